@@ -1,0 +1,1 @@
+"""Blender scenes to arrays."""

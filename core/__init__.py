@@ -1,0 +1,1 @@
+"""Collision detection on arrays of pairs, with NumPy alone."""

@@ -1,0 +1,48 @@
+"""A level as plain data: named bodies and their poses, in metres."""
+
+from dataclasses import dataclass, field
+
+from ..arrays import Bools, Floats
+from ..shapes import Mesh, Shape
+from .options import StandIn
+
+
+@dataclass(slots=True, eq=False)
+class Body:
+    """One mesh that one scene object puts in the level. Bodies that look alike share one `Mesh`."""
+
+    object: str  # The scene object that a user can select: for an instance, its instancer.
+    mesh: Mesh
+    instance: str | None = None  # Such as "Boulder[3]"; unique within the object.
+    source: str | None = None  # For an instance, the name of what is instanced.
+    collections: tuple[str, ...] = ()  # Every collection that holds the object, however deeply.
+    parents: tuple[str, ...] = ()  # Nearest first.
+    collider_of: str | None = None  # The object that this collider stands for.
+    # Overrides `Options.shape`: a kind to fit, or a convex shape in the body's own frame.
+    stand_in: StandIn | Shape | None = None
+
+    @property
+    def label(self) -> str:
+        return self.object if self.instance is None else f"{self.object} / {self.instance}"
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """An object, or a pair, that could not be checked or decided."""
+
+    object: str
+    reason: str
+    other: str | None = None
+    start: float | None = None
+    end: float | None = None
+
+
+@dataclass(eq=False)
+class Level:
+    bodies: list[Body]
+    poses: Floats  # (n, 4, 4), affine and finite.
+    focus: Bools | None = None  # A pair is checked if one of its bodies is in focus. None: all are.
+    frame: float = 1
+    unchecked: list[Unchecked] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)  # How many objects, for each reason.

@@ -1,0 +1,1 @@
+"""Triangle meshes: topology, trees, and the evidence that tells a fault from a touch."""

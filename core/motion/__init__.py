@@ -1,0 +1,1 @@
+"""Continuous collision detection: paths, swept shapes and times of impact."""

@@ -1,0 +1,1 @@
+"""Findings in, what deserves attention out: rules, groups, acceptances and their files."""
