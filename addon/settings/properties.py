@@ -1,0 +1,182 @@
+# mypy: disable-error-code="valid-type"
+"""The stored properties. Names and defaults are part of the format: a .blend leaves out what was never set."""
+
+import uuid
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...core.level.options import LAST_FRAME, MAX_LENGTH, MAX_TICK_RATE, MIN_TICK_RATE, Naming, Options
+from . import choices
+
+FORMAT_VERSION = 1
+_MIN_TOLERANCE = 1e-7  # Metres; float32 resolves nothing finer in a level.
+_PATTERN_HELP = "* is any text, ? any character, and commas part alternatives. Tree.* is Tree and all its copies"
+
+
+def settings_of(scene: bpy.types.Scene) -> Any:
+    return scene.collision_check  # type: ignore[attr-defined]
+
+
+def _stored(kind: Any, name: str, description: str, **more: Any) -> Any:
+    """A property that cannot be animated: a check must not depend on the frame that it started from."""
+    return kind(name=name, description=description, options=more.pop("options", set()), **more)
+
+
+def _metres(name: str, description: str, default: float, least: float = 0.0) -> Any:
+    return _stored(FloatProperty, name, f"{description}, in metres", default=default, min=least, max=MAX_LENGTH)
+
+
+def _in_scene_units(stored: str, name: str, description: str) -> Any:
+    """A view of a length in metres for panels, since Blender shows lengths times the scene's unit scale."""
+
+    def read(group: Any) -> float:
+        return float(getattr(group, stored) / group.id_data.unit_settings.scale_length)
+
+    def write(group: Any, value: float) -> None:
+        setattr(group, stored, value * group.id_data.unit_settings.scale_length)
+
+    return _stored(
+        FloatProperty, name, description, subtype="DISTANCE", min=0, step=0.1, precision=4, get=read, set=write
+    )
+
+
+def _marks(field: str, name: str, description: str) -> Any:
+    default = ", ".join(getattr(Naming(), field))
+    return _stored(StringProperty, name, f"{description}. Part several with commas", default=default)
+
+
+def _note_edited(item: Any, _context: bpy.types.Context) -> None:
+    mark_revised(settings_of(item.id_data))
+
+
+def mark_revised(settings: Any) -> None:
+    settings.version = FORMAT_VERSION
+    settings.revision = uuid.uuid4().hex
+
+
+class CollisionCheckSelector(bpy.types.PropertyGroup):
+    match: _stored(EnumProperty, "Match", "What the pattern is compared with", items=choices.MATCHES, default="NAME")
+    pattern: _stored(StringProperty, "Pattern", _PATTERN_HELP, default="*")
+
+
+class CollisionCheckRule(bpy.types.PropertyGroup):
+    enabled: _stored(BoolProperty, "Enabled", "Use this rule", default=True)
+    effect: _stored(EnumProperty, "Effect", "What the rule does", items=choices.EFFECTS, default="IGNORE")
+    a: PointerProperty(name="Objects", description="One side of the pair", type=CollisionCheckSelector)
+    b: PointerProperty(name="Against", description="The other side of the pair", type=CollisionCheckSelector)
+    length: _metres("Distance", "The depth that is allowed, or the clearance that is required", 0.1)
+    length_shown: _in_scene_units("length", "Distance", "The depth that is allowed, or the clearance that is required")
+    kinds: _stored(
+        EnumProperty,
+        "Only",
+        "The kinds of finding to hide. With none, Ignore hides all, and Allow Depth hides clipping without z-fighting",
+        items=choices.KINDS,
+        options={"ENUM_FLAG"},
+    )
+    note: _stored(StringProperty, "Note", "Why this rule is here")
+
+
+class CollisionCheckAcceptance(bpy.types.PropertyGroup):
+    """`name` says which finding it was, for lists."""
+
+    note: _stored(StringProperty, "Note", "Why this finding is accepted", update=_note_edited)
+    record: _stored(StringProperty, "Record", "The finding as it was accepted", options={"HIDDEN"})
+
+
+class CollisionCheckNaming(bpy.types.PropertyGroup):
+    hull_prefixes: _marks("hull_prefixes", "Hull Prefix", "Starts the name of a convex collider")
+    box_prefixes: _marks("box_prefixes", "Box Prefix", "Starts the name of a box collider")
+    sphere_prefixes: _marks("sphere_prefixes", "Sphere Prefix", "Starts the name of a sphere collider")
+    capsule_prefixes: _marks("capsule_prefixes", "Capsule Prefix", "Starts the name of a capsule collider")
+    mesh_suffixes: _marks("mesh_suffixes", "Mesh Suffix", "Ends the name of a drawn mesh that collides as it is")
+    hull_suffixes: _marks("hull_suffixes", "Hull Suffix", "Ends the name of a drawn mesh that collides as its hull")
+    mesh_only_suffixes: _marks("mesh_only_suffixes", "Mesh Only Suffix", "Ends the name of an unseen mesh collider")
+    hull_only_suffixes: _marks("hull_only_suffixes", "Hull Only Suffix", "Ends the name of an unseen convex collider")
+    ignored_suffixes: _marks("ignored_suffixes", "Ignored Suffix", "Ends the name of a mesh that is never checked")
+    lod_suffixes: _marks("lod_suffixes", "LOD Suffix", "Comes before the number of a level of detail")
+
+
+class CollisionCheckSettings(bpy.types.PropertyGroup):
+    # A later format must write its number; files that never did are of the first.
+    version: _stored(IntProperty, "Format Version", "The version of these settings", default=1, options={"HIDDEN"})
+    revision: _stored(StringProperty, "Revision", "Changes whenever the acceptances do", options={"HIDDEN"})
+
+    scope: _stored(EnumProperty, "Scope", "Which objects to check", items=choices.SCOPES, default="SCENE")
+    collection: PointerProperty(name="Collection", description="The collection to check", type=bpy.types.Collection)
+
+    tolerance: _metres("Tolerance", "Overlaps up to this depth count as touching", Options.tolerance, _MIN_TOLERANCE)
+    tolerance_shown: _in_scene_units("tolerance", "Tolerance", "Overlaps up to this depth count as touching")
+    clearance: _metres("Clearance", "Also report gaps up to this width", Options.clearance)
+    clearance_shown: _in_scene_units("clearance", "Clearance", "Also report gaps up to this width")
+    touching: _stored(BoolProperty, "List Touching", "Also list the pairs that only touch, which are not faults")
+    floating: _stored(BoolProperty, "Floating Props", "Also report objects that touch nothing, with the gap below")
+    shape: _stored(EnumProperty, "Shape", "What stands in for each object", items=choices.SHAPES, default="MESH")
+    geometry: _stored(EnumProperty, "Geometry", "Which meshes to check", items=choices.GEOMETRIES, default="VISIBLE")
+    naming: PointerProperty(name="Collider Names", description="How names mark colliders", type=CollisionCheckNaming)
+    check_parents: _stored(BoolProperty, "Parent and Child", "Check each object against its parents", default=True)
+    check_parts: _stored(
+        BoolProperty, "Parts of One Object", "Check the mesh and the instances of one object against each other"
+    )
+
+    use_sets: _stored(BoolProperty, "Set Against Set", "Check only the pairs with one object from each of two sets")
+    set_a: PointerProperty(name="Objects", description="The first set", type=CollisionCheckSelector)
+    set_b: PointerProperty(name="Against", description="The second set", type=CollisionCheckSelector)
+
+    frame_range: _stored(EnumProperty, "Range", "Which frames to sweep", items=choices.FRAME_RANGES, default="AUTO")
+    frame_start: _stored(IntProperty, "Start", "The first frame to sweep", default=1, min=-LAST_FRAME, max=LAST_FRAME)
+    frame_end: _stored(IntProperty, "End", "The last frame to sweep", default=250, min=-LAST_FRAME, max=LAST_FRAME)
+    use_tick_rate: _stored(BoolProperty, "Use Tick Rate", "Test at the game's physics rate instead of on each frame")
+    tick_rate: _stored(
+        FloatProperty,
+        "Tick Rate",
+        "How many times a second the game tests for collisions",
+        default=60,
+        min=MIN_TICK_RATE,
+        max=MAX_TICK_RATE,
+        soft_min=1,
+        soft_max=1000,
+        step=100,
+        precision=1,
+    )
+    action: _stored(StringProperty, "Action", "The clip to sweep instead of the one that is assigned")
+
+    rules: CollectionProperty(name="Rules", description="What is expected of certain pairs", type=CollisionCheckRule)
+    active_rule: _stored(IntProperty, "Active Rule", "The rule that is being edited")
+    acceptances: CollectionProperty(
+        name="Accepted", description="Findings that are meant to be there", type=CollisionCheckAcceptance
+    )
+    active_acceptance: _stored(IntProperty, "Active Acceptance", "The accepted finding that is being edited")
+
+
+CLASSES = (
+    CollisionCheckSelector,
+    CollisionCheckRule,
+    CollisionCheckAcceptance,
+    CollisionCheckNaming,
+    CollisionCheckSettings,
+)
+
+
+def attached() -> list[tuple[type, str, Any]]:
+    """What is added to Blender's own types. Objects get no group, because merely reading one would store it."""
+    shape = "What stands in for this object in a collision check"
+    identity = "Lets accepted findings follow this object when it is renamed"
+    return [
+        (bpy.types.Scene, "collision_check", PointerProperty(name="Collision Check", type=CollisionCheckSettings)),
+        (
+            bpy.types.Object,
+            "collision_check_shape",
+            _stored(EnumProperty, "Shape", shape, items=choices.OBJECT_SHAPES, default="SCENE"),
+        ),
+        (bpy.types.Object, "collision_check_id", _stored(StringProperty, "Identity", identity, options={"HIDDEN"})),
+    ]

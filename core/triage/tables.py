@@ -1,0 +1,139 @@
+"""Taking typed values from a file that a person may have edited, with errors that say where and what."""
+
+import difflib
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any, NoReturn, TypeVar
+
+from ..level.errors import CheckError
+
+Choice = TypeVar("Choice", bound=StrEnum)
+_SHOWN = 60  # Characters of a bad value that a message repeats.
+
+
+def _plain(word: str) -> str:
+    """A key or a choice, however it was cased or hyphenated."""
+    return word.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def _nearest(word: str, valid: list[str]) -> str:
+    similar = difflib.get_close_matches(_plain(word), valid, n=1, cutoff=0.5)
+    return f'did you mean "{similar[0]}"?' if similar else f"the valid ones are {', '.join(valid)}"
+
+
+def _shown(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= _SHOWN else text[:_SHOWN] + "..."
+
+
+class Table:
+    """A TOML table or JSON object, and where in which file it stands."""
+
+    def __init__(self, values: object, where: str) -> None:
+        self.where = where
+        if not isinstance(values, Mapping):
+            self.fail(f"must be a table of keys and values, not {_shown(values)}")
+        self._spelling = {_plain(key): key for key in values}
+        self._values: dict[str, Any] = {_plain(key): value for key, value in values.items() if value is not None}
+        for key in values:
+            if self._spelling[_plain(key)] != key:
+                self.fail(f"{_shown(key)} and {_shown(self._spelling[_plain(key)])} are the same key")
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._values
+
+    def fail(self, message: str) -> NoReturn:
+        raise CheckError(f"{self.where}: {message}")
+
+    @contextmanager
+    def blamed(self, key: str = "") -> Iterator[None]:
+        """Put the place in front of the message of a check made elsewhere."""
+        try:
+            yield
+        except CheckError as error:
+            self.fail(f"{key}: {error}" if key and not str(error).startswith(key) else str(error))
+
+    def only(self, keys: Iterable[str]) -> "Table":
+        valid = list(keys)
+        for key, spelling in self._spelling.items():
+            if key not in valid:
+                self.fail(f"unknown key {_shown(spelling)}; {_nearest(key, valid)}")
+        return self
+
+    def require_version(self, newest: int) -> None:
+        if "version" in self and (version := self.whole("version")) != newest:
+            advice = "update Collision Check" if version > newest else f"write version = {newest}"
+            self.fail(f"version is {version}, and this release reads up to {newest}: {advice}")
+
+    def raw(self, key: str) -> Any:
+        if key not in self:
+            self.fail(f"the key {_shown(key)} is missing")
+        return self._values[key]
+
+    def refuse(self, key: str, wanted: str) -> NoReturn:
+        self.fail(f"{key} must be {wanted}, not {_shown(self.raw(key))}")
+
+    def flag(self, key: str) -> bool:
+        value = self.raw(key)
+        if isinstance(value, str):
+            value = {"true": True, "false": False}.get(_plain(value))
+        return value if isinstance(value, bool) else self.refuse(key, "true or false")
+
+    def number(self, key: str) -> float:
+        value = _number(self.raw(key))
+        return self.refuse(key, "a finite number, without a unit") if value is None else value
+
+    def whole(self, key: str) -> int:
+        value = self.number(key)
+        return int(value) if value.is_integer() else self.refuse(key, "a whole number")
+
+    def numbers(self, key: str, count: int) -> tuple[float, ...]:
+        values = self.raw(key)
+        items = values.split(":") if isinstance(values, str) else values if isinstance(values, list) else []
+        numbers = tuple(number for number in map(_number, items) if number is not None)
+        return numbers if len(numbers) == len(items) == count else self.refuse(key, f"a list of {count} numbers")
+
+    def text(self, key: str) -> str:
+        value = self.raw(key)
+        return value if isinstance(value, str) and "\0" not in value else self.refuse(key, "a text in quotes")
+
+    def texts(self, key: str) -> list[str]:
+        """One text, or a list of them."""
+        value = self.raw(key)
+        values = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) and "\0" not in item for item in values):
+            self.refuse(key, "a text in quotes, or a list of them")
+        return values
+
+    def choice(self, key: str, choices: type[Choice]) -> Choice:
+        return self._choose(key, self.text(key), choices)
+
+    def choices(self, key: str, choices: type[Choice]) -> frozenset[Choice]:
+        return frozenset(self._choose(key, word, choices) for word in self.texts(key))
+
+    def table(self, key: str) -> "Table":
+        return Table(self.raw(key), f"{self.where}: {key}")
+
+    def tables(self, key: str, noun: str) -> list["Table"]:
+        value = self.raw(key)
+        items = value if isinstance(value, list) else [value]
+        return [Table(item, f"{self.where}: {noun} {number}") for number, item in enumerate(items, 1)]
+
+    def _choose(self, key: str, word: str, choices: type[Choice]) -> Choice:
+        try:
+            return choices(_plain(word))
+        except ValueError:
+            self.fail(f"{key} cannot be {_shown(word)}; {_nearest(word, [choice.value for choice in choices])}")
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
