@@ -11,9 +11,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, chunks
 from ..vectors import ratio
+from .exact import exact_times
 from .impacts import Impacts
 from .paths import Paths
-from .polygons import Course, first_contacts
+from .polygons import Course, first_contacts, plainly_cross
 
 # Rows whose working arrays fit the cache.
 _CHUNK = 4096
@@ -30,14 +31,17 @@ _TRIANGLE_FEATURES = (
 )
 
 
-def vertex_face_times(start: Floats, end: Floats, separation: Floats | float = 0.0) -> Impacts:
-    """`start` and `end` are (3, 4, n): the vertex, then the face's corners. Each moves in a straight line."""
-    return _straight_times(_differences(start, _VERTEX_FACE), _differences(end, _VERTEX_FACE), separation)
+def vertex_face_times(start: Floats, end: Floats, separation: Floats | float = 0.0, *, exact: bool = False) -> Impacts:
+    """`start` and `end` are (3, 4, n): the vertex, then the face's corners. Each moves in a straight line.
+
+    With `exact`, pairs without a separation must truly touch: the doubtful ones are settled in integers.
+    """
+    return _feature_times(start, end, _VERTEX_FACE, separation, exact)
 
 
-def edge_edge_times(start: Floats, end: Floats, separation: Floats | float = 0.0) -> Impacts:
-    """`start` and `end` are (3, 4, n): the ends of one edge, then of the other. Each moves in a straight line."""
-    return _straight_times(_differences(start, _EDGE_EDGE), _differences(end, _EDGE_EDGE), separation)
+def edge_edge_times(start: Floats, end: Floats, separation: Floats | float = 0.0, *, exact: bool = False) -> Impacts:
+    """Like `vertex_face_times`, for the ends of one edge and then of the other."""
+    return _feature_times(start, end, _EDGE_EDGE, separation, exact)
 
 
 def triangle_times(
@@ -81,12 +85,28 @@ def _earliest_feature(count: int, search: Callable[[Ints, Ints], Impacts]) -> Im
     return found
 
 
-def _differences(points: Floats, ends: Ints) -> Floats:
-    return points[:, ends[1]] - points[:, ends[0]]
+def _feature_times(start: Floats, end: Floats, ends: Ints, separation: Floats | float, exact: bool) -> Impacts:
+    first, last = (points[:, ends[1]] - points[:, ends[0]] for points in (start, end))
+    found = _straight_times(first, last, separation)
+    if exact:
+        hits = np.flatnonzero(np.isfinite(found.time) & (separation == 0))
+        time, size = found.time[hits], _extent(first, last)[hits]
+        first, velocities = ratio(first[..., hits], size), ratio((last - first)[..., hits], size)
+        doubtful = hits[(time == 0) | ~plainly_cross(first + time * velocities, velocities, 1 - time)]
+        for part in chunks(len(doubtful), _CHUNK):
+            rows = doubtful[part]
+            found.time[rows] = exact_times(start[..., rows], end[..., rows], ends, found.time[rows])
+        found.decided[np.isinf(found.time)] = True
+    return found
+
+
+def _extent(start: Floats, end: Floats) -> Floats:
+    extent: Floats = np.maximum(np.abs(start), np.abs(end)).max(axis=(0, 1))
+    return extent
 
 
 def _straight_times(start: Floats, end: Floats, separation: Floats | float) -> Impacts:
-    size = np.maximum(np.abs(start), np.abs(end)).max(axis=(0, 1)) + separation
+    size = _extent(start, end) + separation
     start, end, separations = ratio(start, size), ratio(end, size), ratio(separation + np.zeros_like(size), size)
     found = Impacts.none(len(size))
     for part in chunks(len(size), _CHUNK):

@@ -13,7 +13,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..vectors import cross, dot, length, ratio, unit
 from .impacts import Impacts
 from .steps import first_root
@@ -21,6 +21,10 @@ from .steps import first_root
 # A gap this small is a contact. Steps aim at half of it, which is still a hundred times their rounding error.
 CONTACT = 1e-12
 MAX_STEPS = 2000
+# Passing this far beyond a plane is no accident of the contact gap.
+_PLAIN = 10 * CONTACT
+# Large enough to tell points apart that differ by the contact gap, too small to outweigh a real distance.
+_TIE_BREAK = 0.01
 # The square of a shorter axis would lose precision to underflow.
 _SHORTEST_AXIS = 1e-100
 
@@ -56,6 +60,15 @@ def first_contacts(course: Course, separation: Floats, max_steps: int = MAX_STEP
     return found
 
 
+def plainly_cross(corners: Floats, velocities: Floats, horizon: Floats) -> Bools:
+    """Which polygons, now in contact, are about to pass over the origin well inside their rim and the horizon."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        normal, _ = _face_axis(corners, velocities)
+        closing = -ratio(dot(normal[0], velocities[:, 0]) + dot(normal[1], corners[:, 0]), length(normal[0]))
+        rim = length(_nearest_on_rim(corners)[0])
+        return (rim > _PLAIN) & (closing * np.minimum(rim, horizon) > _PLAIN)
+
+
 def _look_ahead(
     corners: Floats, velocities: Floats, bends: Floats, separation: Floats, horizon: Floats
 ) -> tuple[Floats, Floats]:
@@ -78,7 +91,10 @@ def _nearest_on_rim(corners: Floats) -> tuple[Floats, Ints]:
     """The nearest point of the polygon's rim, and the corner at which its side starts."""
     sides = np.roll(corners, -1, axis=1) - corners
     points = corners + np.clip(ratio(-dot(corners, sides), dot(sides, sides)), 0, 1) * sides
-    side = dot(points, points).argmin(axis=0)
+    squares = dot(points, points)
+    # Rounding ties distances near a corner, but only the true nearest point has no corner in front of it.
+    in_front = squares - dot(points[:, :, None], corners[:, None]).min(axis=1)
+    side = (squares * (1 + _TIE_BREAK * in_front)).argmin(axis=0)
     return points[:, side, np.arange(len(side))], side
 
 

@@ -67,7 +67,7 @@ def capsules_apart(a: tuple[Floats, Floats, Floats], b: tuple[Floats, Floats, Fl
 
 
 def swept_gap(direction: Floats, start_a: Floats, end_a: Floats, start_b: Floats, end_b: Floats) -> Floats:
-    """The least gap from hull A to hull B along unit directions, while their (3, k, n) points move in straight lines."""
+    """The least gap from hull A to hull B along unit directions, as their (3, k, n) points move in straight lines."""
     first, last = (
         dot(b, direction).min(axis=0) - dot(a, direction).max(axis=0) for a, b in ((start_a, start_b), (end_a, end_b))
     )
