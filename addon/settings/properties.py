@@ -16,6 +16,7 @@ from bpy.props import (
 )
 
 from ...core.level.options import LAST_FRAME, MAX_LENGTH, MAX_TICK_RATE, MIN_TICK_RATE, Naming, Options
+from ..scene.units import metres_per_unit
 from . import choices
 
 FORMAT_VERSION = 1
@@ -40,10 +41,10 @@ def _in_scene_units(stored: str, name: str, description: str) -> Any:
     """A view of a length in metres for panels, since Blender shows lengths times the scene's unit scale."""
 
     def read(group: Any) -> float:
-        return float(getattr(group, stored) / group.id_data.unit_settings.scale_length)
+        return float(getattr(group, stored) / metres_per_unit(group.id_data))
 
     def write(group: Any, value: float) -> None:
-        setattr(group, stored, value * group.id_data.unit_settings.scale_length)
+        setattr(group, stored, value * metres_per_unit(group.id_data))
 
     return _stored(
         FloatProperty, name, description, subtype="DISTANCE", min=0, step=0.1, precision=4, get=read, set=write

@@ -1,0 +1,104 @@
+"""Records in words, the same in every report."""
+
+import re
+from collections.abc import Sequence
+
+from ...core.level.findings import Kind, Status
+from .record import Record, is_new_fault
+
+# Control characters, line separators, overrides of the writing direction, and what XML or UTF-8 cannot hold.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """One line in which nothing can steer a terminal or break a parser: such characters are spelled out."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def kind_name(kind: str) -> str:
+    return kind.replace("_", "-")
+
+
+def label(side: Record | None) -> str:
+    return "" if side is None else " / ".join(filter(None, (side["object"], side["instance"])))
+
+
+def pair(a: str, b: str | None) -> str:
+    return f"{a} x {b}" if b else a
+
+
+def length(metres: float) -> str:
+    metres = float(f"{metres:.3g}")
+    scale, unit = (1, "m") if metres >= 1 else (100, "cm") if metres >= 0.01 else (1000, "mm")
+    return f"{metres * scale:g} {unit}"
+
+
+def area(square_metres: float) -> str:
+    square_metres = float(f"{square_metres:.3g}")
+    return f"{square_metres:g} m2" if square_metres >= 0.01 else f"{square_metres * 1e4:g} cm2"
+
+
+def frames(start: float, end: float) -> str:
+    first, last = (f"{frame:.2f}".rstrip("0").rstrip(".") for frame in (start, end))
+    return f"frame {first}" if first == last else f"frames {first} to {last}"
+
+
+def measures(finding: Record) -> str:
+    """How bad a finding is, and when."""
+    parts = []
+    if "start" in finding:
+        parts.append(frames(finding["start"], finding["end"]))
+    if finding.get("depth"):
+        parts.append(f"{length(finding['depth'])} deep")
+    if finding.get("area"):
+        parts.append(f"{area(finding['area'])} z-fighting")
+    if "distance" in finding:
+        parts.append(f"{length(finding['distance'])} gap")
+    elif finding["kind"] == Kind.FLOATING:
+        parts.append("nothing below")
+    if "safe_tick_rate" in finding:
+        parts.append(f"needs {-int(-finding['safe_tick_rate'] // 1):,} Hz")
+    return ", ".join(parts)
+
+
+def describe(finding: Record) -> str:
+    place = ", ".join(f"{round(x, 3) + 0.0:.10g}" for x in finding.get("point", ()))
+    what = pair(label(finding["a"]), label(finding["b"]))
+    return f"{what}: " + ", ".join(filter(None, (kind_name(finding["kind"]), measures(finding), f"at ({place})")))
+
+
+def describe_unchecked(entry: Record) -> str:
+    when = f", {frames(entry['start'], entry.get('end', entry['start']))}" if "start" in entry else ""
+    return f"{pair(entry['object'], entry.get('other'))}{when}: {entry['reason']}"
+
+
+def tally(records: Sequence[Record]) -> str:
+    """Such as "3 faults in 2 groups, 10 accepted, 4 hidden by rules"."""
+    groups = [group for record in records for group in record["groups"]]
+    new = [group["count"] for group in groups if is_new_fault(group)]
+    others = {
+        "not checked": sum(len(record["unchecked"]) for record in records),
+        "accepted": sum(group["count"] for group in groups if group["status"] == Status.ACCEPTED),
+        "hidden by rules": sum(record["hidden_by_rules"] for record in records),
+        "touching": sum(group["count"] for group in groups if group["kind"] == Kind.TOUCHING),
+    }
+    noun = "new fault" if others["accepted"] else "fault"
+    faults = counted(sum(new), noun) if new else f"no {noun}s"
+    if len(new) < sum(new):
+        faults += f" in {counted(len(new), 'group')}"
+    return ", ".join([faults, *(f"{count:,} {what}" for what, count in others.items() if count)])
+
+
+def coverage(record: Record) -> str:
+    """What was looked at, and what was left out."""
+    checked = record["checked"]
+    what = counted(checked["objects"], "object")
+    if checked["bodies"] > checked["objects"]:
+        what += f" ({checked['bodies']:,} meshes with their instances)"
+    when = f"over {frames(*checked['frames'])}" if checked["frames"] else f"on {frames(*[checked['frame']] * 2)}"
+    left_out = ", ".join(f"{count:,} {reason}" for reason, count in record["left_out"].items())
+    return f"Checked {what} {when}" + (f"; left out {left_out}" if left_out else "")

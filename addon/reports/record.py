@@ -1,0 +1,119 @@
+"""One file's result as plain JSON values: what workers send back, and what every report is made from."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, TypeAlias
+
+from ...core.level.findings import Finding, Kind, Result, Side, Status
+from ...core.triage.acceptance import acceptances_for
+from ...core.triage.groups import group_findings
+
+Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see report.schema.json.
+EXTRAS = "figures", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
+
+CLEAN, FAULTS, ERROR, INCOMPLETE = 0, 1, 2, 3
+_DIGITS = 9  # Significant ones: more than float32 geometry holds, without float64's noise.
+
+
+def file_record(path: str, result: Result, *, figures: bool = False, baseline: bool = False) -> Record:
+    """`figures` adds the pictures that an HTML report shows, and `baseline` what `write_baseline` needs."""
+    groups = group_findings(result.findings)
+    group_of = {finding: number for number, group in enumerate(groups) for finding in group.findings}
+    level = result.level
+    record: Record = {
+        "path": path,
+        "error": None,
+        "seconds": round(result.seconds, 4),
+        "warnings": list(result.warnings),
+        "unchecked": [_present(asdict(entry)) for entry in result.unchecked],
+        "checked": {
+            "objects": len({body.object for body in level.bodies}),
+            "bodies": len(level.bodies),
+            "pairs": int(result.pairs),
+            "frame": _plain(level.frame),
+            "frames": _plain(result.frames),
+        },
+        "left_out": dict(sorted(level.left_out.items())),
+        "hidden_by_rules": int(result.hidden_by_rules),
+        "groups": [
+            {"kind": group.kind.value, "status": group.status.value, "a": a, "b": b or None, "count": len(group.findings)}
+            for group in groups
+            for a, b in [group.patterns]
+        ],
+        "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
+    }
+    if baseline:
+        record["acceptances"] = [each.to_data() for each in acceptances_for([f for f in result.findings if f.is_fault])]
+    return record
+
+
+def error_record(path: str, message: str) -> Record:
+    """For a file that could not be checked at all."""
+    return {
+        "path": path,
+        "error": message or "unknown error",
+        "seconds": 0.0,
+        "warnings": [],
+        "unchecked": [],
+        "checked": None,
+        "left_out": {},
+        "hidden_by_rules": 0,
+        "groups": [],
+        "findings": [],
+    }
+
+
+def is_new_fault(entry: Record) -> bool:
+    """For a finding or a group."""
+    return bool(entry["status"] == Status.NEW and entry["kind"] != Kind.TOUCHING)
+
+
+def exit_status(records: Iterable[Record]) -> int:
+    """The first that applies: 2 for an error, 1 for new faults, 3 for something unchecked, and else 0."""
+    return min(map(status_of, records), key=(ERROR, FAULTS, INCOMPLETE, CLEAN).index, default=CLEAN)
+
+
+def status_of(record: Record) -> int:
+    if record["error"]:
+        return ERROR
+    if any(map(is_new_fault, record["groups"])):
+        return FAULTS
+    return INCOMPLETE if record["unchecked"] else CLEAN
+
+
+def grouped(record: Record) -> list[tuple[Record, list[Record]]]:
+    """Each group with its findings, worst first."""
+    groups: list[tuple[Record, list[Record]]] = [(group, []) for group in record["groups"]]
+    for finding in record["findings"]:
+        groups[finding["group"]][1].append(finding)
+    return groups
+
+
+def _finding(finding: Finding, group: int) -> Record:
+    values = {"id": finding.id, "kind": finding.kind.value, "status": finding.status.value, "group": group}
+    for name in "frame", "depth", "distance", "area", "point", "normal":
+        values[name] = getattr(finding, name)
+    if finding.stretch:
+        for name in "start", "end", "speed", "tick_before", "tick_after", "safe_tick_rate":
+            values[name] = getattr(finding.stretch, name)
+    return _present(values | {"note": finding.note or None}) | {"a": _side(finding.a), "b": _side(finding.b)}
+
+
+def _side(side: Side | None) -> Record | None:
+    return {"object": side.body.object, "instance": side.body.instance} if side else None
+
+
+def _present(values: Record) -> Record:
+    return {key: plain for key, value in values.items() if value is not None and (plain := _plain(value)) is not None}
+
+
+def _plain(value: Any) -> Any:
+    """A JSON value in place of NumPy's, or None for what is not finite."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if getattr(value, "ndim", isinstance(value, tuple | list)):
+        items = [_plain(item) for item in value]
+        return None if None in items else items
+    number = float(f"{value:.{_DIGITS}g}")
+    return None if not math.isfinite(number) else int(number) if number.is_integer() else number

@@ -1,0 +1,79 @@
+"""The summary that a person reads in a terminal or a build log. All of its own text is ASCII."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+from ...core.level.findings import Status
+from . import phrases
+from .phrases import counted, printable
+from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, grouped, is_new_fault, status_of
+
+_RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
+_STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW}
+_STATUS_WORDS = {FAULTS: "with faults", ERROR: "failed", INCOMPLETE: "not fully checked", CLEAN: "clean"}
+_MAX_GROUPS = 30
+_MAX_NOTES = 10
+_NAME_COLUMN = 60  # Longer names push their own row's figures along, rather than every row's.
+
+
+def wants_colour(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not stream.isatty():
+        return False
+    # The old Windows console prints escape codes as they are; newer terminals announce themselves.
+    return os.name != "nt" or any(name in os.environ for name in ("WT_SESSION", "TERM", "TERM_PROGRAM"))
+
+
+def file_summary(record: Record, *, colour: bool = False) -> str:
+    """A few lines, without a final line break: the verdict, a row for each new group, and what was not checked."""
+    title = _paint(printable(record["path"]), _BOLD, colour)
+    if record["error"]:
+        return f"{title}: {_paint('error: ' + printable(record['error']), _RED, colour)}"
+    lines = [f"{title}: {_paint(phrases.tally([record]), _STATUS_COLOURS[status_of(record)], colour)}"]
+    lines += _capped(list(_group_rows(record, colour)), _MAX_GROUPS)
+    for heading, notes in (
+        ("not checked", map(phrases.describe_unchecked, record["unchecked"])),
+        ("warning", record["warnings"]),
+    ):
+        lines += _capped([f"  {_paint(heading, _YELLOW, colour)}: {printable(note)}" for note in notes], _MAX_NOTES)
+    lines.append(_paint(f"  {printable(phrases.coverage(record))}; {record['seconds']:.2f} s", _DIM, colour))
+    return "\n".join(lines)
+
+
+def final_summary(records: Sequence[Record], *, colour: bool = False) -> str:
+    """The totals of a batch, after each failed file once more, since its own line may have scrolled away."""
+    statuses = Counter(map(status_of, records))
+    files = ", ".join(f"{statuses[status]:,} {word}" for status, word in _STATUS_WORDS.items() if statuses[status])
+    totals = f"{counted(len(records), 'file')}: {files}"
+    if statuses[ERROR] < len(records):
+        totals += f"; {phrases.tally(records)}"
+    failed = _capped([file_summary(record, colour=colour) for record in records if record["error"]], _MAX_NOTES)
+    return "\n".join([*failed, _paint(totals, _STATUS_COLOURS[exit_status(records)], colour)])
+
+
+def _group_rows(record: Record, colour: bool) -> Iterator[str]:
+    groups = [(group, findings) for group, findings in grouped(record) if group["status"] == Status.NEW]
+    names = [printable(_group_name(group, findings)) for group, findings in groups]
+    width = max((len(name) for name in names[:_MAX_GROUPS] if len(name) <= _NAME_COLUMN), default=0)
+    for (group, findings), name in zip(groups, names, strict=True):
+        kind = _paint(f"{phrases.kind_name(group['kind']):12}", _RED if is_new_fault(group) else _DIM, colour)
+        worst = phrases.measures(findings[0])
+        worst = f"worst: {worst}" if worst and len(findings) > 1 else worst
+        yield f"  {len(findings):4} {kind}  {name:{width}}  {worst}".rstrip()
+
+
+def _group_name(group: Record, findings: list[Record]) -> str:
+    if len(findings) == 1:
+        return phrases.pair(phrases.label(findings[0]["a"]), phrases.label(findings[0]["b"]))
+    return phrases.pair(group["a"], group["b"])
+
+
+def _capped(lines: list[str], limit: int) -> Iterable[str]:
+    if len(lines) <= limit + 1:
+        return lines
+    return [*lines[:limit], f"  ... and {len(lines) - limit:,} more; --html, --csv and --json list them all"]
+
+
+def _paint(text: str, code: str, colour: bool) -> str:
+    return f"\x1b[{code}m{text}\x1b[0m" if colour else text
