@@ -45,3 +45,58 @@ def weighted_chunks(weights: Ints, budget: int) -> Iterator[slice]:
         stop = max(start + 1, int(np.searchsorted(ends, spent + budget, side="right")))
         yield slice(start, stop)
         start = stop
+
+
+def marked(rows: Ints, count: int) -> Bools:
+    """Which of `count` rows are named."""
+    marks = np.zeros(count, dtype=bool)
+    marks[rows] = True
+    return marks
+
+
+def greatest(rows: Ints, values: Floats, count: int, default: float = -np.inf) -> Floats:
+    """For each of `count` rows, the greatest of `default` and the values that name it."""
+    best = np.full(count, default, dtype=values.dtype)
+    np.maximum.at(best, rows, values)
+    return best
+
+
+def winners(rows: Ints, values: Floats, count: int) -> Ints:
+    """For each row that is named, in order, the place of its greatest value."""
+    tops = np.flatnonzero(values == greatest(rows, values, count)[rows])
+    places = np.full(count, -1)
+    places[rows[tops]] = tops
+    return places[places >= 0]
+
+
+def numbered(keys: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Number the distinct keys in rising order. Returns a place of each, and each place's number."""
+    order = np.argsort(keys)
+    starts = run_starts(keys[order])
+    numbers = np.empty(len(keys), dtype=np.intp)
+    numbers[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(keys)))
+    return order[starts], numbers
+
+
+def fingerprints(*columns: NDArray[Any]) -> Ints:
+    """One 64-bit hash for each row of these columns. Equal numbers hash alike, the two zeros included."""
+    mixed = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        mixed ^= np.add(column, 0.0, dtype=np.float64).view(np.uint64)
+        for odd in 0xBF58476D1CE4E5B9, 0x94D049BB133111EB:
+            mixed ^= mixed >> np.uint64(31)
+            mixed *= np.uint64(odd)
+    return mixed
+
+
+def components(count: int, first: Ints, second: Ints) -> Ints:
+    """Label each of `count` nodes with the lowest node that the links `first`, `second` connect it to."""
+    labels = np.arange(count)
+    while len(first):
+        labels[np.maximum(first, second)] = np.minimum(first, second)
+        while not np.array_equal(above := labels[labels], labels):
+            labels = above
+        first, second = labels[first], labels[second]
+        apart = np.flatnonzero(first != second)
+        first, second = first[apart], second[apart]
+    return labels

@@ -33,3 +33,10 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 def unit(a: Floats) -> Floats:
     """Unit vectors; a zero vector stays zero."""
     return ratio(a, length(a))
+
+
+def turned(matrices: Floats, vectors: Floats) -> Floats:
+    """Each vector times its matrix. Matrices are (3, 3, n); vectors are (3, n), or (3, k, n) for k to a matrix."""
+    if vectors.ndim == 3:
+        matrices = matrices[:, :, None]
+    return dot(matrices.swapaxes(0, 1), vectors)

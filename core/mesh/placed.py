@@ -1,0 +1,119 @@
+"""Rows of meshes in their poses: what every mesh kernel takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..vectors import cross, dot, length, ratio, turned, unit
+from .bvh import Forest
+
+# A pose that flattens a mesh is left this share of its longest axis, so that it can be inverted.
+_THINNEST = 1e-8
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Row i is mesh `mesh[i]` of the forest in its pose. Vectors are component-major, and in world space."""
+
+    forest: Forest
+    mesh: Ints
+    linear: Floats  # (3, 3, n)
+    origin: Floats  # (3, n)
+    inverse: Floats  # (3, 3, n)
+    handedness: Floats  # (n,) -1 where the pose mirrors.
+    pitch: Floats  # (3, n) How far apart in the world two planes are that are one unit apart on a local axis.
+
+    @classmethod
+    def at(cls, forest: Forest, mesh: Ints, poses: Floats) -> Placed:
+        """Place meshes by (n, 4, 4) matrices."""
+        linear = np.array(poses[:, :3, :3].transpose(1, 2, 0), dtype=np.float64, order="C")
+        origin = np.array(poses[:, :3, 3].T, dtype=np.float64, order="C")
+        adjugate, determinant = _adjugate(linear)
+        spread = np.abs(adjugate).max(axis=(0, 1), initial=0) * np.abs(linear).max(axis=(0, 1), initial=0)
+        flat = np.flatnonzero((np.abs(determinant) <= _THINNEST * spread) | (spread < _THINNEST**3))
+        if len(flat):
+            left, sizes, right = np.linalg.svd(poses[flat, :3, :3])
+            sizes = np.maximum(sizes, _THINNEST * np.maximum(sizes[:, :1], _THINNEST))
+            linear[:, :, flat] = ((left * sizes[:, None]) @ right).transpose(1, 2, 0)
+            inverse = np.linalg.inv(linear.transpose(2, 0, 1))
+            determinant = np.linalg.det(linear.transpose(2, 0, 1))
+            adjugate = inverse.transpose(1, 2, 0) * determinant
+        inverse = np.divide(adjugate, determinant, order="C")
+        return cls(forest, mesh, linear, origin, inverse, np.sign(determinant), 1 / length(inverse.swapaxes(0, 1)))
+
+    def __len__(self) -> int:
+        return len(self.mesh)
+
+    def __getitem__(self, rows: Ints) -> Placed:
+        parts = self.linear, self.origin, self.inverse, self.handedness, self.pitch
+        return Placed(self.forest, self.mesh[rows], *(part.take(rows, axis=-1) for part in parts))
+
+    @property
+    def root(self) -> Ints:
+        return self.forest.root[self.mesh]
+
+    @property
+    def squeeze(self) -> Floats:
+        """A vector is at least this share as long as its local components times `pitch`: 1 unless sheared."""
+        x, y, z = self.inverse * self.pitch[:, None]
+        xy, yz, zx = np.abs(dot(x, y)), np.abs(dot(y, z)), np.abs(dot(z, x))
+        return 1 / np.sqrt(1 + xy + yz + zx - np.minimum(np.minimum(xy, yz), zx))
+
+    def box(self) -> tuple[Floats, Floats]:
+        """The box around each mesh, turned with it: its centre, (3, n), and half edges, (3, 3, n) as columns."""
+        low, high = self.forest.low.take(self.mesh, axis=1), self.forest.high.take(self.mesh, axis=1)
+        return turned(self.linear, (low + high) / 2) + self.origin, self.linear * ((high - low) / 2)
+
+    def radius(self) -> Floats:
+        """Half the diagonal of `box`."""
+        return length(length(self.box()[1]))
+
+    def to_world(self, rows: Ints, points: Floats) -> Floats:
+        """Place local points, (3, m) or (3, k, m)."""
+        world = turned(self.linear.take(rows, axis=2), points)
+        origin = self.origin.take(rows, axis=1)
+        world += origin if points.ndim == 2 else origin[:, None]
+        return world
+
+    def to_local(self, rows: Ints, points: Floats) -> Floats:
+        return turned(self.inverse.take(rows, axis=2), points - self.origin.take(rows, axis=1))
+
+    def vertices(self, rows: Ints, vertices: Ints) -> Floats:
+        return self.to_world(rows, self.forest.vertices.take(vertices, axis=1))
+
+    def corners(self, rows: Ints, triangles: Ints) -> Floats:
+        """The triangles' corners, (3, 3, m): component, corner, triangle."""
+        return self.vertices(rows, self.forest.corners.take(triangles, axis=1))
+
+    def normals(self, rows: Ints, corners: Floats) -> Floats:
+        """The unit normals of these corners' triangles, which mirroring does not turn inward. Zero without area."""
+        normals = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        normals *= ratio(self.handedness[rows], length(normals))
+        return normals
+
+
+def either(first: Placed, second: Placed, use_second: Ints) -> Placed:
+    """The rows of `first`, with those named taken from `second` instead."""
+    parts = []
+    for name in "mesh", "linear", "origin", "inverse", "handedness", "pitch":
+        parts.append(getattr(first, name).copy())
+        parts[-1][..., use_second] = getattr(second, name)[..., use_second]
+    return Placed(first.forest, *parts)
+
+
+def box_overlap(a: Placed, b: Placed) -> Floats:
+    """How far the boxes of each pair overlap, on the axis of either that parts them best. Negative if apart."""
+    (centre_a, edges_a), (centre_b, edges_b) = a.box(), b.box()
+    axes = unit(np.concatenate([a.inverse, b.inverse]).swapaxes(0, 1))
+    reach = np.abs(dot(axes[:, :, None], np.concatenate([edges_a, edges_b], axis=1)[:, None])).sum(axis=1)
+    overlap: Floats = (reach - np.abs(dot(axes, centre_b - centre_a))).min(axis=0)
+    return overlap
+
+
+def _adjugate(linear: Floats) -> tuple[Floats, Floats]:
+    x, y, z = linear.swapaxes(0, 1)
+    adjugate = np.array([cross(y, z), cross(z, x), cross(x, y)])
+    return adjugate, dot(adjugate[0], x)
