@@ -1,0 +1,183 @@
+"""The command line's options."""
+
+import argparse
+import difflib
+import math
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ...core.level.errors import CheckError
+from ...core.level.options import FrameRange, Geometry, Options, StandIn
+from ...core.triage.config import read_config
+
+NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
+
+EPILOG = """\
+Lengths are metres. Options override the --config file, which overrides the settings saved in the scene.
+
+exit status:
+  0  clean
+  1  faults that are not accepted
+  2  wrong usage, a file that could not be read, or an internal error
+  3  no faults, but something could not be checked
+"""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CheckError(f"{message} (see --help)")
+
+
+def parse_arguments(words: Sequence[str], program: str = "collision-check") -> argparse.Namespace:
+    """Wrong usage raises `CheckError`."""
+    parser = _parser(program)
+    arguments, unknown = parser.parse_known_intermixed_args(_with_negatives_attached(words))
+    if unknown:
+        known = re.findall(r"--[a-z-]+", parser.format_help())
+        similar = difflib.get_close_matches(unknown[0].partition("=")[0].lower(), known, 1)
+        parser.error(f"unknown option {unknown[0]}" + (f"; did you mean {similar[0]}?" if similar else ""))
+    if arguments.frame is not None and (arguments.sweep or arguments.frames or arguments.frame_range):
+        parser.error("--frame checks one frame at rest, and cannot go with a sweep; for a range, use --frames A:B")
+    return arguments
+
+
+def option_changes(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `Options` that the config file and the flags set. The rest come from each scene."""
+    flags = {field.name: value for field in fields(Options) if (value := vars(arguments).get(field.name)) is not None}
+    if "frame" in flags:
+        flags["sweep"] = False
+    elif flags.keys() & {"frames", "frame_range", "tick_rate", "action"}:
+        flags.setdefault("sweep", True)
+    if "frame_range" in flags:
+        flags.setdefault("frames", None)
+    changes = (read_config(arguments.config) if arguments.config else {}) | flags
+    Options(**changes)  # A bad value fails now, not once for each file.
+    return changes
+
+
+def _parser(program: str) -> Parser:
+    parser = Parser(
+        prog=program,
+        usage="%(prog)s PATH... [options]",
+        description="Find what clips, is buried or doubled in a game level, and on which frames something tunnels.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # An abbreviation would stop working when an option is added.
+    )
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help=".blend, glTF, FBX, OBJ, USD, Alembic, STL or PLY; folders; globs")
+    add("--demo", action="store_true", help="check and sweep the built-in demo level")
+    add("--version", action="version", version=f"Collision Check {_version()}")
+    _add_checking(parser.add_argument_group("what to check").add_argument)
+    _add_sweeping(parser.add_argument_group("animation (each but --frame implies --sweep)").add_argument)
+    _add_reporting(parser.add_argument_group("reports (FILE may be - for standard output)").add_argument)
+    _add_running(parser.add_argument_group("running").add_argument)
+    return parser
+
+
+def _add_checking(add: Callable[..., object]) -> None:
+    switch = argparse.BooleanOptionalAction
+    add("--tolerance", type=_number, metavar="M", help="overlaps up to this deep only touch (default: 0.001)")
+    add("--clearance", type=_number, metavar="M", help="report gaps up to this wide as near")
+    add("--touching", action=switch, help="also list the pairs that only touch")
+    add("--floating", action=switch, help="report objects that touch nothing")
+    add("--shape", **_choice(StandIn), help="stand-in for every object (default: mesh)")
+    add("--geometry", **_choice(Geometry), help="what the player sees (default), or what the engine collides")
+    add("--check-parents", action=switch, help="check objects against their parents (default: yes)")
+    add("--check-parts", action=switch, help="check what one object makes against itself (default: no)")
+    add("--scene", metavar="NAME", help="default: the active scene")
+    add("--view-layer", metavar="NAME", help="default: the active view layer")
+    add("--config", type=_path, metavar="FILE", help="settings and rules, in TOML")
+    add("--baseline", type=_path, metavar="FILE", help="fail only on findings that are new or worse than these")
+    add("--write-baseline", type=_path, metavar="FILE", help="accept every finding, in this file")
+
+
+def _add_sweeping(add: Callable[..., object]) -> None:
+    add("--frame", type=_whole, metavar="N", help="check at rest on this frame (default: the saved one)")
+    add("--sweep", action=argparse.BooleanOptionalAction, help="check the animation, between the frames too")
+    add("--frames", type=_frames, metavar="A:B", help="the range to sweep")
+    add("--frame-range", **_choice(FrameRange), help="default: auto, the preview range if on, else the scene's")
+    add("--tick-rate", type=_number, metavar="HZ", help="the game's physics rate (default: each frame)")
+    add("--action", metavar="NAME", help="the clip to play")
+
+
+def _add_reporting(add: Callable[..., object]) -> None:
+    add("--json", type=_path, metavar="FILE", help="every finding, for programs")
+    add("--html", type=_path, metavar="FILE", help="one page with a map and pictures")
+    add("--junit", type=_path, metavar="FILE", help="JUnit XML, for build servers")
+    add("--csv", type=_path, metavar="FILE", help="one row for each finding")
+
+
+def _add_running(add: Callable[..., object]) -> None:
+    add("--jobs", "-j", type=_count, default=1, metavar="N", help="worker processes (default: 1)")
+    add("--timeout", type=_seconds, metavar="S", help="give up on a file after this many seconds")
+    add("--scheduler", metavar="ADDRESS", help="send the files to this Dask cluster")
+    add("--run-scripts", action="store_true", help="let .blend files run their scripts; only for files you trust")
+    add("--verbose", action="store_true", help="show Blender's own messages, and tracebacks")
+
+
+def _with_negatives_attached(words: Sequence[str]) -> list[str]:
+    """argparse would take the second word of `--frames -10:5` for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[a-z-]+", joined[-1]) and NEGATIVE_NUMBER.match(word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def _choice(choices: type[StandIn | Geometry | FrameRange]) -> dict[str, Any]:
+    return {"type": str.lower, "choices": [choice.value for choice in choices]}
+
+
+def _number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a finite number, not {text!r}")
+
+
+def _whole(text: str) -> int:
+    if not (number := _number(text)).is_integer():
+        raise argparse.ArgumentTypeError(f"must be a whole number, not {text!r}")
+    return int(number)
+
+
+def _seconds(text: str) -> float:
+    if (number := _number(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"must be above zero, not {text!r}")
+    return number
+
+
+def _count(text: str) -> int:
+    _seconds(text)
+    return _whole(text)
+
+
+def _frames(text: str) -> tuple[float, float]:
+    if text.count(":") != 1:
+        raise argparse.ArgumentTypeError(f"must be two frames, such as 1:250, not {text!r}")
+    first, last = map(_number, text.split(":"))
+    return first, last
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("must name a file")
+    return text
+
+
+def _version() -> str:
+    manifest = Path(__file__).parents[2] / "blender_manifest.toml"
+    if manifest.exists():
+        return str(tomllib.loads(manifest.read_text("utf-8"))["version"])
+    from importlib import metadata
+
+    return metadata.version("collision-check")

@@ -1,0 +1,97 @@
+"""One file, from opening it to its record. Runs wherever Blender is."""
+
+import difflib
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.level.errors import CheckError
+from ...core.level.findings import Result, Status
+from ...core.level.tasks import Progress, Task
+from .. import settings
+from ..demo import build_demo
+from ..reports import file_record
+from ..scene.outline import Outline, has_geometry
+from ..scene.run import check_scene
+from .jobs import Job, Outcome, Source, failure
+from .loading import open_empty, open_level, version_warnings
+
+Listener = Callable[[Progress], None]
+
+
+def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
+    """Whatever goes wrong is the file's error."""
+    try:
+        result = _check(job, listener)
+        return Outcome(file_record(job.name, result, figures=job.figures, baseline=job.accept_all))
+    except CheckError as error:
+        return failure(job, str(error))
+    except MemoryError:
+        return failure(job, "ran out of memory")
+    except Exception as error:
+        traceback.print_exc()
+        return failure(job, f"internal error: {type(error).__name__}: {error} (--verbose shows where)")
+
+
+def _check(job: Job, listener: Listener) -> Result:
+    settings.register()
+    if isinstance(job.source, Path):
+        open_level(job.source, run_scripts=job.run_scripts)
+    elif job.source is Source.DEMO:
+        open_empty()
+        build_demo(bpy.context.scene)
+    scene = _named(bpy.data.scenes, job.scene, "scene") if job.scene else bpy.context.scene
+    view_layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
+    if job.view_layer:
+        view_layer = _named(scene.view_layers, job.view_layer, "view layer")
+    options = settings.options_of(scene, **job.changes)
+    result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
+    result.warnings = [*version_warnings(), *_passed_over(job, scene, view_layer), *result.warnings]
+    if len(result.level.bodies) < 2:
+        result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
+    if job.accept_all:
+        result.findings = [replace(f, status=Status.ACCEPTED) if f.is_fault else f for f in result.findings]
+    return result
+
+
+def _run(task: Task[Result], listener: Listener) -> Result:
+    try:
+        while True:
+            listener(next(task))
+    except StopIteration as stop:
+        result: Result = stop.value
+        return result
+
+
+def _named(choices: Any, name: str, what: str) -> Any:
+    if name in choices:
+        return choices[name]
+    similar = difflib.get_close_matches(name, choices.keys(), 1)
+    advice = f'did you mean "{similar[0]}"?' if similar else f"there is {_quoted(choices.keys())}"
+    raise CheckError(f'it has no {what} "{name}"; {advice}')
+
+
+def _passed_over(job: Job, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Iterator[str]:
+    """Unless the user has chosen, say which other scenes and view layers show meshes that this one does not."""
+    scenes = [] if job.scene else [other for other in bpy.data.scenes if other != scene and not other.library]
+    layers = [] if job.view_layer else [other for other in scene.view_layers if other != view_layer]
+    if not scenes and not layers:
+        return
+    checked = _shown_meshes(view_layer)
+    if names := [other.name for other in scenes if _shown_meshes(other.view_layers[0]) - checked]:
+        yield f'Only scene "{scene.name}" was checked, not {_quoted(names)}. Choose with --scene.'
+    if names := [other.name for other in layers if _shown_meshes(other) - checked]:
+        yield f'Only view layer "{view_layer.name}" was checked, not {_quoted(names)}. Choose with --view-layer.'
+
+
+def _shown_meshes(view_layer: bpy.types.ViewLayer) -> set[str]:
+    outline = Outline(view_layer)
+    return {name for name, obj in outline.objects.items() if has_geometry(obj) and outline.shows(name)}
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)

@@ -1,0 +1,138 @@
+"""Opening a level file of any supported kind as Blender's current file."""
+
+import math
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core.level.errors import CheckError
+from .formats import BLEND, EXTENSIONS, IMPORTERS
+from .headers import blend_version, require_readable
+
+# Each is passed to the importers that know it, which differ from one Blender to the next.
+IMPORT_SETTINGS = {
+    "disable_bone_shape": True,  # glTF would add a sphere to draw bones with.
+    "import_pack_images": False,
+    "use_image_search": False,
+    "import_materials": False,
+    "import_proxy": False,  # A USD proxy lies where the real mesh does.
+    "import_textures_mode": "IMPORT_NONE",
+    "as_background_job": False,
+}
+IMPORT_ADDONS = {"import_scene.gltf": "io_scene_gltf2", "import_scene.fbx": "io_scene_fbx"}
+# These formats hold nothing but geometry, and their importers take any junk for an empty file.
+BARE_GEOMETRY = ".obj", ".stl", ".ply"
+# Keys are float32, so one on a whole frame may come back a hair off it.
+KEY_ROUNDING = 1e-3
+
+
+def open_level(path: Path, *, run_scripts: bool) -> None:
+    require_readable(path)
+    extension = path.suffix.lower()
+    if extension == BLEND:
+        _open_blend(path, run_scripts)
+    elif extension in IMPORTERS:
+        _import(path, extension)
+    else:
+        raise CheckError(f"not a kind of file that can be checked ({' '.join(EXTENSIONS)})")
+
+
+def open_empty() -> None:
+    # Unlike `read_factory_settings`, this keeps the add-ons.
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def version_warnings() -> list[str]:
+    saved, own = tuple(bpy.data.version)[:2], tuple(bpy.app.version_file)[:2]
+    if saved <= own:
+        return []
+    return [f"Saved by Blender {_dotted(saved)} and checked in {_dotted(own)}, which may not show all of it."]
+
+
+def _open_blend(path: Path, run_scripts: bool) -> None:
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=run_scripts)
+    except RuntimeError as error:
+        # Blender also raises for what it has mended in a file that did open.
+        if bpy.data.filepath == str(path) and "Error: Cannot read" not in str(error) and bpy.context.scene:
+            return
+        version = blend_version(path)
+        if version and version > tuple(bpy.app.version_file)[:2]:
+            cause = f"saved by Blender {_dotted(version)}, which is too new for {bpy.app.version_string}"
+        else:
+            cause = f"not a .blend file, or a damaged one: {_gist(error, path)}"
+        raise CheckError(cause) from error
+
+
+def _import(path: Path, extension: str) -> None:
+    open_empty()
+    operator = _importer(IMPORTERS[extension])
+    known = operator.get_rna_type().properties
+    settings: dict[str, object] = {name: value for name, value in IMPORT_SETTINGS.items() if name in known}
+    if extension == ".obj":
+        settings["use_split_groups"] = not _names_objects(path)
+    try:
+        outcome = operator(filepath=str(path), **settings)
+    except RuntimeError as error:
+        raise CheckError(f"cannot be imported: {_gist(error, path)}") from error
+    if "FINISHED" not in outcome:
+        raise CheckError("cannot be imported: it is damaged, or not what its extension says")
+    if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
+        raise CheckError("cannot be imported: no faces were found in it")
+    if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
+        _fit_range_to_keys(bpy.context.scene)
+
+
+def _importer(name: str) -> Any:
+    group, _, member = name.partition(".")
+    operator = getattr(getattr(bpy.ops, group), member)
+    if member not in dir(getattr(bpy.ops, group)) and name in IMPORT_ADDONS:
+        import addon_utils
+
+        addon_utils.enable(IMPORT_ADDONS[name])
+    try:
+        operator.get_rna_type()
+    except KeyError:
+        raise CheckError("this build of Blender has no importer for it") from None
+    return operator
+
+
+def _names_objects(path: Path) -> bool:
+    """Most programs other than Blender write an OBJ's objects as groups."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        return text[:2] == b"o " or text.find(b"\no ") >= 0
+
+
+def _fit_range_to_keys(scene: bpy.types.Scene) -> None:
+    frames = list(_clip_ends()) or [scene.frame_current]
+    first, last = math.floor(min(frames) + KEY_ROUNDING), math.ceil(max(frames) - KEY_ROUNDING)
+    scene.frame_start, scene.frame_end = first, last
+    if first < 0:  # Only the preview range may be negative.
+        scene.use_preview_range = True
+        scene.frame_preview_start, scene.frame_preview_end = first, last
+
+
+def _clip_ends() -> Iterator[float]:
+    for block in (*bpy.data.objects, *bpy.data.shape_keys):
+        if animation := block.animation_data:
+            if animation.action:
+                yield from animation.action.frame_range
+            for strip in (strip for track in animation.nla_tracks if not track.mute for strip in track.strips):
+                yield from (strip.frame_start, strip.frame_end)
+
+
+def _gist(error: RuntimeError, path: Path) -> str:
+    """Blender's message on one line, without the traceback that importers put in it or the path."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Location:", " "))]
+    line = lines[-1] if any("Traceback" in line for line in lines) else next(iter(lines), "no cause given")
+    line = line.replace(str(path), path.name).replace(f"{path.parent}{os.sep}", "")
+    return re.sub(r"^(Error: )+", "", line).strip()
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

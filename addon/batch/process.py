@@ -1,0 +1,56 @@
+"""Sharing a process with Blender, which prints from C and may crash or hang as the interpreter exits."""
+
+import io
+import os
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+STDOUT, STDERR = 1, 2
+
+
+def take_streams() -> tuple[TextIO, TextIO]:
+    """Standard output and error, for our use alone. Whatever else is printed from now on goes to the error."""
+    streams = _own_copy(STDOUT, sys.stdout), _own_copy(STDERR, sys.stderr)
+    os.dup2(streams[1].fileno(), STDOUT)
+    return streams
+
+
+def silence_blender() -> None:
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), STDOUT)
+        os.dup2(nowhere.fileno(), STDERR)
+
+
+def interrupt_on_signals() -> None:
+    """Blender's own handler only sets a flag, and being terminated would leave the workers running."""
+    for name in "SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK":
+        number = getattr(signal, name, None)
+        if number is not None and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):
+            signal.signal(number, signal.default_int_handler)
+
+
+def leave(status: int) -> NoReturn:
+    """Exit with this very status, without Blender's teardown."""
+    for stream in sys.stdout, sys.stderr:
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()
+    if "bpy" in sys.modules:
+        session = Path(sys.modules["bpy"].app.tempdir)
+        # Where Blender could not make a folder of its own, this is the system's.
+        if session.name.startswith("blender_"):
+            shutil.rmtree(session, ignore_errors=True)
+    os._exit(status)
+
+
+def _own_copy(descriptor: int, stream: TextIO | None) -> TextIO:
+    try:
+        # Through `open`, a Windows console gets every character, whatever its code page.
+        binary = open(os.dup(descriptor), "wb")  # noqa: PTH123, SIM115
+    except OSError:  # It was closed.
+        binary = Path(os.devnull).open("wb")  # noqa: SIM115
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return io.TextIOWrapper(binary, encoding, errors="backslashreplace", line_buffering=True)

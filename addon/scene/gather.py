@@ -1,0 +1,160 @@
+"""Placements to bodies."""
+
+import time
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.level.bodies import Body, Unchecked
+from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
+from ...core.level.options import StandIn
+from ...core.level.tasks import Progress, Task
+from ...core.shapes import Mesh, Shape
+from .colliders import is_convex, rigid_body_shape
+from .meshes import BrokenMeshError, MeshPool
+from .parts import NO_FACES, SCENERY, Part
+from .placements import evaluated, placements, world_matrices
+from .survey import Survey
+from .units import in_metres
+
+STAGE = "Reading the scene"
+PAUSE_SECONDS = 0.1
+BODIES_PER_PAUSE = 50_000
+SMALLER_SCOPE = "Hide some objects, or check a collection or a selection."
+
+# A placement's object, instance and source, and the address of its mesh in one evaluation.
+Row = tuple[str, str | None, str | None, int]
+
+
+@dataclass(eq=False)
+class Gathered:
+    bodies: list[Body] = field(default_factory=list)
+    poses: Floats = field(default_factory=lambda: np.empty((0, 4, 4)))
+    unchecked: list[Unchecked] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+
+
+class BodyMaker:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._rigid_shapes: dict[tuple[str, Mesh], StandIn | Shape] = {}
+
+    def part_of(self, name: str, source: str | None) -> Part:
+        parts = self._survey.parts
+        return parts.get(name, SCENERY) if source is None else parts.get(source) or parts.get(name, SCENERY)
+
+    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh) -> Body:
+        collections, parents, stand_in = self._survey.entries[name]
+        part = self.part_of(name, source)
+        if part is SCENERY:
+            return Body(name, mesh, instance, source, collections, parents, None, stand_in)
+        shape = stand_in or self._shape(part, mesh)
+        return Body(name, mesh, instance, source, collections, parents, part.collider_of, shape)
+
+    def _shape(self, part: Part, mesh: Mesh) -> StandIn | Shape | None:
+        if part.rigid_shape is None:
+            return part.stand_in
+        key = part.rigid_shape, mesh
+        if key not in self._rigid_shapes:
+            self._rigid_shapes[key] = rigid_body_shape(*key)
+        return self._rigid_shapes[key]
+
+
+class Gatherer:
+    """Reads the bodies that some objects make, in one evaluation of the scene."""
+
+    def __init__(self, view_layer: bpy.types.ViewLayer, survey: Survey, pool: MeshPool) -> None:
+        self._view_layer, self._pool, self._maker = view_layer, pool, BodyMaker(survey)
+        self._found = Gathered()
+        self._meshes: dict[int, Mesh | BrokenMeshError | None] = {}
+        self._unread: dict[int, bpy.types.Object] = {}
+        self._distinct: set[Mesh] = set()
+        self._triangles = 0
+
+    def gather(self, scene: bpy.types.Scene, names: Container[str]) -> Task[Gathered]:
+        depsgraph = evaluated(self._view_layer)
+        rows, indices = self._walk(depsgraph, names)
+        with np.errstate(invalid="ignore"):
+            poses = in_metres(world_matrices(depsgraph)[indices], scene)
+        yield from self._read_remaining_meshes()
+        kept = []
+        for number, (row, finite) in enumerate(zip(rows, np.isfinite(poses).all(axis=(1, 2)).tolist(), strict=True)):
+            if number % BODIES_PER_PAUSE == 0:
+                yield Progress(STAGE, 0.8 + 0.2 * number / len(rows))
+            if self._add_body(row, finite=finite):
+                kept.append(number)
+        self._found.poses = poses[kept]
+        self._found.unchecked = list(dict.fromkeys(self._found.unchecked))
+        self._found.warnings = list(self._convexity_warnings())
+        return self._found
+
+    def _walk(self, depsgraph: bpy.types.Depsgraph, names: Container[str]) -> tuple[list[Row], list[int]]:
+        """Never pauses: Blender frees what the walk points at when it next evaluates the scene."""
+        rows: list[Row] = []
+        indices = []
+        for name, instance, source, index, obj in placements(depsgraph, names):
+            if source is not None and (reason := self._maker.part_of(name, source).left_out):
+                self._found.left_out[reason] += 1
+                continue
+            address = obj.data.as_pointer()
+            if address not in self._meshes:
+                self._meshes[address] = None
+                if obj.is_from_instancer:
+                    self._read(address, obj)
+                else:
+                    self._unread[address] = obj.original
+            rows.append((name, instance, source, address))
+            indices.append(index)
+            if len(rows) > MAX_BODIES:
+                break
+        require_within(len(rows), MAX_BODIES, "objects and instances", SMALLER_SCOPE)
+        return rows, indices
+
+    def _read_remaining_meshes(self) -> Task[None]:
+        next_pause = 0.0
+        for number, (address, obj) in enumerate(self._unread.items()):
+            if time.monotonic() > next_pause:
+                yield Progress(STAGE, 0.2 + 0.6 * number / len(self._unread))
+                depsgraph = evaluated(self._view_layer)
+                next_pause = time.monotonic() + PAUSE_SECONDS
+            self._read(address, obj.evaluated_get(depsgraph))
+
+    def _read(self, address: int, obj: bpy.types.Object) -> None:
+        try:
+            mesh = self._meshes[address] = self._pool.read(obj)
+        except BrokenMeshError as error:
+            self._meshes[address] = error
+            return
+        if mesh is not None and mesh not in self._distinct:
+            self._distinct.add(mesh)
+            self._triangles += len(mesh.triangles)
+            require_within(self._triangles, MAX_TRIANGLES, "triangles in distinct meshes", SMALLER_SCOPE)
+
+    def _add_body(self, row: Row, *, finite: bool) -> bool:
+        name, instance, source, address = row
+        mesh = self._meshes[address]
+        if mesh is None:
+            self._found.left_out[NO_FACES] += 1
+        elif finite and isinstance(mesh, Mesh):
+            self._found.bodies.append(self._maker.make(name, instance, source, mesh))
+            return True
+        else:
+            reason = str(mesh) if finite else "its transform is NaN or infinite"
+            self._found.unchecked.append(Unchecked(name, f"{reason} (in {source})" if source else reason))
+        return False
+
+    def _convexity_warnings(self) -> Iterator[str]:
+        hulls = {
+            body.source or body.object: body.mesh
+            for body in self._found.bodies
+            if body.collider_of and self._maker.part_of(body.object, body.source).must_be_convex
+        }
+        concave = {mesh for mesh in set(hulls.values()) if not is_convex(mesh)}
+        for name in sorted(hulls):
+            if hulls[name] in concave:
+                yield f"{name} is not convex. The engine collides with its hull, and so does this check."

@@ -1,0 +1,112 @@
+"""The one walk over an evaluated scene, which gives every mesh in it a name that holds at other times too."""
+
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+
+# Fills the levels of `persistent_id` that an instance does not use.
+UNUSED_LEVEL = 2**31 - 1
+
+
+class Placement(NamedTuple):
+    object: str  # For an instance, its instancer.
+    instance: str | None
+    source: str | None
+    index: int  # type: ignore[assignment]  # Its row in `world_matrices`.
+    evaluated: bpy.types.Object  # Blender reuses this for the next instance: do not keep it.
+
+
+def evaluated(view_layer: bpy.types.ViewLayer) -> bpy.types.Depsgraph:
+    """The view layer's up-to-date depsgraph, whether or not a window shows it."""
+    view_layer.update()
+    assert view_layer.depsgraph is not None
+    return view_layer.depsgraph
+
+
+def object_namer() -> Callable[[bpy.types.Object], str]:
+    """Gives objects unique names: a linked one that shares its name becomes "Crate [props.blend]"."""
+    names = bpy.data.objects.keys() if bpy.data.libraries else []
+    shared = {name for name, count in Counter(names).items() if count > 1}
+    if not shared:
+        return attrgetter("name")
+    return lambda obj: obj.name_full if obj.name in shared else obj.name
+
+
+def object_name(obj: bpy.types.Object) -> str:
+    """The name that findings use for one object. For many, take an `object_namer`."""
+    return obj.name if obj.library is None else object_namer()(obj)
+
+
+def scene_objects(scene: bpy.types.Scene) -> dict[str, bpy.types.Object]:
+    name_of = object_namer()
+    return {name_of(obj): obj for obj in scene.objects}
+
+
+def world_matrices(depsgraph: bpy.types.Depsgraph) -> Floats:
+    """The matrix of everything that the depsgraph lists, (n, 4, 4), in Blender units."""
+    items = depsgraph.object_instances
+    columns = np.empty((len(items), 4, 4), dtype=np.float32)
+    items.foreach_get("matrix_world", columns.ravel())  # type: ignore[arg-type]
+    return columns.transpose(0, 2, 1)
+
+
+def placements(depsgraph: bpy.types.Depsgraph, only: Container[str] | None = None) -> Iterator[Placement]:
+    """Every mesh that the depsgraph shows, or that the objects named in `only` make.
+
+    The scene must not change until the walk is over.
+    """
+    name_of = object_namer()
+    parent, namer = None, None
+    for index, item in enumerate(depsgraph.object_instances):
+        obj = item.object
+        if obj.type != "MESH" or not item.show_self:
+            continue
+        if not item.is_instance:
+            name = name_of(obj)
+            if only is None or name in only:
+                yield Placement(name, None, None, index, obj)
+            continue
+        if namer is None or item.parent != parent:
+            parent = item.parent
+            namer = _InstanceNamer(parent, name_of(parent))
+        if only is None or namer.instancer in only:
+            source = name_of(obj)
+            instance = namer.name(item, source)
+            yield Placement(namer.instancer, instance, instance and source, index, obj)
+
+
+class _InstanceNamer:
+    """Names the instances of one object, which the depsgraph lists in a row."""
+
+    def __init__(self, instancer: bpy.types.Object, name: str) -> None:
+        self.instancer = name
+        self._is_prefab = instancer.instance_type == "COLLECTION"
+        # Curves, text and metaballs show their own surface as their first instance.
+        self._surface_pending = instancer.type not in ("MESH", "EMPTY")
+        self._counts: dict[str, int] = {}
+
+    def name(self, item: bpy.types.DepsgraphObjectInstance, source: str) -> str | None:
+        if self._surface_pending and source == self.instancer and item.matrix_world == item.parent.matrix_world:
+            self._surface_pending = False
+            return None
+        if self._is_prefab:
+            # Counting each source apart keeps the names when the collection gains or loses a member.
+            return f"{source}[{self._count(source)}]"
+        # Particles and points keep their number while others come and go.
+        path = item.persistent_id[:]
+        if path[1] == UNUSED_LEVEL:
+            name = f"{source}[{path[0]}]"
+        else:
+            name = f"{source}[{'.'.join([str(step) for step in path[::-1] if step != UNUSED_LEVEL])}]"
+        repeats = self._count(name)
+        return f"{name}[{repeats}]" if repeats else name
+
+    def _count(self, key: str) -> int:
+        count = self._counts[key] = self._counts.get(key, -1) + 1
+        return count

@@ -1,0 +1,76 @@
+"""A scene, as Blender shows it on the current frame, to a level."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ...core.level.bodies import Level
+from ...core.level.options import Options
+from ...core.level.tasks import Task
+from .gather import Gatherer
+from .health import damaged_objects
+from .hidden import colliders_shown
+from .meshes import MeshPool
+from .outline import Outline
+from .placements import evaluated
+from .scope import WHOLE_SCENE, Scope
+from .survey import Survey, survey_objects
+
+
+@dataclass(eq=False, kw_only=True)
+class SceneLevel(Level):
+    """A level with what it takes to read parts of it again."""
+
+    survey: Survey
+    pool: MeshPool
+    hidden_colliders: Set[str]
+    census: tuple[int, int]
+    rows: dict[str, list[int]] | None = None  # The bodies that depend on each object; made on first use.
+
+
+def read_level(
+    scene: bpy.types.Scene,
+    view_layer: bpy.types.ViewLayer,
+    options: Options,
+    scope: Scope = WHOLE_SCENE,
+    *,
+    meshes: MeshPool | None = None,
+) -> Task[SceneLevel]:
+    pool = meshes or MeshPool()
+    evaluated(view_layer)
+    with colliders_shown(scene, view_layer, options) as hidden_colliders:
+        outline = Outline(view_layer)
+        survey = survey_objects(outline, options, scope)
+        damaged = damaged_objects(outline, survey.entries)
+        found = yield from Gatherer(view_layer, survey, pool).gather(scene, survey.entries)
+    focus = None
+    if scope.against_scene and survey.chosen is not None:
+        focus = np.array([body.object in survey.chosen for body in found.bodies], dtype=bool)
+    return SceneLevel(
+        found.bodies,
+        found.poses,
+        focus=focus,
+        frame=scene.frame_float if scene.frame_subframe else scene.frame_current,
+        unchecked=sorted(damaged + found.unchecked, key=lambda item: item.object),
+        warnings=found.warnings,
+        left_out=dict(sorted((survey.left_out + found.left_out).items())),
+        survey=survey,
+        pool=pool,
+        hidden_colliders=hidden_colliders,
+        census=take_census(view_layer),
+    )
+
+
+def take_census(view_layer: bpy.types.ViewLayer) -> tuple[int, int]:
+    """Changes when objects are added, deleted, hidden or shown, and is quick to take."""
+    listed = evaluated(view_layer).objects
+    identities = np.empty(len(listed), dtype=np.int32)
+    listed.foreach_get("session_uid", identities)  # type: ignore[arg-type]
+    return hash(identities.tobytes()), hash(tuple(_collection_states(view_layer.layer_collection)))
+
+
+def _collection_states(layer: bpy.types.LayerCollection) -> list[tuple[str, bool, int]]:
+    own = layer.name, layer.hide_viewport, len(layer.collection.objects)
+    return [own, *(state for child in layer.children for state in _collection_states(child))]

@@ -1,0 +1,156 @@
+"""Reading only the objects that changed, for live mode."""
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Ints
+from ...core.level.bodies import Body, Level
+from ...core.level.options import Options
+from ...core.level.tasks import finish
+from .gather import BodyMaker, Gatherer
+from .meshes import BrokenMeshError
+from .outline import has_geometry, parents_of
+from .placements import evaluated, object_name, scene_objects
+from .reader import SceneLevel, take_census
+from .units import in_metres
+
+# Looking an object up by name searches them all, so past this many it is quicker to list them once.
+MAX_LOOKUPS = 32
+
+
+class _StaleError(Exception):
+    """More has changed than poses and shapes."""
+
+
+def refresh_level(
+    level: Level,
+    scene: bpy.types.Scene,
+    view_layer: bpy.types.ViewLayer,
+    options: Options,
+    moved: Set[str],
+    edited: Set[str],
+) -> tuple[Level, Ints] | None:
+    """A copy of the level with these objects brought up to date, and the indices of the bodies that changed.
+
+    Every body keeps its index, and its `Mesh` unless that changed. None means that the scene must be read again:
+    something was added, deleted, hidden, renamed, given another parent or broken.
+    """
+    if not isinstance(level, SceneLevel) or take_census(view_layer) != level.census:
+        return None
+    if level.rows is None:
+        level.rows = _rows_by_name(level)
+    fresh = replace(level, bodies=level.bodies.copy(), poses=level.poses.copy())
+    try:
+        rows = _Refresher(fresh, level.rows, scene, view_layer).refresh(moved, edited)
+    except (_StaleError, BrokenMeshError):
+        return None
+    if not np.isfinite(fresh.poses[rows]).all():
+        return None
+    reshaped = np.array([fresh.bodies[row] is not level.bodies[row] for row in rows], dtype=bool)
+    return fresh, rows[reshaped | (fresh.poses[rows] != level.poses[rows]).any(axis=(1, 2))]
+
+
+def _rows_by_name(level: SceneLevel) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, body in enumerate(level.bodies):
+        rows[body.object].append(row)
+        if body.source not in (None, body.object):
+            rows[body.source].append(row)
+        if body.object in level.hidden_colliders:
+            # Blender does not tell of a hidden object that moves with its parent.
+            for parent in body.parents:
+                rows[parent].append(row)
+    return dict(rows)
+
+
+class _Refresher:
+    def __init__(
+        self, level: SceneLevel, rows: dict[str, list[int]], scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer
+    ) -> None:
+        self._level, self._rows, self._scene, self._view_layer = level, rows, scene, view_layer
+        self._depsgraph = evaluated(view_layer)
+
+    def refresh(self, moved: Set[str], edited: Set[str]) -> Ints:
+        level, changed = self._level, moved | edited
+        rows_of = defaultdict(list)
+        rows = {row for name in changed for row in self._rows.get(name, ())}
+        for row in rows:
+            rows_of[level.bodies[row].object].append(row)
+        if any(item.object in edited or item.object in moved - rows_of.keys() for item in level.unchecked):
+            raise _StaleError
+        walked = set()
+        for name, obj in self._objects(changed | rows_of.keys()).items():
+            if name not in level.survey.entries:
+                continue
+            if parents_of(obj, object_name) != level.survey.entries[name].parents:
+                raise _StaleError
+            own = rows_of.get(name, [])
+            if own and name in level.hidden_colliders:
+                self._follow_parent(obj, own, edited=name in edited)
+            elif len(own) == 1 and level.bodies[own[0]].instance is None and not _may_instance(obj):
+                self._read_plain(obj, own[0], edited=name in edited)
+            elif own or has_geometry(obj):
+                walked.add(name)
+        if walked:
+            rows |= set(self._read_instancers(walked))
+        return np.array(sorted(rows), dtype=np.intp)
+
+    def _objects(self, names: Set[str]) -> dict[str, bpy.types.Object]:
+        if len(names) > MAX_LOOKUPS or bpy.data.libraries:
+            everything = scene_objects(self._scene)
+            found = {name: everything[name] for name in names if name in everything}
+        else:
+            found = {name: obj for name in names if (obj := self._scene.objects.get(name))}
+        # An old name that is gone, or a new one, is a renamed object.
+        if found.keys() != names & self._level.survey.names:
+            raise _StaleError
+        return found
+
+    def _read_plain(self, obj: bpy.types.Object, row: int, *, edited: bool) -> None:
+        level, shown = self._level, obj.evaluated_get(self._depsgraph)
+        level.poses[row] = in_metres(np.array(shown.matrix_world), self._scene)
+        if edited:
+            mesh = level.pool.read(shown)
+            if mesh is None:
+                raise _StaleError
+            self._set_body(row, BodyMaker(level.survey).make(level.bodies[row].object, None, None, mesh))
+
+    def _follow_parent(self, obj: bpy.types.Object, rows: list[int], *, edited: bool) -> None:
+        if edited or len(rows) > 1:
+            raise _StaleError
+        self._level.poses[rows] = in_metres(np.array(self._world_matrix(obj)), self._scene)
+
+    def _world_matrix(self, obj: bpy.types.Object) -> Matrix:
+        shown = obj.evaluated_get(self._depsgraph)
+        if shown.is_evaluated:
+            return shown.matrix_world
+        if obj.constraints or obj.animation_data or obj.parent_type != "OBJECT":
+            raise _StaleError
+        if obj.parent is None:
+            return obj.matrix_basis
+        return self._world_matrix(obj.parent) @ obj.matrix_parent_inverse @ obj.matrix_basis
+
+    def _read_instancers(self, names: set[str]) -> list[int]:
+        level = self._level
+        found = finish(Gatherer(self._view_layer, level.survey, level.pool).gather(self._scene, names))
+        rows = sorted({row for name in names for row in self._rows.get(name, ()) if level.bodies[row].object in names})
+        if [level.bodies[row].label for row in rows] != [body.label for body in found.bodies]:
+            raise _StaleError
+        level.poses[rows] = found.poses
+        for row, body in zip(rows, found.bodies, strict=True):
+            self._set_body(row, body)
+        return rows
+
+    def _set_body(self, row: int, body: Body) -> None:
+        if body.mesh is not self._level.bodies[row].mesh:
+            self._level.bodies[row] = body
+
+
+def _may_instance(obj: bpy.types.Object) -> bool:
+    makers = "NODES", "PARTICLE_SYSTEM"
+    return obj.type != "MESH" or obj.instance_type != "NONE" or any(step.type in makers for step in obj.modifiers)
