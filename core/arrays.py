@@ -1,7 +1,9 @@
 """Array types, and the ragged-array idioms that stand in for Python loops."""
 
-from collections.abc import Iterator
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,10 +95,34 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
     """Label each of `count` nodes with the lowest node that the links `first`, `second` connect it to."""
     labels = np.arange(count)
     while len(first):
-        labels[np.maximum(first, second)] = np.minimum(first, second)
+        np.minimum.at(labels, np.maximum(first, second), np.minimum(first, second))
         while not np.array_equal(above := labels[labels], labels):
             labels = above
         first, second = labels[first], labels[second]
         apart = np.flatnonzero(first != second)
         first, second = first[apart], second[apart]
     return labels
+
+
+def groups(keys: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each distinct key, in rising order, with the rows that hold it."""
+    order = np.argsort(keys, kind="stable")
+    ranked = keys[order]
+    bounds = [*run_starts(ranked).tolist(), len(keys)]
+    return ((int(ranked[start]), order[start:stop]) for start, stop in pairwise(bounds))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A base for records whose fields are all arrays, with one item at each place on their last axis."""
+
+    def __len__(self) -> int:
+        return int(getattr(self, fields(self)[0].name).shape[-1])
+
+    def __getitem__(self, places: Ints | Bools) -> Self:
+        chosen = np.flatnonzero(places) if places.dtype == bool else places
+        return type(self)(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=-1) for field in fields(cls)))

@@ -1,0 +1,63 @@
+"""The answer to a signed distance query."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Contacts:
+    """One row for each pair.
+
+    Attributes
+    ----------
+    distance : (n,) float
+        The gap, or minus the length of the shortest move that frees the pair.
+    point_a, point_b : (n, 3) float
+        The nearest or deepest point of each shape: `point_b = point_a + distance * normal`.
+    normal : (n, 3) float
+        A unit vector from A to B. Moving B by `-distance * normal` leaves the two touching.
+    decided : (n,) bool
+        False where the search did not converge. The true distance is then no less than `distance`.
+    """
+
+    distance: Floats
+    point_a: Floats
+    point_b: Floats
+    normal: Floats
+    decided: Bools
+
+    @classmethod
+    def along(cls, normal: Floats, distance: Floats, point_a: Floats, decided: Bools | None = None) -> Contacts:
+        """From component-major vectors, (3, n). Every row is decided unless told otherwise."""
+        decided = np.ones(len(distance), dtype=bool) if decided is None else decided
+        return cls(distance, point_a.T, (point_a + distance * normal).T, normal.T, decided)
+
+    @classmethod
+    def undecided(cls, count: int) -> Contacts:
+        """Rows to be filled in, which meanwhile count as hits."""
+        point_a, point_b, normal = np.zeros((3, 3, count))
+        normal[2] = 1.0
+        return cls(np.zeros(count), point_a.T, point_b.T, normal.T, np.zeros(count, dtype=bool))
+
+    def __len__(self) -> int:
+        return len(self.distance)
+
+    def __setitem__(self, rows: Ints | slice, other: Contacts) -> None:
+        self.distance[rows] = other.distance
+        self.point_a[rows] = other.point_a
+        self.point_b[rows] = other.point_b
+        self.normal[rows] = other.normal
+        self.decided[rows] = other.decided
+
+    def swapped(self) -> Contacts:
+        """The same contacts, with A and B exchanged."""
+        return Contacts(self.distance, self.point_b, self.point_a, -self.normal, self.decided)
+
+    def hits(self) -> Bools:
+        """Which pairs touch, overlap or are undecided."""
+        return (self.distance <= 0) | ~self.decided

@@ -1,0 +1,55 @@
+"""The Minkowski difference of two batches of convex shapes, which holds the origin where they meet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..posed import Cores, Posed
+from ..vectors import length
+
+# As shares of a pair's size: the error of a point, and how near two bounds must come to have met.
+ROUNDING = 1e-15
+PRECISION = 1e-12
+# A curved surface is only ever approached. As a share of that shape's own size.
+CURVED_PRECISION = 1e-10
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The core of A minus the core of B. Points are measured from A's centre, so far pairs keep their digits."""
+
+    a: Cores
+    b: Cores
+    offset: Floats  # (3, n), from A's centre to B's.
+    scale: Floats  # (n,), no coordinate is larger.
+    tolerance: Floats  # (n,)
+
+    @classmethod
+    def of(cls, a: Posed, b: Posed) -> Difference:
+        offset = (b.origin - a.origin) + (b.centre_offset - a.centre_offset)
+        scale = a.reach + b.reach + length(offset)
+        curved = sum(side.reach * (side.catalogue.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
+        return cls(a.cores, b.cores, offset, scale, PRECISION * scale + CURVED_PRECISION * curved)
+
+    def __len__(self) -> int:
+        return len(self.scale)
+
+    def __getitem__(self, rows: Ints) -> Difference:
+        return Difference(
+            self.a[rows], self.b[rows], self.offset.take(rows, axis=1), self.scale[rows], self.tolerance[rows]
+        )
+
+    def moved(self, step: Floats) -> Difference:
+        """With B moved by `step`, (3, n)."""
+        return Difference(self.a, self.b, self.offset + step, self.scale, self.tolerance)
+
+    def support(self, directions: Floats) -> Floats:
+        """(6, n): the farthest point along each direction, then the point of A that it comes from."""
+        points = np.empty((6, len(self)))
+        points[3:] = self.a.support(directions)
+        np.subtract(points[3:], self.b.support(-directions), out=points[:3])
+        points[:3] -= self.offset
+        return points

@@ -1,0 +1,129 @@
+"""EPA: the shortest way out of a Minkowski difference that holds the origin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, chunks
+from ..vectors import dot, length
+from .difference import ROUNDING, Difference
+from .directions import TINY, direction_of, normal_to, perpendicular, rejection
+from .gjk import Nearest
+from .polytope import Polytopes
+
+# Steps allowed, and how many roundings above a face a point must be to see it. Nearly every row ends in the first
+# attempt. The others start afresh, from other directions: they are curved, or rounding tore their polytope.
+ATTEMPTS = ((40, 4.0), (320, 4.0), (320, 0.5), (320, 40.0), (320, 300.0))
+# Rows times steps in one set of polytopes, which bounds their memory at about 30 MB.
+VERTICES_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True)
+class Depth:
+    """Bounds on how deep the cores overlap. Both hold however the search ended."""
+
+    lower: Floats  # (n,)
+    upper: Floats  # (n,), the move along `normal` that frees the pair.
+    normal: Floats  # (3, n), from A to B.
+    point_a: Floats  # (3, n), from A's centre...
+    located: Bools  # ...where the deepest point was found.
+    exhausted: Bools  # Where the longest search ran out of steps, as when many ways out are as good as each other.
+
+    def offer(self, rows: Ints, normal: Floats, height: Floats) -> None:
+        """Keep these ways out where they are the shortest so far."""
+        shorter = np.flatnonzero(height < self.upper[rows])
+        self.upper[rows[shorter]] = height[shorter]
+        self.normal[:, rows[shorter]] = normal.take(shorter, axis=1)
+
+
+def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:
+    """Measure the overlap of `pairs`, which are these rows of a GJK search that found no gap."""
+    count = len(pairs)
+    depth = Depth(
+        lower=-nearest.upper[rows] * ~nearest.enclosed[rows],
+        upper=-nearest.lower[rows],
+        normal=nearest.normal.take(rows, axis=1),
+        point_a=np.zeros((3, count)),
+        located=np.zeros(count, dtype=bool),
+        exhausted=np.zeros(count, dtype=bool),
+    )
+    for attempt, (steps, roundings) in enumerate(ATTEMPTS):
+        waiting = (depth.upper - depth.lower > pairs.tolerance) & ~depth.located & ~depth.exhausted
+        unsolved = np.flatnonzero(waiting & nearest.enclosed[rows] if attempt == 0 else waiting)
+        for part in chunks(len(unsolved), VERTICES_AT_ONCE // steps):
+            some = unsolved[part]
+            if attempt == 0:
+                tetrahedra = nearest.tetrahedron.take(rows[some], axis=2)
+            else:
+                some, tetrahedra = _span(pairs[some], some, depth, attempt)
+            if some.size:
+                running = _expand(pairs[some], some, Polytopes(tetrahedra, steps), depth, steps, roundings)
+                depth.exhausted[running] = attempt > 0
+    return depth
+
+
+def _span(pairs: Difference, rows: Ints, depth: Depth, attempt: int) -> tuple[Ints, Floats]:
+    """Build tetrahedra. A flat difference has none, and needs none: the way out is across it."""
+
+    def extremes(direction: Floats) -> tuple[Floats, Floats]:
+        ahead, behind = pairs.support(direction), pairs.support(-direction)
+        depth.offer(rows, direction, dot(ahead, direction))
+        depth.offer(rows, -direction, -dot(behind, direction))
+        return ahead, behind
+
+    def farthest(direction: Floats) -> Floats:
+        ahead, behind = extremes(direction)
+        return np.where(dot(ahead - first, direction) > dot(first - behind, direction), ahead, behind)
+
+    # Skew to the axes, along which shapes have their ties.
+    skew = np.sin(attempt * np.array([[1.0], [2.3], [3.7]]) + 0.5)
+    first, second = extremes(direction_of(np.repeat(skew, len(rows), axis=1)))
+    edge = (second - first)[:3]
+    third = farthest(perpendicular(edge))
+    across = rejection((third - first)[:3], edge)
+    fourth = farthest(direction_of(normal_to(edge, across)))
+    solid = np.flatnonzero(depth.upper[rows] - depth.lower[rows] > pairs.tolerance)
+    return rows[solid], np.stack([first, second, third, fourth], axis=1).take(solid, axis=2)
+
+
+def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, steps: int, roundings: float) -> Ints:
+    """Push out each polytope's lowest face until it can go no farther. Returns the rows that ran out of steps."""
+    sound = np.ones(len(rows), dtype=bool)
+    floor = np.full(len(rows), -np.inf)
+    for _ in range(steps):
+        faces, plane = polytopes.lowest()
+        normal, height = plane[:3], plane[3]
+        # The lowest face of a growing convex polytope only rises, once the origin is inside.
+        sound &= (floor < 0) | (height >= floor - pairs.tolerance)
+        new = pairs.support(normal)
+        reach = dot(new, normal)
+        depth.offer(rows, normal, reach)
+        depth.lower[rows] = np.maximum(depth.lower[rows], np.where(sound & (height >= 0), height, -np.inf))
+        met = sound & (reach - height <= pairs.tolerance)
+        if met.any():
+            ended = np.flatnonzero(met)
+            depth.upper[rows[ended]], depth.normal[:, rows[ended]] = reach[ended], normal.take(ended, axis=1)
+            corners = polytopes.corners(faces[ended])
+            _locate(depth, rows[ended], corners, (normal * height).take(ended, axis=1), pairs.tolerance[ended])
+        floor = height
+        keep = np.flatnonzero(sound & ~met)
+        if len(keep) < len(rows):
+            if not keep.size:
+                return keep
+            polytopes.keep(keep)
+            pairs, rows, new, floor = pairs[keep], rows[keep], new.take(keep, axis=1), floor[keep]
+        sound = polytopes.add(new, roundings * ROUNDING * pairs.scale)
+    return rows[sound]
+
+
+def _locate(depth: Depth, rows: Ints, corners: Floats, exit_point: Floats, tolerance: Floats) -> None:
+    """Find the point of A behind the exit. That fails if the exit is on another triangle in the same plane."""
+    edge, other, target = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], exit_point - corners[:3, 0]
+    across = rejection(other[:3], edge[:3])
+    second = np.clip(dot(rejection(target, edge[:3]), across) / (dot(across, across) + TINY), 0.0, 1.0)
+    first = np.clip(dot(target - second * other[:3], edge) / (dot(edge, edge) + TINY), 0.0, 1.0 - second)
+    point = corners[:, 0] + first * edge + second * other
+    depth.point_a[:, rows] = point[3:]
+    depth.located[rows] = length(point[:3] - exit_point) <= tolerance

@@ -1,0 +1,65 @@
+"""Queries on any two convex shapes: GJK on their cores, EPA where those overlap, and the radii added after."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..contacts import Contacts
+from ..posed import Posed
+from .difference import Difference
+from .epa import epa
+from .gjk import Nearest, gjk
+from .polish import polish
+
+# Bounds that rounding keeps from meeting still decide a row if they are this close, as a share of the pair's size.
+ACCEPTED = 1e-8
+# The same for the lower bound on a depth that EPA ran out of steps on, whose upper bound is then polished.
+ACCEPTED_WHEN_CONCENTRIC = 0.02
+# To find where two shapes touch, they are set this share of their size apart.
+HAIR = 1e-7
+
+
+def gjk_epa(a: Posed, b: Posed) -> Contacts:
+    """Signed distance between convex shapes of any kinds, in any affine poses."""
+    pairs = Difference.of(a, b)
+    nearest = gjk(pairs)
+    normal, point_a = nearest.normal, nearest.point_a
+    spread = np.where(nearest.enclosed, np.inf, nearest.upper - nearest.lower)
+    decided = spread <= ACCEPTED * pairs.scale
+    distance = np.where(decided, nearest.upper, nearest.lower)
+    rows = np.flatnonzero((nearest.lower <= pairs.tolerance) & ~(spread <= pairs.tolerance))
+    if rows.size:
+        normal[:, rows], distance[rows], point_a[:, rows], decided[rows] = _overlap(pairs[rows], nearest, rows)
+    distance -= a.radii[0] + b.radii[0]
+    distance[np.abs(distance) <= pairs.tolerance] = 0.0
+    return Contacts.along(normal, distance, a.centre + (point_a + a.radii[0] * normal), decided)
+
+
+def gjk_intersects(a: Posed, b: Posed) -> Bools:
+    """Whether convex shapes touch or overlap. Stops at the first separating plane or shared point."""
+    pairs = Difference.of(a, b)
+    margin = a.radii[0] + b.radii[0]
+    nearest = gjk(pairs, margin=margin)
+    limit = margin + pairs.tolerance
+    hits = ~(nearest.lower > limit)
+    unsure = np.flatnonzero(hits & ~nearest.enclosed & ~(nearest.upper <= limit))
+    if unsure.size:
+        hits[unsure] = gjk_epa(a[unsure], b[unsure]).hits()
+    return hits
+
+
+def touching_point(pairs: Difference, normal: Floats, depth: Floats) -> Floats:
+    """Where A's core touches B's once that is moved out by `depth` along `normal`, from A's centre."""
+    return gjk(pairs.moved(normal * (depth + HAIR * pairs.scale)), start=normal).point_a
+
+
+def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, Floats, Floats, Bools]:
+    depth = epa(pairs, nearest, rows)
+    concentric = np.flatnonzero(depth.exhausted)
+    if concentric.size:
+        polished = polish(pairs[concentric], depth.normal[:, concentric], depth.upper[concentric])
+        depth.normal[:, concentric], depth.upper[concentric] = polished
+    lost = np.flatnonzero(~depth.located)
+    if lost.size:
+        depth.point_a[:, lost] = touching_point(pairs[lost], depth.normal[:, lost], depth.upper[lost])
+    allowed = np.maximum(ACCEPTED * pairs.scale, ACCEPTED_WHEN_CONCENTRIC * depth.upper * depth.exhausted)
+    return depth.normal, -depth.upper, depth.point_a, depth.located | (depth.upper - depth.lower <= allowed)

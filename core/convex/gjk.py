@@ -1,0 +1,124 @@
+"""GJK: the point of a Minkowski difference nearest the origin, found through support functions alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..vectors import dot, length
+from . import simplex
+from .difference import ROUNDING, Difference
+from .directions import direction_of
+
+# Polytopes take about five steps, and curved shapes about thirty.
+MAX_STEPS = 200
+# Steps in a row that may improve neither bound before rounding is taken to have won.
+PATIENCE = 6
+
+
+@dataclass(frozen=True)
+class Nearest:
+    """Bounds on the distance between cores. Both hold however the search ended."""
+
+    lower: Floats  # (n,), the gap along `normal`; negative where no separating plane was found.
+    upper: Floats  # (n,)
+    normal: Floats  # (3, n), from A to B.
+    point_a: Floats  # (3, n), from A's centre; within `upper` of B, unless `enclosed`.
+    enclosed: Bools  # Where the cores surely overlap...
+    tetrahedron: Floats  # ...four support points around the origin, (6, 4, n).
+
+
+@dataclass(slots=True)
+class _Search:
+    """The rows that are still running."""
+
+    rows: Ints
+    corners: Floats
+    weights: Floats
+    upper: Floats
+    normal: Floats
+    lower: Floats
+    best_normal: Floats
+    idle: Ints
+
+    def __getitem__(self, keep: Ints) -> "_Search":
+        return _Search(*(getattr(self, name).take(keep, axis=-1) for name in self.__slots__))
+
+
+def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = None) -> Nearest:
+    """Narrow the bounds until they meet, or the origin is enclosed.
+
+    Parameters
+    ----------
+    start : (3, n) float, optional
+        A guess at the normal.
+    margin : (n,) float, optional
+        Stop as soon as the distance is known to be above this, or not to be.
+    """
+    count = len(pairs)
+    found = Nearest(
+        *np.zeros((2, count)), *np.zeros((2, 3, count)), np.zeros(count, dtype=bool), np.empty((6, 4, count))
+    )
+    search = _begin(pairs, direction_of(pairs.offset) if start is None else start)
+    for steps_left in reversed(range(MAX_STEPS)):
+        new = pairs.support(search.normal)
+        gap = -dot(new, search.normal)
+        met = search.upper - gap <= pairs.tolerance
+        better = (gap > search.lower) | met
+        search.idle *= ~better
+        search.lower = np.where(better, gap, search.lower)
+        search.best_normal = np.where(better, search.normal, search.best_normal)
+        done = met | (search.upper <= pairs.tolerance) | (search.idle >= PATIENCE) | (steps_left == 0)
+        if margin is not None:
+            limit = margin[search.rows] + pairs.tolerance
+            done |= (search.lower > limit) | (search.upper <= limit)
+        done |= found.enclosed[search.rows]
+        if done.any():
+            _record(found, search[np.flatnonzero(done)])
+            keep = np.flatnonzero(~done)
+            if not keep.size:
+                break
+            search, pairs, new, gap = search[keep], pairs[keep], new.take(keep, axis=1), gap[keep]
+        _advance(search, new, gap < 0, ROUNDING * pairs.scale, found)
+    return found
+
+
+def _begin(pairs: Difference, normal: Floats) -> _Search:
+    count = len(pairs)
+    first = pairs.support(normal)
+    return _Search(
+        rows=np.arange(count),
+        corners=np.repeat(first[:, None], 3, axis=1),
+        weights=np.repeat([[1.0], [0.0], [0.0]], count, axis=1),
+        upper=length(first),
+        normal=direction_of(-first[:3]),
+        lower=-dot(first, normal),
+        best_normal=normal,
+        idle=np.zeros(count, dtype=np.intp),
+    )
+
+
+def _advance(search: _Search, new: Floats, passed_origin: Bools, noise: Floats, found: Nearest) -> None:
+    step = simplex.grow(search.corners, new, search.upper, noise)
+    inside = np.flatnonzero(step.encloses & passed_origin)
+    if inside.size:
+        rows = search.rows[inside]
+        found.enclosed[rows] = True
+        found.tetrahedron[:, :3, rows] = search.corners.take(inside, axis=2)
+        found.tetrahedron[:, 3, rows] = new.take(inside, axis=1)
+
+    distance = length(step.nearest)
+    search.idle = (search.idle + 1) * ~(distance < search.upper - noise)
+    worse = np.flatnonzero(~(distance <= search.upper + 2 * noise))
+    if worse.size:  # Keep the last good simplex, from which nothing more can be gained.
+        step.corners[..., worse], step.weights[:, worse] = search.corners[..., worse], search.weights[:, worse]
+        distance[worse], search.idle[worse] = search.upper[worse], PATIENCE
+    search.corners, search.weights, search.upper = step.corners, step.weights, distance
+    search.normal = direction_of(-step.nearest)
+
+
+def _record(found: Nearest, ended: _Search) -> None:
+    found.lower[ended.rows] = ended.lower
+    found.upper[ended.rows] = ended.upper
+    found.normal[:, ended.rows] = ended.best_normal
+    found.point_a[:, ended.rows] = np.einsum("ijn,jn->in", ended.corners[3:], ended.weights)

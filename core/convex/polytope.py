@@ -1,0 +1,113 @@
+"""The polytopes that EPA grows inside Minkowski differences, one for each row, all in step.
+
+Every vertex is a support point, so none is ever swallowed: a step adds one vertex and two faces to each row.
+"""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..vectors import dot
+from .directions import direction_of, normal_to
+
+# A tetrahedron whose last vertex is behind its first face. Edge k of a face runs from its corner k to the next.
+TETRAHEDRON = np.array([[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]])
+TETRAHEDRON_TWINS = np.array([[[1, 0], [2, 0], [3, 0]], [[0, 0], [3, 2], [2, 1]],
+                              [[0, 1], [1, 2], [3, 1]], [[0, 2], [2, 2], [1, 1]]])  # fmt: skip
+EDGES = np.arange(3)
+
+
+class Polytopes:
+    """Vertex v of row r has the id `v * count + r`, and likewise a face; edge k of face f has the id `3 * f + k`.
+
+    Those ids last. Only `planes`, which every step reads in full, is cut down to the running `rows`.
+    """
+
+    def __init__(self, tetrahedra: Floats, max_steps: int) -> None:
+        """Start from four support points for each row, (6, 4, n), that span a volume."""
+        self.count = count = tetrahedra.shape[2]
+        self.rows = np.arange(count)
+        self.vertex_count = 4
+        self.vertices = np.empty((6, (4 + max_steps) * count))
+        self.starts, self.twins = np.empty((2, (4 + 2 * max_steps) * count * 3), dtype=np.intp)
+        self._face_from = np.empty((4 + max_steps) * count, dtype=np.intp)
+
+        edges = tetrahedra[:3, 1:] - tetrahedra[:3, :1]
+        inverted = dot(normal_to(edges[:, 0], edges[:, 1]), edges[:, 2]) > 0
+        self.vertices[:, : 4 * count] = np.where(inverted, tetrahedra[:, [1, 0, 2, 3]], tetrahedra).reshape(6, -1)
+        starts = TETRAHEDRON[:, None] * count + self.rows[:, None]
+        twins = 3 * (TETRAHEDRON_TWINS[:, None, :, 0] * count + self.rows[:, None]) + TETRAHEDRON_TWINS[:, None, :, 1]
+        self.starts[: 12 * count], self.twins[: 12 * count] = starts.ravel(), twins.ravel()
+        # Outward normal and height, (4, faces, running rows).
+        self.planes = _planes(*(self.vertices[:3].take(starts[..., corner], axis=1) for corner in range(3)))
+
+    def lowest(self) -> tuple[Ints, Floats]:
+        """For each running row, the id of the face of least height, and its plane, (4, m)."""
+        face = self.planes[3].argmin(axis=0)
+        running = len(self.rows)
+        plane = self.planes.reshape(4, -1).take(face * running + np.arange(running), axis=1)
+        return face * self.count + self.rows, plane
+
+    def corners(self, faces: Ints) -> Floats:
+        """The support points at the corners of these faces, (6, 3, m)."""
+        return self.vertices.take(self.starts.take(3 * faces + EDGES[:, None]), axis=1)
+
+    def keep(self, running: Ints) -> None:
+        self.rows = self.rows[running]
+        self.planes = self.planes.take(running, axis=2)
+
+    def add(self, points: Floats, noise: Floats) -> Bools:
+        """Join a point, (6, m), to each polytope. False where rounding tore it: drop those rows."""
+        running, face_count = len(self.rows), self.planes.shape[1]
+        visible = np.einsum("ifn,in->fn", self.planes[:3], points[:3]) - self.planes[3] > noise
+        owner, face = np.divmod(np.flatnonzero(visible.T), face_count)
+        edges = (3 * (face * self.count + self.rows[owner]))[:, None] + EDGES
+        twins = self.twins.take(edges)
+        on_horizon = np.flatnonzero(~visible.take(twins // (3 * self.count) * running + owner[:, None]))
+        edge_owner = owner[on_horizon // 3]
+        # A disc of k triangles with no vertex inside it has k + 2 edges on its rim.
+        seen = np.bincount(owner, minlength=running)
+        sound = np.bincount(edge_owner, minlength=running) == seen + 2
+        if not sound.all():
+            on_horizon, edge_owner = on_horizon[sound[edge_owner]], edge_owner[sound[edge_owner]]
+            face, owner, seen = face[sound[owner]], owner[sound[owner]], seen * sound
+
+        # The new faces take the slots of those they replace, and two more.
+        before = 2 * (np.cumsum(sound) - 1)
+        slots = np.empty(len(edge_owner), dtype=np.intp)
+        slots[np.arange(len(face)) + before[owner]] = face
+        ends = (np.cumsum(seen) + before)[sound]
+        slots[ends], slots[ends + 1] = face_count, face_count + 1
+
+        apexes = self.vertex_count * self.count + self.rows
+        self.vertices[:, apexes] = points
+        self.vertex_count += 1
+        start, end, pinched = self._stitch(
+            slots * self.count + self.rows[edge_owner], edges.take(on_horizon), apexes[edge_owner]
+        )
+        sound[edge_owner[pinched]] = False
+        self.planes = np.concatenate([self.planes, np.zeros((4, 2, running))], axis=1)
+        spatial = self.vertices[:3]
+        planes = _planes(spatial.take(start, axis=1), spatial.take(end, axis=1), points[:3].take(edge_owner, axis=1))
+        targets = slots * running + edge_owner
+        for component, values in zip(self.planes.reshape(4, -1), planes, strict=True):
+            component[targets] = values
+        return sound
+
+    def _stitch(self, faces: Ints, horizon: Ints, apexes: Ints) -> tuple[Ints, Ints, Bools]:
+        """Raise a face on each horizon edge. Returns the edges' ends, and where a horizon meets itself."""
+        outside = self.twins.take(horizon)
+        start, end = self.starts.take(horizon), self.starts.take(outside)
+        base = 3 * faces
+        self.starts[base], self.starts[base + 1], self.starts[base + 2] = start, end, apexes
+        self.twins[base], self.twins[outside] = outside, base
+        self._face_from[start] = base
+        following = self._face_from.take(end)
+        self.twins[base + 1], self.twins[following + 2] = following + 2, base + 1
+        return start, end, self._face_from.take(start) != base
+
+
+def _planes(first: Floats, second: Floats, third: Floats) -> Floats:
+    planes = np.empty((4, *first.shape[1:]))
+    planes[:3] = direction_of(normal_to(second - first, third - first))
+    planes[3] = dot(planes, first)
+    return planes

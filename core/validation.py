@@ -1,0 +1,97 @@
+"""Turns what a caller passed into arrays, or says which argument and row are wrong."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Bools, Floats, Ints
+
+# Kernels raise a size times a scale to the fourth power, which must not overflow.
+LARGEST = 1e30
+# Inverting or composing poses leaves rounding, at worst float32's, in their last row.
+LAST_ROW_ROUNDING = 1e-6
+
+
+def reject(name: str, wrong: Bools, fault: str) -> None:
+    """Raise for the first row of `wrong`, (n, ...), that holds a true value."""
+    if wrong.any():
+        raise ValueError(f"{name}: row {np.argwhere(wrong)[0, 0]} {fault}")
+
+
+def numbers(name: str, value: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a regular array of numbers") from error
+    if array.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype.name} values")
+    return array
+
+
+def rows(name: str, value: ArrayLike, shape: tuple[int, ...], largest: float = LARGEST) -> Floats:
+    """Finite float64 rows, (n, *shape). An array of just `shape` is one row."""
+    array = numbers(name, value).astype(np.float64, copy=False)
+    if array.shape in (shape, (0,)):
+        array = array.reshape(-1, *shape)
+    if array.shape[1:] != shape or array.ndim == 0:
+        raise ValueError(f"{name} must have shape ({', '.join(map(str, ('n', *shape)))}), not {array.shape}")
+    if array.size and not (-largest <= array.min() and array.max() <= largest):
+        reject(name, ~np.isfinite(array), "holds NaN or infinity")
+        reject(name, np.abs(array) > largest, f"holds a number beyond {largest:g}")
+    return array
+
+
+def points(name: str, value: ArrayLike, largest: float = LARGEST) -> Floats:
+    """At least one point, (n, 3)."""
+    array = rows(name, value, (3,), largest)
+    if not len(array):
+        raise ValueError(f"{name} is empty: at least one point is needed")
+    return array
+
+
+def sizes(name: str, value: ArrayLike) -> Floats:
+    """Lengths that are not negative, (n,)."""
+    array = rows(name, value, ())
+    reject(name, array < 0, "is negative")
+    return array
+
+
+def size(name: str, value: float) -> float:
+    array = numbers(name, value)
+    if array.ndim or not 0 <= float(array) <= LARGEST:
+        raise ValueError(f"{name} must be one finite number that is not negative (at most {LARGEST:g}), not {value}")
+    return float(array)
+
+
+def poses(name: str, value: ArrayLike) -> Floats:
+    """Affine matrices, (n, 4, 4)."""
+    array = rows(name, value, (4, 4))
+    last = array[:, 3].T.copy()
+    last[3] -= 1
+    fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
+    reject(name, (np.abs(last, out=last) > LAST_ROW_ROUNDING).T, fault)
+    return array
+
+
+def triangles(name: str, value: ArrayLike, vertex_count: int) -> Ints:
+    """At least one triple of vertex indices, (t, 3) int32, as a copy."""
+    array = numbers(name, value)
+    if not array.size:
+        raise ValueError(f"{name} is empty: at least one triangle is needed")
+    if array.ndim != 2 or array.shape[1] != 3:
+        raise ValueError(f"{name} must have shape (n, 3), not {array.shape}")
+    if array.dtype.kind == "f":
+        reject(name, array != np.floor(array), "holds an index that is not a whole number")
+    if array.min() < 0 or array.max() >= vertex_count:
+        reject(name, (array < 0) | (array >= vertex_count), f"holds an index out of range for {vertex_count} vertices")
+    return np.array(array, dtype=np.int32, order="C")
+
+
+def common_length(**lengths: int) -> int:
+    """The number of rows in a query whose arguments have these lengths. One row serves every pair."""
+    several = {name: length for name, length in lengths.items() if length != 1}
+    if len(set(several.values())) > 1:
+        listed = ", ".join(f"{name} has {length}" for name, length in several.items())
+        raise ValueError(f"the arguments must have one row, or the same number of rows: {listed}")
+    return next(iter(several.values()), 1)
