@@ -1,0 +1,175 @@
+"""Quickhull on many clouds at once, adding in each round every point that does not get in another's way.
+
+Coordinates are whole numbers, and which side of a face a point is on is decided exactly, so no input can tear a hull.
+"""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, expand, offsets, run_starts, weighted_chunks
+from ..vectors import cross, dot, length
+from .polytope import EDGES, TETRAHEDRON, TETRAHEDRON_TWINS
+
+# With coordinates up to this, float64 gives a determinant within 2**60, and int64 gives it modulo 2**64.
+GRID = 2.0**35
+TRUSTED_DETERMINANT = 2.0**61
+WRAP = 2.0**64
+# A point no more grid steps than this above a face may have been on it before it was rounded.
+SNAP = 3.0
+HEIGHTS_AT_ONCE = 1 << 16
+# Knuth's multiplicative hash. Points take their turns in a scattered order, so that few of them are neighbours.
+SCATTER = 2654435761
+
+
+class Quickhull:
+    """Faces are only ever appended. Edge k of face f has the id `3 * f + k`, and runs from its corner k to the next."""
+
+    def __init__(self, points: Floats, counts: Ints, tetrahedra: Ints) -> None:
+        """`points`, (3, n), holds clouds of `counts` points, each with a tetrahedron as `TETRAHEDRON` wants it."""
+        self.points = points
+        self.cloud, within_cloud = expand(np.zeros_like(counts), counts)
+        self.turn = within_cloud * SCATTER % 2**32
+        self.face_count = 0
+        self.starts, self.twins = np.empty((2, 0), dtype=np.intp)
+        self.normals = np.empty((3, 0))
+        self.alive = np.empty(0, dtype=bool)
+        self.claim = np.empty(0, dtype=np.intp)
+        self._append(tetrahedra[:, TETRAHEDRON].reshape(-1, 3))
+        first_faces = 4 * np.arange(len(counts))
+        twins = 3 * (first_faces[:, None, None] + TETRAHEDRON_TWINS[..., 0]) + TETRAHEDRON_TWINS[..., 1]
+        self.twins[: twins.size] = twins.ravel()
+        # The points that are still outside and the face that each waits on; the faces with a farthest such point.
+        self.outside, self.above, self.open_faces, self.tips = np.empty((4, 0), dtype=np.intp)
+        self.tip_heights = np.empty(0)
+        self._assign(np.arange(len(self.cloud)), first_faces[self.cloud], np.full(len(self.cloud), 4))
+
+    def triangles(self) -> Ints:
+        """The outward faces of all hulls so far, (t, 3)."""
+        return self.starts.reshape(-1, 3)[np.flatnonzero(self.alive[: self.face_count])]
+
+    def complete(self) -> None:
+        while self.tips.size:
+            self._add(np.argsort(self.turn[self.tips], kind="stable"))
+
+    def add_farthest(self) -> None:
+        """Add the one point that is farthest outside, if any is."""
+        if self.tips.size:
+            self._add(self.tip_heights.argmax(keepdims=True))
+
+    def _add(self, candidates: Ints) -> None:
+        """Add the tips of these open faces. Where two would touch the same faces, the later one goes first."""
+        tips = self.tips[candidates]
+        seer, seen, rim_owner, rim, won = self._look(tips, self.open_faces[candidates])
+        self.claim[seen] = -1
+        seer, seen = seer[won[seer]], seen[won[seer]]
+        order = np.flatnonzero(won[rim_owner])
+        order = order[np.argsort(rim_owner[order], kind="stable")]
+        first_face = self.face_count + offsets(np.bincount(rim_owner[order], minlength=len(tips)))
+        self._raise_cones(rim[order], tips[rim_owner[order]])
+
+        self.alive[seen] = False
+        still_open = self.alive[self.open_faces]
+        self.open_faces, self.tips = self.open_faces[still_open], self.tips[still_open]
+        self.tip_heights = self.tip_heights[still_open]
+        self.claim[seen] = seer
+        stays = self.alive[self.above]
+        moved, heir = self.outside[~stays], self.claim[self.above[~stays]]
+        self.outside, self.above = self.outside[stays], self.above[stays]
+        self._assign(moved, first_face[heir], np.diff(first_face)[heir])
+
+    def _look(self, tips: Ints, faces: Ints) -> tuple[Ints, Ints, Ints, Ints, Bools]:
+        """Spread from each tip's face over all that it sees. Gives (tip, face) and (tip, rim edge) pairs, and winners."""
+        won = np.ones(len(tips) + 1, dtype=bool)  # The spare entry takes the -1 of unclaimed faces.
+        owner = np.arange(len(tips))
+        self.claim[faces] = owner
+        found = []
+        while faces.size:
+            edges = (3 * faces[:, None] + EDGES).ravel()
+            looker, beyond = np.repeat(owner, 3), self.twins[edges] // 3
+            rival = self.claim[beyond]
+            foreign = rival != looker
+            won[np.minimum(rival, looker)[foreign]] = False
+            fresh = np.flatnonzero(foreign & won[looker])
+            looker, beyond, edges = looker[fresh], beyond[fresh], edges[fresh]
+            sees = self._sees(tips[looker], beyond)
+            found.append((owner, faces, looker[~sees], edges[~sees]))
+
+            # Of all who reach a face at once, by whichever edge, the last takes it.
+            looker, beyond = looker[sees], beyond[sees]
+            arrival = np.arange(len(looker))
+            self.claim[beyond] = arrival
+            taker = self.claim[beyond]
+            won[looker[looker[taker] != looker]] = False
+            owner, faces = looker[taker == arrival], beyond[taker == arrival]
+            self.claim[faces] = owner
+        seer, seen, rim_owner, rim = map(np.concatenate, zip(*found, strict=True))
+        return seer, seen, rim_owner, rim, won
+
+    def _sees(self, points: Ints, faces: Ints) -> Bools:
+        reach = self.points.take(points, axis=1) - self.points.take(self.starts[3 * faces], axis=1)
+        volume = dot(self.normals.take(faces, axis=1), reach)
+        close = np.flatnonzero(np.abs(volume) < TRUSTED_DETERMINANT)
+        if close.size:
+            corners = self.points.take(self.starts[3 * faces[close] + EDGES[:, None]], axis=1)
+            volume[close] = dot(_normals(corners.astype(np.int64)), reach[:, close].astype(np.int64))
+        return volume > 0
+
+    def _raise_cones(self, rim: Ints, apexes: Ints) -> None:
+        beyond = self.twins[rim]
+        start, end = self.starts[rim], self.starts[beyond]
+        base = 3 * (self.face_count + np.arange(len(rim)))
+        self._append(np.stack([start, end, apexes], axis=1))
+        self.twins[base], self.twins[beyond] = beyond, base
+        # Two cones may share a rim vertex, so a face's neighbour is found by apex and vertex together.
+        cone = apexes * len(self.cloud)
+        starting, ending = base[np.argsort(cone + start)], base[np.argsort(cone + end)]
+        self.twins[ending + 1], self.twins[starting + 2] = starting + 2, ending + 1
+
+    def _append(self, triangles: Ints) -> None:
+        first, self.face_count = self.face_count, self.face_count + len(triangles)
+        if self.face_count > len(self.alive):
+            spare = self.face_count + self.face_count // 2 + 256 - len(self.alive)
+            self.starts = np.concatenate([self.starts, np.empty(3 * spare, dtype=np.intp)])
+            self.twins = np.concatenate([self.twins, np.empty(3 * spare, dtype=np.intp)])
+            self.normals = np.concatenate([self.normals, np.empty((3, spare))], axis=1)
+            self.alive = np.concatenate([self.alive, np.ones(spare, dtype=bool)])
+            self.claim = np.concatenate([self.claim, np.full(spare, -1)])
+        self.starts[3 * first : 3 * self.face_count] = triangles.ravel()
+        corners = self.points.take(triangles.T, axis=1)
+        low_digits = _normals(corners.astype(np.int64))
+        self.normals[:, first : self.face_count] = low_digits + WRAP * np.rint((_normals(corners) - low_digits) / WRAP)
+
+    def _assign(self, points: Ints, first_face: Ints, face_counts: Ints) -> None:
+        """Give each point to the highest of its run of new faces, or drop it if it is above none."""
+        if not points.size:
+            return
+        base = int(first_face.min())
+        units = self.normals[:, base : self.face_count]
+        units = units / length(units)
+        levels = dot(units, self.points.take(self.starts[3 * base : 3 * self.face_count : 3], axis=1))
+        faces, heights = np.empty(len(points), dtype=np.intp), np.empty(len(points))
+        for part in weighted_chunks(face_counts, HEIGHTS_AT_ONCE):
+            counts = face_counts[part]
+            owner, face = expand(first_face[part] - base, counts)
+            height = dot(units.take(face, axis=1), np.repeat(self.points[:, points[part]], counts, axis=1))
+            height -= levels[face]
+            heights[part] = np.maximum.reduceat(height, offsets(counts)[:-1])
+            highest = np.flatnonzero(height == heights[part][owner])
+            faces[part][owner[highest]] = face[highest] + base
+        outside = np.flatnonzero(heights > SNAP)
+        points, faces, heights = points[outside], faces[outside], heights[outside]
+        self.outside, self.above = np.concatenate([self.outside, points]), np.concatenate([self.above, faces])
+
+        order = np.argsort(faces, kind="stable")
+        runs = run_starts(faces[order])
+        if runs.size:
+            ranked = heights[order]
+            tops = np.repeat(np.maximum.reduceat(ranked, runs), np.diff(runs, append=len(order)))
+            best = order[ranked == tops]
+            best = best[run_starts(faces[best])]
+            self.open_faces = np.concatenate([self.open_faces, faces[best]])
+            self.tips = np.concatenate([self.tips, points[best]])
+            self.tip_heights = np.concatenate([self.tip_heights, heights[best]])
+
+
+def _normals(corners: Floats) -> Floats:
+    return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
