@@ -61,16 +61,19 @@ def triangle_times(
     return _earliest_feature(start.shape[-1], search)
 
 
-def carried_triangle_times(paths_a: Paths, corners_a: Floats, paths_b: Paths, corners_b: Floats) -> Impacts:
+def carried_triangle_times(
+    paths_a: Paths, corners_a: Floats, paths_b: Paths, corners_b: Floats, separation: Floats | float = 0.0
+) -> Impacts:
     """Like `triangle_times`, for (3, 3, n) local corners that paths carry along curves."""
     paths_a, paths_b = paths_a.seen_from(paths_b), paths_b.seen_from(paths_b)
     size = paths_a.reach(corners_a) + paths_b.reach(corners_b)
-    size += np.maximum(np.abs(paths_a.origin), np.abs(paths_a.origin_at(1))).max(axis=0)
+    size += np.maximum(np.abs(paths_a.origin), np.abs(paths_a.origin_at(1))).max(axis=0) + separation
+    separations = ratio(separation + np.zeros_like(size), size)
     bends = ratio(np.stack([paths_a.bend(corners_a), paths_b.bend(corners_b)], axis=1), size)
 
     def search(rows: Ints, ends: Ints) -> Impacts:
         course = _Carried((paths_a, paths_b), (corners_a, corners_b), rows, ends, size[rows], bends[..., rows])
-        return first_contacts(course, np.zeros(len(rows)))
+        return first_contacts(course, separations[rows])
 
     return _earliest_feature(len(size), search)
 

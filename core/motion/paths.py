@@ -11,16 +11,11 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..vectors import cross, dot, length
+from ..vectors import cross, dot, length, turned
 from .turns import turn, turn_between
 
 # A matrix that changes by less than this share of its size has only been rounded differently.
 _SAME_MATRIX = 1e-14
-
-
-def transform(matrices: Floats, points: Floats) -> Floats:
-    """Apply (3, 3, n) matrices to (3, k, n) points."""
-    return matrices[:, 0, None] * points[0] + matrices[:, 1, None] * points[1] + matrices[:, 2, None] * points[2]
 
 
 @dataclass(frozen=True)
@@ -40,11 +35,12 @@ class Paths:
         first, last = (np.ascontiguousarray(np.moveaxis(pose[:, :3], 0, -1), np.float64) for pose in (start, end))
         linear = first[:, :3]
         axis, angle, growth = np.zeros((3, len(start))), np.zeros(len(start)), np.zeros_like(linear)
-        change = np.abs(last[:, :3] - linear).max(axis=(0, 1))
-        rows = np.flatnonzero(change > _SAME_MATRIX * np.abs(linear).max(axis=(0, 1)))
+        rounding = _SAME_MATRIX * np.abs(linear).max(axis=(0, 1))
+        rows = np.flatnonzero(np.abs(last[:, :3] - linear).max(axis=(0, 1)) > rounding)
         if rows.size:
             axis[:, rows], angle[rows] = turn_between(start[rows, :3, :3], end[rows, :3, :3])
             growth[..., rows] = turn(axis[:, rows], -angle[rows], last[:, :3, rows]) - linear[..., rows]
+            growth *= np.abs(growth).max(axis=(0, 1)) > rounding
         return cls(first[:, 3], last[:, 3] - first[:, 3], axis, angle, linear, growth)
 
     def __len__(self) -> int:
@@ -74,7 +70,7 @@ class Paths:
 
     def after(self, matrices: Floats) -> Self:
         """The motion of shapes that are first mapped into this one's local space by (3, 3, n) matrices."""
-        return replace(self, linear=transform(self.linear, matrices), growth=transform(self.growth, matrices))
+        return replace(self, linear=turned(self.linear, matrices), growth=turned(self.growth, matrices))
 
     def origin_at(self, time: Floats | float) -> Floats:
         return self.origin + time * self.travel
@@ -97,21 +93,21 @@ class Paths:
 
     def points_at(self, time: Floats | float, points: Floats) -> Floats:
         """Where (3, k, n) local points are."""
-        return transform(self.linear_at(time), points) + self.origin_at(time)[:, None]
+        return turned(self.linear_at(time), points) + self.origin_at(time)[:, None]
 
     def velocities_at(self, time: Floats | float, points: Floats) -> Floats:
-        return transform(self.linear_rate_at(time), points) + self.travel[:, None]
+        return turned(self.linear_rate_at(time), points) + self.travel[:, None]
 
     def reach(self, points: Floats) -> Floats:
         """The farthest that any of the points ever is from the origin: (n,)."""
-        ends = (length(transform(linear, points)).max(axis=0) for linear in (self.linear, self.linear + self.growth))
+        ends = (length(turned(linear, points)).max(axis=0) for linear in (self.linear, self.linear + self.growth))
         farthest: Floats = np.maximum(*ends)
         return farthest
 
     def speed_along(self, direction: Floats, points: Floats) -> Floats:
         """No point ever moves faster than this in the unit `direction`. Negative where all retreat."""
         swing, _ = self._swing(points)
-        stretching = length(transform(self.growth, points)).max(axis=0)
+        stretching = length(turned(self.growth, points)).max(axis=0)
         return dot(self.travel, direction) + self.angle * swing * length(cross(self.axis, direction)) + stretching
 
     def bend(self, points: Floats) -> Floats:
@@ -133,5 +129,5 @@ class Paths:
     def _swing(self, points: Floats) -> tuple[Floats, Floats]:
         """The points' greatest distance from the axis, and the greatest speed across it that stretching gives."""
         axis = self.axis[:, None]
-        arm, change = (transform(cross(axis, matrices), points) for matrices in (self.linear, self.growth))
+        arm, change = (turned(cross(axis, matrices), points) for matrices in (self.linear, self.growth))
         return np.maximum(length(arm), length(arm + change)).max(axis=0), length(change).max(axis=0)

@@ -21,6 +21,8 @@ from .steps import first_root
 # A gap this small is a contact. Steps aim at half of it, which is still a hundred times their rounding error.
 CONTACT = 1e-12
 MAX_STEPS = 2000
+# The bounds for a turning axis loosen with the horizon, so that follows the size of the last step.
+_LOOK_AHEAD, _LEAST_HORIZON = 32, 1e-3
 # Passing this far beyond a plane is no accident of the contact gap.
 _PLAIN = 10 * CONTACT
 # Large enough to tell points apart that differ by the contact gap, too small to outweigh a real distance.
@@ -44,19 +46,21 @@ def first_contacts(course: Course, separation: Floats, max_steps: int = MAX_STEP
     """Search t = 0..1 for the first time that each polygon is within `separation` (n,) of the origin."""
     count = len(separation)
     found = Impacts(np.zeros(count), np.zeros(count, dtype=bool))
-    rows = np.arange(count)
+    rows, horizon = np.arange(count), np.ones(count)
     for _ in range(max_steps):
         if rows.size == 0:
             break
         time = found.time[rows]
+        horizon = np.minimum(horizon, 1 - time)
         # Slivers can overflow an axis; `first_root` then allows no step along it.
         with np.errstate(over="ignore", invalid="ignore"):
-            distance, step = _look_ahead(*course.at(rows, time), course.bends[..., rows], separation[rows], 1 - time)
+            distance, step = _look_ahead(*course.at(rows, time), course.bends[..., rows], separation[rows], horizon)
         hit = distance <= separation[rows] + CONTACT
         clear = ~hit & (step >= 1 - time)
         found.time[rows] = np.where(hit, time, np.where(clear, np.inf, time + step))
         found.decided[rows] = hit | clear
-        rows = rows[~hit & ~clear & (time + step > time)]
+        going = ~hit & ~clear & (time + step > time)
+        rows, horizon = rows[going], np.maximum(_LOOK_AHEAD * step[going], _LEAST_HORIZON)
     return found
 
 
@@ -81,8 +85,11 @@ def _look_ahead(
         corners, velocities, nearest = (values.take(rows, axis=-1) for values in (corners, velocities, nearest))
         state = corners, velocities, bends[..., rows], separation[rows], horizon[rows]
         normal, height = _face_axis(corners, velocities)
-        beside = _side_axis(corners, velocities, nearest, side[rows])
-        step[rows] = np.maximum(step[rows], np.maximum(_step_along(normal, *state), _step_along(beside, *state)))
+        axes = [normal, _side_axis(corners, velocities, nearest, side[rows])]
+        if separation.any():  # The rounded corner of a grown polygon can slide past the origin too.
+            corner = dot(corners, corners).argmin(axis=0)
+            axes.append([values[:, corner, np.arange(len(rows))] for values in (corners, velocities)])
+        step[rows] = np.max([step[rows], *(_step_along(axis, *state) for axis in axes)], axis=0)
         distance[rows] = np.fmin(distance[rows], height)
     return distance, step
 
@@ -143,14 +150,23 @@ def _step_along(
         if bends.size:
             room[power + 2] -= length(cross(bends, term[:, None])).sum(axis=0) / 2
     if separation.any():
-        # For a unit n, |n + s d| <= 1 + s n.d + (s |d|)^2 / 2.
-        room[0] -= separation
-        drift: Floats | float = 0.0
-        for power in range(1, len(axis)):
-            room[power] -= separation * dot(axis[0], axis[power])
-            drift = drift + sizes[power] * horizon ** (power - 1)
-        room[2] -= separation * drift**2 / 2
+        for power, term in enumerate(_length_bound(axis, horizon)):
+            room[power] -= separation * term
     for power in range(len(room) - 1, 2, -1):
         room[power - 1] += np.minimum(room[power], 0) * horizon
     step: Floats = first_root(room[0], room[1], room[2]).min(axis=0)
-    return step
+    return step if len(axis) == 1 else np.minimum(step, horizon)
+
+
+def _length_bound(axis: list[Floats], horizon: Floats) -> list[Floats]:
+    """A parabola above the length of an axis that starts as a unit vector, up to the horizon."""
+    along, whole, sideways = np.zeros((3, *horizon.shape)), np.zeros_like(horizon), np.zeros_like(horizon)
+    along[0] = 1
+    for power, term in enumerate(axis[1:], start=1):
+        along[power] = dot(axis[0], term)
+        whole += length(term) * horizon ** (power - 1)
+        sideways += length(cross(axis[0], term)) * horizon ** (power - 1)
+    # With parts a along its start and p across, the length is at most a + p^2 / 2a, and a + ((a - 1)^2 + p^2) / 2.
+    least = 1 + (np.minimum(along[1], 0) + np.minimum(along[2], 0) * horizon) * horizon
+    along[2] += np.minimum(whole**2, np.where(least > 0, ratio(sideways**2, least), np.inf)) / 2
+    return list(along)

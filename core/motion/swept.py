@@ -6,10 +6,11 @@ Arrays are component-major. A `margin` grows the volume: for a curved path, pass
 import numpy as np
 
 from ..arrays import Bools, Floats
-from ..vectors import cross, dot, length, ratio, unit
-from .paths import Paths, transform
+from ..vectors import cross, dot, length, ratio, unit, turned
+from .paths import Paths
 
 _CORNER_SIGNS = np.array(np.meshgrid([-1.0, 1.0], [-1.0, 1.0], [-1.0, 1.0])).reshape(3, 8, 1)
+_WORLD_AXES = np.eye(3)[..., None]
 
 
 def box_corners(lower: Floats, upper: Floats) -> Floats:
@@ -17,20 +18,20 @@ def box_corners(lower: Floats, upper: Floats) -> Floats:
     return np.where(_CORNER_SIGNS < 0, lower[:, None], upper[:, None])
 
 
-def end_boxes(paths: Paths, lower: Floats, upper: Floats) -> Floats:
-    """World boxes round carried local boxes: (start or end, lower or upper, 3, n).
+def end_boxes(paths: Paths, lower: Floats, upper: Floats, axes: Floats = _WORLD_AXES) -> Floats:
+    """The extents of carried local boxes along (3, k, n) unit axes: (start or end, lower or upper, k, n).
 
     They are grown so that, at any time, the same blend of the two holds the local box.
     """
-    centre, half = ((lower + upper) / 2)[:, None], ((upper - lower) / 2)[:, None]
+    centre, half = (lower + upper) / 2, (upper - lower) / 2
     margin: Floats | float = 0.0
     if paths.angle.any():
-        squares = paths.bend(box_corners(lower, upper)) ** 2
-        margin = np.sqrt(squares[[1, 2, 0]] + squares[[2, 0, 1]]) / 8
-    boxes = np.empty((2, 2, *lower.shape))
+        margin = length(cross(paths.bend(box_corners(lower, upper))[:, None], axes)) / 8
+    boxes = np.empty((2, 2, axes.shape[1], len(paths)))
     for time, linear in enumerate((paths.linear, paths.linear_at(1.0))):
-        middle = transform(linear, centre)[:, 0] + paths.origin_at(time)
-        extent = transform(np.abs(linear), half)[:, 0] + margin
+        local_axes = dot(linear[:, :, None], axes[:, None])
+        middle = dot(local_axes, centre) + dot(axes, paths.origin_at(time))
+        extent = dot(np.abs(local_axes), half) + margin
         boxes[time] = middle - extent, middle + extent
     return boxes
 
@@ -53,7 +54,7 @@ def meeting_times(boxes_a: Floats, boxes_b: Floats, margin: Floats | float = 0.0
 def swept_capsules(paths: Paths, centre: Floats, radius: Floats) -> tuple[Floats, Floats, Floats]:
     """The capsules that hold carried local spheres all the way: their (3, n) ends and (n,) radii."""
     centres = centre[:, None]
-    scale = np.maximum(_largest_stretch(paths.linear), _largest_stretch(paths.linear + paths.growth))
+    scale = np.maximum(largest_stretch(paths.linear), largest_stretch(paths.linear + paths.growth))
     start, end = (paths.points_at(time, centres)[:, 0] for time in (0.0, 1.0))
     return start, end, radius * scale + paths.stray(centres)
 
@@ -96,8 +97,8 @@ def prisms_apart(start_a: Floats, end_a: Floats, start_b: Floats, end_b: Floats,
     return apart
 
 
-def _largest_stretch(matrices: Floats) -> Floats:
+def largest_stretch(matrices: Floats) -> Floats:
     """At least the largest singular value, by Gershgorin's bound; exactly that where there is no shear."""
-    gram = transform(matrices.transpose(1, 0, 2), matrices)
+    gram = turned(matrices.transpose(1, 0, 2), matrices)
     stretch: Floats = np.sqrt(np.abs(gram).sum(axis=0).max(axis=0))
     return stretch

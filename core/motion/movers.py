@@ -1,0 +1,88 @@
+"""Shapes on paths: what the searches for a time of impact take, one row for each pair."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..catalogue import Catalogue, lineage
+from ..posed import Cores, Posed
+from ..shapes import Hull
+from ..vectors import dot
+from .paths import Paths
+from .swept import box_corners, largest_stretch
+
+# Any triangle is this one under the matrix whose columns are its corners.
+_UNIT_TRIANGLE = Catalogue([Hull(np.eye(3))])
+
+
+@dataclass(frozen=True)
+class Movers:
+    """Row i holds `catalogue.shapes[ids[i]]`, carried by path i."""
+
+    catalogue: Catalogue
+    ids: Ints
+    paths: Paths
+
+    @classmethod
+    def triangles(cls, paths: Paths, corners: Floats) -> Self:
+        """Triangles with (3, 3, n) local corners, as convex shapes."""
+        return cls(_UNIT_TRIANGLE, np.zeros(len(paths), dtype=np.intp), paths.after(corners))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.catalogue, self.ids[rows], self.paths[rows])
+
+    def along(self, paths: Paths) -> Self:
+        return replace(self, paths=paths)
+
+    def at(self, time: Floats | float) -> Posed:
+        return Posed(self.catalogue, self.ids, self.paths.linear_at(time), self.paths.origin_at(time))
+
+    def is_a(self, *kinds: type) -> Bools:
+        """Which rows hold one of these kinds. A subclass with its own support function is a kind apart."""
+        matches = np.array([not set(kinds).isdisjoint(lineage(own)) for own in self.catalogue.kinds], dtype=bool)
+        return matches[self.catalogue.kind[self.ids]]
+
+    @property
+    def local_box(self) -> tuple[Floats, Floats]:
+        """The (3, n) lower and upper corners of each convex shape's box, in its own frame."""
+        centre = self.catalogue.centre[:, self.ids]
+        half = self.catalogue.size[:, self.ids] + self.catalogue.radius[self.ids]
+        return centre - half, centre + half
+
+    @property
+    def cage(self) -> Floats:
+        """(3, k, n) local points whose hull holds each convex shape."""
+        if self.catalogue is _UNIT_TRIANGLE:
+            return np.broadcast_to(np.eye(3)[..., None], (3, 3, len(self)))
+        return box_corners(*self.local_box)
+
+    def local_height(self, directions: Floats) -> Floats:
+        """The greatest product of each (3, n) direction with a point of its convex shape, in the shape's frame."""
+        identity = np.broadcast_to(np.eye(3)[..., None], (3, 3, len(self)))
+        radius = self.catalogue.radius[self.ids]
+        farthest = Cores(self.catalogue, self.ids, identity, radius if radius.any() else None).support(directions)
+        return dot(farthest + self.catalogue.centre[:, self.ids], directions)
+
+    def swept_bounds(self) -> tuple[Floats, Floats]:
+        """The (3, n) corners of the world boxes that hold each convex shape all the way. Tight unless it turns."""
+        heights = np.empty((2, 2, 3, len(self)))
+        for time in 0, 1:
+            linear, origin = self.paths.linear_at(time), self.paths.origin_at(time)
+            heights[time] = [
+                [sign * origin[i] + self.local_height(sign * linear[i]) for i in range(3)] for sign in (-1, 1)
+            ]
+        cage = self.cage
+        reach = heights.max(axis=0) + [self.paths.stray(cage, axis[:, None]) for axis in np.eye(3)]
+        return -reach[0], reach[1]
+
+
+def round_margin(posed: Posed) -> Floats:
+    """The radius that GJK leaves out of each shape, rounded up where the pose is not quite even."""
+    if not posed.radii[0].any():
+        return posed.radii[0]
+    return np.where(posed.radii[0] > 0, posed.catalogue.radius[posed.ids] * largest_stretch(posed.linear), 0.0)
