@@ -1,6 +1,10 @@
 """Collision detection on arrays of pairs, with NumPy alone."""
 
 from .contacts import Contacts
+from .convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
+from .convex.hull import convex_hull, convex_hulls, limited_hull
+from .convex.sat import Separation, separating_axis, triangle_separating_axis
+from .convex.surface import tessellate
 from .dispatch import register
 from .motion.impacts import Impacts
 from .motion.queries import (
@@ -14,6 +18,7 @@ from .motion.queries import (
     vertex_face_impact,
 )
 from .posed import Posed
+from .primitives import aabbs_overlap, point_in_sphere, spheres_overlap
 from .queries import intersects, signed_distance
 from .shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
 
@@ -28,17 +33,31 @@ __all__ = [
     "Impacts",
     "Mesh",
     "Posed",
+    "Separation",
     "Shape",
     "Sphere",
+    "aabbs_overlap",
+    "convex_hull",
+    "convex_hulls",
     "deforming_impact",
     "edge_edge_impact",
+    "fit_box",
+    "fit_capsule",
+    "fit_cylinder",
+    "fit_sphere",
     "intersects",
+    "limited_hull",
+    "point_in_sphere",
     "poses_between",
     "register",
+    "separating_axis",
     "signed_distance",
     "snapshots",
+    "spheres_overlap",
     "swept_bounds",
     "swept_shapes",
+    "tessellate",
     "time_of_impact",
+    "triangle_separating_axis",
     "vertex_face_impact",
 ]

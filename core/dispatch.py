@@ -9,12 +9,14 @@ from typing import TypeAlias
 
 import numpy as np
 
+from . import primitives
 from .arrays import Bools, Ints, chunks, groups
 from .catalogue import lineage
 from .contacts import Contacts
+from .convex.boxes import box_box, box_box_intersects
 from .convex.general import gjk_epa, gjk_intersects
 from .posed import Posed
-from .shapes import Convex, Shape
+from .shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 
 ContactKernel: TypeAlias = Callable[[Posed, Posed], Contacts]
 OverlapKernel: TypeAlias = Callable[[Posed, Posed], Bools]
@@ -39,6 +41,12 @@ class Cell:
 
 
 TABLE: dict[tuple[type, type], Cell] = {
+    (Sphere, Sphere): Cell(primitives.sphere_sphere, primitives.sphere_sphere_intersects),
+    (Sphere, Capsule): Cell(primitives.sphere_capsule),
+    (Sphere, Box): Cell(primitives.sphere_box),
+    (Sphere, Cylinder): Cell(primitives.sphere_cylinder),
+    (Capsule, Capsule): Cell(primitives.capsule_capsule),
+    (Box, Box): Cell(box_box, box_box_intersects),
     (Convex, Convex): Cell(gjk_epa, gjk_intersects),
 }
 

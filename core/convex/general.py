@@ -47,6 +47,14 @@ def gjk_intersects(a: Posed, b: Posed) -> Bools:
     return hits
 
 
+def or_general(found: Contacts, holds: Bools, a: Posed, b: Posed) -> Contacts:
+    """A special method's contacts where it `holds`, and those of GJK and EPA elsewhere."""
+    rest = np.flatnonzero(~holds)
+    if rest.size:
+        found[rest] = gjk_epa(a[rest], b[rest])
+    return found
+
+
 def touching_point(pairs: Difference, normal: Floats, depth: Floats) -> Floats:
     """Where A's core touches B's once that is moved out by `depth` along `normal`, from A's centre."""
     return gjk(pairs.moved(normal * (depth + HAIR * pairs.scale)), start=normal).point_a

@@ -15,6 +15,8 @@ TRUSTED_DETERMINANT = 2.0**61
 WRAP = 2.0**64
 # A point no more grid steps than this above a face may have been on it before it was rounded.
 SNAP = 3.0
+# Of points equally far above a face, the one farthest from the middle is a corner: it counts as this much higher.
+CORNER_BONUS = 1e-3
 HEIGHTS_AT_ONCE = 1 << 16
 # Knuth's multiplicative hash. Points take their turns in a scattered order, so that few of them are neighbours.
 SCATTER = 2654435761
@@ -48,7 +50,8 @@ class Quickhull:
 
     def complete(self) -> None:
         while self.tips.size:
-            self._add(np.argsort(self.turn[self.tips], kind="stable"))
+            # Roughly the farthest first, or a part that once lags would see ever more faces and never get its turn.
+            self._add(np.argsort(np.frexp(self.tip_heights)[1] * 2.0**32 + self.turn[self.tips], kind="stable"))
 
     def add_farthest(self) -> None:
         """Add the one point that is farthest outside, if any is."""
@@ -158,7 +161,11 @@ class Quickhull:
         outside = np.flatnonzero(heights > SNAP)
         points, faces, heights = points[outside], faces[outside], heights[outside]
         self.outside, self.above = np.concatenate([self.outside, points]), np.concatenate([self.above, faces])
+        self._choose_tips(points, faces, heights)
 
+    def _choose_tips(self, points: Ints, faces: Ints, heights: Floats) -> None:
+        places = self.points.take(points, axis=1) / GRID
+        heights = heights * (1 + CORNER_BONUS * dot(places, places))
         order = np.argsort(faces, kind="stable")
         runs = run_starts(faces[order])
         if runs.size:
