@@ -3,32 +3,58 @@
 import base64
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import Template
 
 from . import phrases
-from .record import Record, status_of
+from .record import EXTRAS, Record, exit_status, is_new_fault, status_of
 
-_FOLDER = Path(__file__).parent
+_PAGE = Path(__file__).parent / "page"
+_SCRIPTS = "common.js", "map.js", "timeline.js", "cards.js", "main.js"
+_FIGURE_BYTES = 60_000_000  # Browsers still open a page of this size in a few seconds.
 
 
 def format_html(records: Sequence[Record]) -> str:
-    files = [
-        {key: value for key, value in record.items() if key != "acceptances"}
-        | {
+    tally = phrases.tally(records)
+    data = {"status": exit_status(records), "tally": tally, "verdicts": phrases.verdicts(records)}
+    text = json.dumps(data | {"files": list(_files(records))}, allow_nan=False, separators=(",", ":"))
+    script = "\n".join(map(_read, _SCRIPTS))
+    return Template(_read("page.html")).substitute(
+        style=_read("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        tally=tally.capitalize(),
+        data=text.replace("<", "\\u003c"),  # No name can then end the element that holds the data.
+    )
+
+
+def _read(name: str) -> str:
+    return (_PAGE / name).read_text("utf-8")
+
+
+def _files(records: Sequence[Record]) -> Iterator[Record]:
+    for record, figures in zip(records, _figures_that_fit(records), strict=True):
+        warnings = list(record["warnings"])
+        if record.get("figures") and not figures:
+            warnings.append("The report had no room for this file's pictures; check the file alone to see them")
+        yield {key: value for key, value in record.items() if key not in EXTRAS} | {
             "status": status_of(record),
             "tally": phrases.tally([record]),
             "coverage": "" if record["error"] else phrases.coverage(record),
             "unchecked": [phrases.describe_unchecked(entry) for entry in record["unchecked"]],
+            "warnings": warnings,
+            "figures": figures,
         }
-        for record in records
-    ]
-    data = json.dumps({"tally": phrases.tally(records), "files": files}, allow_nan=False, separators=(",", ":"))
-    script = "\n".join(path.read_text("utf-8") for path in sorted(_FOLDER.glob("page_*.js")))
-    return Template((_FOLDER / "page.html").read_text("utf-8")).substitute(
-        style=(_FOLDER / "page.css").read_text("utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=data.replace("<", "\\u003c"),  # No name can then end the element that holds the data.
-    )
+
+
+def _figures_that_fit(records: Sequence[Record]) -> list[Record | None]:
+    """Files with new faults get theirs first."""
+    kept: list[Record | None] = [None] * len(records)
+    room = _FIGURE_BYTES
+    for row in sorted(range(len(records)), key=lambda row: not any(map(is_new_fault, records[row]["groups"]))):
+        if figures := records[row].get("figures"):
+            size = sum(len(each["image"]) for each in (figures["map"], *figures["pictures"]) if each)
+            if size <= room:
+                kept[row], room = figures, room - size
+    return kept

@@ -1,10 +1,11 @@
 """Records in words, the same in every report."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from ...core.level.findings import Kind, Status
-from .record import Record, is_new_fault
+from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, is_new_fault, status_of
 
 # Control characters, line separators, overrides of the writing direction, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -72,7 +73,7 @@ def describe(finding: Record) -> str:
 
 
 def describe_unchecked(entry: Record) -> str:
-    when = f", {frames(entry['start'], entry.get('end', entry['start']))}" if "start" in entry else ""
+    when = f", {frames(entry['start'], entry['end'])}" if "start" in entry and "end" in entry else ""
     return f"{pair(entry['object'], entry.get('other'))}{when}: {entry['reason']}"
 
 
@@ -91,6 +92,13 @@ def tally(records: Sequence[Record]) -> str:
     if len(new) < sum(new):
         faults += f" in {counted(len(new), 'group')}"
     return ", ".join([faults, *(f"{count:,} {what}" for what, count in others.items() if count)])
+
+
+def verdicts(records: Sequence[Record]) -> str:
+    """Such as "2 with faults, 1 failed, 97 clean"."""
+    counts = Counter(map(status_of, records))
+    words = {FAULTS: "with faults", ERROR: "failed", INCOMPLETE: "not fully checked", CLEAN: "clean"}
+    return ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
 
 
 def coverage(record: Record) -> str:

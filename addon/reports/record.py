@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from ...core.level.findings import Finding, Kind, Result, Side, Status
 from ...core.triage.acceptance import acceptances_for
 from ...core.triage.groups import group_findings
+from .figures import draw_figures
 
 Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see report.schema.json.
 EXTRAS = "figures", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
@@ -37,12 +38,20 @@ def file_record(path: str, result: Result, *, figures: bool = False, baseline: b
         "left_out": dict(sorted(level.left_out.items())),
         "hidden_by_rules": int(result.hidden_by_rules),
         "groups": [
-            {"kind": group.kind.value, "status": group.status.value, "a": a, "b": b or None, "count": len(group.findings)}
+            {
+                "kind": group.kind.value,
+                "status": group.status.value,
+                "a": a,
+                "b": b or None,
+                "count": len(group.findings),
+            }
             for group in groups
             for a, b in [group.patterns]
         ],
         "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
     }
+    if figures:
+        record["figures"] = draw_figures(level, groups)
     if baseline:
         record["acceptances"] = [each.to_data() for each in acceptances_for([f for f in result.findings if f.is_fault])]
     return record

@@ -1,7 +1,6 @@
 """The summary that a person reads in a terminal or a build log. All of its own text is ASCII."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
@@ -12,7 +11,6 @@ from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, group
 
 _RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
 _STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW}
-_STATUS_WORDS = {FAULTS: "with faults", ERROR: "failed", INCOMPLETE: "not fully checked", CLEAN: "clean"}
 _MAX_GROUPS = 30
 _MAX_NOTES = 10
 _NAME_COLUMN = 60  # Longer names push their own row's figures along, rather than every row's.
@@ -43,10 +41,8 @@ def file_summary(record: Record, *, colour: bool = False) -> str:
 
 def final_summary(records: Sequence[Record], *, colour: bool = False) -> str:
     """The totals of a batch, after each failed file once more, since its own line may have scrolled away."""
-    statuses = Counter(map(status_of, records))
-    files = ", ".join(f"{statuses[status]:,} {word}" for status, word in _STATUS_WORDS.items() if statuses[status])
-    totals = f"{counted(len(records), 'file')}: {files}"
-    if statuses[ERROR] < len(records):
+    totals = f"{counted(len(records), 'file')}: {phrases.verdicts(records)}"
+    if not all(record["error"] for record in records):
         totals += f"; {phrases.tally(records)}"
     failed = _capped([file_summary(record, colour=colour) for record in records if record["error"]], _MAX_NOTES)
     return "\n".join([*failed, _paint(totals, _STATUS_COLOURS[exit_status(records)], colour)])

@@ -31,36 +31,44 @@ def acceptances_of(scene: bpy.types.Scene) -> Acceptances:
 
 
 def accept(scene: bpy.types.Scene, findings: Iterable[Finding], note: str = "") -> int:
-    """Accept these findings as they stand, in place of any earlier acceptance. Returns how many were faults."""
+    """Accept these findings as they stand. Returns how many were faults.
+
+    An earlier acceptance of one is replaced, and hands on its note unless there is a new one.
+    """
     faults = [finding for finding in findings if finding.is_fault]
-    unaccept(scene, faults)
+    earlier_notes = _withdraw(scene, faults)
     settings = readable_settings(scene)
     tokens = identity.identify({side.body.object for f in faults for side in (f.a, f.b) if side})
-    for finding, accepted in zip(faults, acceptances_for(faults, ""), strict=True):
+    for row, accepted in enumerate(acceptances_for(faults, "")):
         item = settings.acceptances.add()
-        item.name = " \N{MULTIPLICATION SIGN} ".join(finding.labels)
+        item.name = " \N{MULTIPLICATION SIGN} ".join(faults[row].labels)
         item.record = json.dumps(_renamed(accepted, tokens).to_data())
-        if note:
-            item.note = note
+        if own_note := note or earlier_notes.get(row):
+            item.note = own_note
     mark_revised(settings)
     return len(faults)
 
 
 def unaccept(scene: bpy.types.Scene, findings: Sequence[Finding]) -> int:
     """Withdraw the acceptances of these findings. Returns how many there were."""
-    reading = _read(scene)
-    rows = [reading.rows[number] for number, _ in reading.acceptances.match(findings).values()]
-    settings = readable_settings(scene)
-    for row in sorted(rows, reverse=True):
-        settings.acceptances.remove(row)
-    mark_revised(settings)
-    return len(rows)
+    return len(_withdraw(scene, findings))
 
 
 def clear_acceptances(scene: bpy.types.Scene) -> None:
     settings = readable_settings(scene)
     settings.acceptances.clear()
     mark_revised(settings)
+
+
+def _withdraw(scene: bpy.types.Scene, findings: Sequence[Finding]) -> dict[int, str]:
+    """Returns the notes of the acceptances, by the rows of their findings."""
+    reading = _read(scene)
+    numbers = {row: number for row, (number, _) in reading.acceptances.match(findings).items()}
+    settings = readable_settings(scene)
+    for number in sorted(numbers.values(), reverse=True):
+        settings.acceptances.remove(reading.rows[number])
+    mark_revised(settings)
+    return {row: reading.acceptances[number].note for row, number in numbers.items()}
 
 
 def _read(scene: bpy.types.Scene) -> _Reading:

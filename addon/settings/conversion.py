@@ -31,7 +31,9 @@ def options_of(scene: bpy.types.Scene, **changes: Any) -> Options:
     """The scene's options, except for `changes`. Raises `CheckError` for a value that makes no sense."""
     settings = readable_settings(scene)
     custom = settings.frame_range == "CUSTOM"
-    stored = {
+    # A half-typed range is no reason to refuse a check at rest.
+    use_frames = custom and (settings.frame_start <= settings.frame_end or changes.get("sweep"))
+    stored: dict[str, Any] = {
         "tolerance": _as_typed(settings.tolerance),
         "clearance": _as_typed(settings.clearance),
         "shape": StandIn[settings.shape],
@@ -40,7 +42,7 @@ def options_of(scene: bpy.types.Scene, **changes: Any) -> Options:
         "sets": (_selector(settings.set_a), _selector(settings.set_b)) if settings.use_sets else None,
         "rules": tuple(map(_rule, settings.rules)),
         "frame_range": FrameRange.AUTO if custom else FrameRange[settings.frame_range],
-        "frames": (settings.frame_start, settings.frame_end) if custom else None,
+        "frames": (settings.frame_start, settings.frame_end) if use_frames else None,
         "tick_rate": _as_typed(settings.tick_rate) if settings.use_tick_rate else None,
         "action": settings.action or None,
     }

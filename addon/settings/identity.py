@@ -85,7 +85,7 @@ def _holders() -> dict[str, list[Any]]:
 
 
 def _owners() -> dict[str, Any]:
-    owners = {}
+    owners: dict[str, Any] = {}
     for token, holders in _holders().items():
         if token not in _originals and (original := _guess_original(holders)):
             _originals[token] = original.session_uid

@@ -1,4 +1,4 @@
-# mypy: disable-error-code="valid-type"
+# mypy: disable-error-code="valid-type, func-returns-value"
 """The stored properties. Names and defaults are part of the format: a .blend leaves out what was never set."""
 
 import uuid

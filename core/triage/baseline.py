@@ -1,9 +1,14 @@
 """Acceptances in a file of their own, for levels that cannot be written to."""
 
+import itertools
 import json
+import math
+import operator
 import os
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +19,7 @@ from .files import FilePath, read_text, write_text
 from .tables import Table
 
 BASELINE_VERSION = 1
+_NOISE = 5e-5  # A few steps of the last stored digit.
 _TEXTS = "a", "a_instance", "b", "b_instance", "note", "shape"
 
 
@@ -40,19 +46,30 @@ class Baseline:
             files.setdefault(_portable(level.text("path")), []).extend(map(_read_acceptance, accepted))
         return cls(path, files)
 
+    def for_levels(self, levels: Sequence[FilePath]) -> list[list[Acceptance]]:
+        """Each level's acceptances: those under its path.
+
+        Failing that, the level is in another checkout than the baseline, or was moved. It then gets those of the one
+        path that ends most like its own, unless that path is another of these levels.
+        """
+        names = [self._name(level) for level in levels]
+        spare = defaultdict(list)
+        for name in self.files.keys() - set(names):
+            spare[_parts(name)[-1]].append(name)
+        return [
+            self.files.get(name if name in self.files else _most_alike(os.path.realpath(level), spare), [])
+            for name, level in zip(names, levels, strict=True)
+        ]
+
     def acceptances_for(self, level: FilePath) -> list[Acceptance]:
-        """Those under the level's path. Failing that, those of the one path that ends most like it."""
-        name = self._name(level)
-        if name in self.files:
-            return self.files[name]
-        parts = _portable(os.path.realpath(level)).casefold().split("/")
-        likeness = {other: _common_ending(parts, other.casefold().split("/")) for other in self.files}
-        best = max(likeness.values(), default=0)
-        alike = [other for other, count in likeness.items() if count == best > 0]
-        return self.files[alike[0]] if len(alike) == 1 else []
+        return self.for_levels([level])[0]
 
     def update(self, level: FilePath, acceptances: Sequence[Acceptance]) -> None:
-        self.files[self._name(level)] = list(acceptances)
+        """Replace a level's entries. Their notes stay, and so do their figures where only noise has changed them."""
+        earlier = defaultdict(list)
+        for old in self.files.get(self._name(level), ()):
+            earlier[old.a, old.b].append(old)
+        self.files[self._name(level)] = [_renewed(new, earlier[new.a, new.b]) for new in acceptances]
 
     def write(self) -> None:
         """One line for each finding, in a fixed order, so that a diff shows just what changed."""
@@ -69,12 +86,34 @@ class Baseline:
             return _portable(os.path.realpath(level))
 
 
+def _renewed(new: Acceptance, earlier: list[Acceptance]) -> Acceptance:
+    def figures(accepted: Acceptance) -> list[float]:
+        return [*accepted.pose, *(getattr(accepted, name) or 0.0 for name in MEASURES)]
+
+    if not earlier:
+        return new
+    old = min(earlier, key=lambda old: abs((old.start or 0.0) - (new.start or 0.0)))
+    same = (old.kind, old.shape) == (new.kind, new.shape) and math.dist(figures(old), figures(new)) <= _NOISE
+    return replace(old if same else new, note=new.note or old.note)
+
+
 def _portable(path: str) -> str:
     return unicodedata.normalize("NFC", path).replace("\\", "/").removeprefix("./")
 
 
-def _common_ending(one: list[str], other: list[str]) -> int:
-    return len(os.path.commonprefix([one[::-1], other[::-1]]))
+def _parts(path: str) -> list[str]:
+    return _portable(path).casefold().split("/")
+
+
+def _most_alike(path: str, by_file_name: Mapping[str, list[str]]) -> str:
+    """The name that shares the most folders with the end of the path, or "" where two share as many."""
+    own = _parts(path)[::-1]
+    shared = {
+        name: sum(itertools.takewhile(bool, map(operator.eq, own, _parts(name)[::-1])))
+        for name in by_file_name.get(own[0], ())
+    }
+    best = sorted(shared, key=shared.__getitem__, reverse=True)[:2]
+    return best[0] if len(best) == 1 or (best and shared[best[0]] > shared[best[1]]) else ""
 
 
 def _line(value: object) -> str:

@@ -66,7 +66,7 @@ def format_config(options: Options) -> str:
 
 
 def _read_naming(parent: Table, key: str) -> Naming:
-    table = parent.table(key).only(_NAMING_KEYS)
+    table = parent.table(key).only(_NAMING_KEYS, _READERS)
     marks = {name: tuple(table.texts(name)) for name in _NAMING_KEYS if name in table}
     with table.blamed():
         return Naming(**marks)
@@ -86,7 +86,7 @@ def _read_sides(table: Table) -> tuple[Selector, Selector]:
 
 
 def _read_rule(table: Table) -> Rule:
-    table.only(["effect", *_SIDES, *_LENGTH_KEYS.values(), "kinds", "note", "enabled"])
+    table.only(["effect", *_SIDES, *_LENGTH_KEYS.values(), "kinds", "note", "enabled"], _READERS)
     implied = [effect for effect, key in _LENGTH_KEYS.items() if key in table]
     effect = implied[0] if implied and "effect" not in table else table.choice("effect", Effect)
     for other in implied:
@@ -119,7 +119,7 @@ _READERS: dict[str, Callable[[Table, str], Any]] = {
     "tick_rate": Table.number,
     "action": lambda table, key: table.text(key) or None,
     "naming": _read_naming,
-    "sets": lambda table, key: _read_sides(table.table(key).only(_SIDES)),
+    "sets": lambda table, key: _read_sides(table.table(key).only(_SIDES, _READERS)),
     "rules": lambda table, key: tuple(map(_read_rule, table.tables(key, "rule"))),
 }
 

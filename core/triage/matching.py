@@ -19,8 +19,8 @@ _SHARE_SLACK = 0.01
 _FRAME_SLACK = 0.05
 _TURN_SLACK = 1e-4  # Radians; float32 leaves about a hundredth of this in a long chain of parents.
 _FLOAT32_STEPS = 4 * 2.0**-23  # As a share of the largest coordinate: what rounding does to a position.
-_CELL = 0.25  # Metres. Acceptances are filed by where `a` stands, in cells far wider than any noise.
-_FEW = 8  # So many acceptances of one pair are searched without cells.
+_CELL = 0.02  # Metres. Acceptances are filed by where `a` stands, in cells that are wider than any noise.
+_MAX_TRIES = 64  # In one cell. A kit repeats a pose thousands of times, and if the first do not fit, none will.
 
 # Within a family, a later kind is a lesser fault. No kind stands for one of another family.
 _FAMILIES = (
@@ -47,19 +47,31 @@ class _Candidate(NamedTuple):
     noise: float  # Metres.
 
 
+class _Pool:
+    """The acceptances that no finding has claimed yet."""
+
+    def __init__(self) -> None:
+        self.taken: set[int] = set()
+        self._spent: dict[int, int] = {}  # How many at the front of each list are taken.
+
+    def free(self, numbers: Sequence[int]) -> Iterator[int]:
+        first = self._spent.get(id(numbers), 0)
+        while first < len(numbers) and numbers[first] in self.taken:
+            first = self._spent[id(numbers)] = first + 1
+        return (numbers[place] for place in range(first, len(numbers)) if numbers[place] not in self.taken)
+
+
 class Acceptances(Sequence[Acceptance]):
     """Acceptances, filed so that matching costs in proportion to the findings. Each covers at most one finding."""
 
     def __init__(self, acceptances: Iterable[Acceptance] = ()) -> None:
         self._all = list(acceptances)
-        self._by_key: dict[_Key, list[int]] = defaultdict(list)
-        self._by_cell: dict[tuple[_Key, tuple[int, ...]], list[int]] = defaultdict(list)
+        self._cells: dict[_Key, dict[tuple[int, ...], list[int]]] = {}
         self._by_parties: dict[tuple[int, Party, Party | None], list[int]] = defaultdict(list)
         for number, accepted in enumerate(self._all):
             b = None if accepted.kind is Kind.FLOATING else accepted.b
             key = _key(accepted.kind, accepted.a, b)
-            self._by_key[key].append(number)
-            self._by_cell[key, tuple(math.floor(x / _CELL + 0.5) for x in accepted.pose[:3])].append(number)
+            self._cells.setdefault(key, {}).setdefault(tuple(map(_cell, accepted.pose[:3])), []).append(number)
             self._by_parties[key[0], accepted.a, b].append(number)
 
     def __len__(self) -> int:
@@ -72,15 +84,13 @@ class Acceptances(Sequence[Acceptance]):
         """By the row of each finding that was accepted once: the acceptance's number, and whether it still holds."""
         candidates = self._candidates(findings)
         matches: dict[int, tuple[int, bool]] = {}
-        taken: set[int] = set()
+        pool = _Pool()
         # The surest evidence goes first: the same names in the same place, then the place alone, then the names.
         for search in self._unmoved, self._renumbered, self._moved:
             for candidate in candidates:
-                if candidate.row not in matches:
-                    number = next((number for number in search(candidate) if number not in taken), None)
-                    if number is not None:
-                        taken.add(number)
-                        matches[candidate.row] = number, _holds(self._all[number], candidate)
+                if candidate.row not in matches and (number := next(search(candidate, pool), None)) is not None:
+                    pool.taken.add(number)
+                    matches[candidate.row] = number, _holds(self._all[number], candidate)
         return matches
 
     def _candidates(self, findings: Sequence[Finding]) -> list[_Candidate]:
@@ -90,7 +100,7 @@ class Acceptances(Sequence[Acceptance]):
             alone = finding.kind is Kind.FLOATING
             for one, other in [(a, b)] if alone else [(a, b), (b, a)]:
                 parties = party_of(one), None if alone else party_of(other)
-                if (key := _key(finding.kind, *parties)) in self._by_key:
+                if (key := _key(finding.kind, *parties)) in self._cells:
                     found.append((row, key, parties, one, other))
         poses = relative_poses([entry[3] for entry in found], [entry[4] for entry in found])
         origins = np.array([(one.pose, other.pose) for *_, one, other in found]).reshape(-1, 2, 4, 4)[:, :, :3, 3]
@@ -100,24 +110,22 @@ class Acceptances(Sequence[Acceptance]):
             for (row, key, parties, _, _), pose, metres in zip(found, poses.tolist(), noise.tolist(), strict=True)
         ]
 
-    def _named(self, candidate: _Candidate) -> list[int]:
-        return self._by_parties.get((candidate.key[0], *candidate.parties), [])
+    def _named(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
+        return pool.free(self._by_parties.get((candidate.key[0], *candidate.parties), ()))
 
-    def _unmoved(self, candidate: _Candidate) -> Iterator[int]:
-        return (number for number in self._named(candidate) if _in_place(self._all[number], candidate))
+    def _unmoved(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
+        return (number for number in self._named(candidate, pool) if _in_place(self._all[number], candidate))
 
-    def _renumbered(self, candidate: _Candidate) -> Iterator[int]:
-        numbers: Iterable[int] = self._by_key[candidate.key]
-        if len(self._by_key[candidate.key]) > _FEW:
-            reach = min(_LENGTH_SLACK + candidate.noise, _CELL / 2)
-            spans = [{math.floor((x + step) / _CELL + 0.5) for step in (-reach, reach)} for x in candidate.pose[:3]]
-            cells = (self._by_cell.get((candidate.key, cell), ()) for cell in itertools.product(*spans))
-            numbers = itertools.chain.from_iterable(cells)
-        return (n for n in numbers if _in_place(self._all[n], candidate) and _alike(self._all[n], candidate))
+    def _renumbered(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
+        reach = min(_position_slack(candidate), _CELL / 2)
+        for cell in itertools.product(*({_cell(x - reach), _cell(x + reach)} for x in candidate.pose[:3])):
+            for number in itertools.islice(pool.free(self._cells[candidate.key].get(cell, ())), _MAX_TRIES):
+                if _in_place(self._all[number], candidate) and _alike(self._all[number], candidate):
+                    yield number
 
-    def _moved(self, candidate: _Candidate) -> Iterator[int]:
+    def _moved(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
         start = candidate.finding.stretch.start if candidate.finding.stretch else 0.0
-        return iter(sorted(self._named(candidate), key=lambda number: abs((self._all[number].start or 0.0) - start)))
+        return iter(sorted(self._named(candidate, pool), key=lambda n: abs((self._all[n].start or 0.0) - start)))
 
 
 def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Result:
@@ -128,7 +136,9 @@ def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Resu
     findings = list(result.findings)
     for row, (number, holds) in index.match(findings).items():
         if holds:
-            findings[row] = replace(findings[row], status=Status.ACCEPTED, note=index[number].note or findings[row].note)
+            findings[row] = replace(
+                findings[row], status=Status.ACCEPTED, note=index[number].note or findings[row].note
+            )
     return replace(result, findings=sorted(findings, key=rank))
 
 
@@ -136,14 +146,21 @@ def _key(kind: Kind, a: Party, b: Party | None) -> _Key:
     return _STANDING[kind][0], a.object, b.object if b else ""
 
 
+def _cell(metres: float) -> int:
+    return round(metres / _CELL)
+
+
+def _position_slack(candidate: _Candidate) -> float:
+    # A frame that is turned by noise moves a far origin in proportion.
+    return _LENGTH_SLACK + candidate.noise + _FLOAT32_STEPS * math.hypot(*candidate.pose[:3])
+
+
 def _in_place(accepted: Acceptance, candidate: _Candidate) -> bool:
     stretch = candidate.finding.stretch
     if stretch and abs(stretch.start - (accepted.start or 0.0)) > _FRAME_SLACK:
         return False
-    # A frame that is turned by noise moves a far origin in proportion.
-    slack = _LENGTH_SLACK + candidate.noise + _FLOAT32_STEPS * math.hypot(*candidate.pose[:3])
-    turn = math.dist(accepted.pose[3:], candidate.pose[3:])
-    return math.dist(accepted.pose[:3], candidate.pose[:3]) <= slack and turn <= _TURN_SLACK
+    shift, turn = math.dist(accepted.pose[:3], candidate.pose[:3]), math.dist(accepted.pose[3:], candidate.pose[3:])
+    return shift <= _position_slack(candidate) and turn <= _TURN_SLACK
 
 
 def _alike(accepted: Acceptance, candidate: _Candidate) -> bool:

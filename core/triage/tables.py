@@ -2,8 +2,7 @@
 
 import difflib
 import json
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any, NoReturn, TypeVar
@@ -11,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from ..level.errors import CheckError
 
 Choice = TypeVar("Choice", bound=StrEnum)
+_LARGEST = 3.4e38  # Blender stores nothing greater.
 _SHOWN = 60  # Characters of a bad value that a message repeats.
 
 
@@ -56,11 +56,13 @@ class Table:
         except CheckError as error:
             self.fail(f"{key}: {error}" if key and not str(error).startswith(key) else str(error))
 
-    def only(self, keys: Iterable[str]) -> "Table":
+    def only(self, keys: Iterable[str], settings: Container[str] = ()) -> "Table":
+        """In TOML, one of the file's `settings` that is added at its end lands in the last table."""
         valid = list(keys)
         for key, spelling in self._spelling.items():
             if key not in valid:
-                self.fail(f"unknown key {_shown(spelling)}; {_nearest(key, valid)}")
+                advice = "settings go above the first [heading]" if key in settings else _nearest(key, valid)
+                self.fail(f"unknown key {_shown(spelling)}; {advice}")
         return self
 
     def require_version(self, newest: int) -> None:
@@ -136,4 +138,4 @@ def _number(value: object) -> float | None:
         number = float(value)
     except (ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) else None
+    return number if abs(number) <= _LARGEST else None  # NaN fails too.

@@ -1,0 +1,20 @@
+"""The HTML report's map and pictures, drawn with NumPy so that a build server needs no GPU."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ....core.level.bodies import Level
+from ....core.triage.groups import Group
+from .level_map import draw_map
+from .portrait import draw_pair
+
+MAX_PICTURES = 150  # For one level; each takes some 30 ms and 10 kB.
+
+
+def draw_figures(level: Level, groups: Sequence[Group]) -> dict[str, Any]:
+    """The map, and a picture for each of the first groups. A level without findings needs neither."""
+    points = [finding.point for group in groups for finding in group.findings]
+    return {
+        "map": draw_map(level, points) if points and level.bodies else None,
+        "pictures": [draw_pair(group.worst) for group in groups[:MAX_PICTURES]],
+    }

@@ -1,0 +1,135 @@
+"""A picture of one finding: the first body in front, showing through wherever the second covers it."""
+
+from typing import Any
+
+import numpy as np
+
+from ....core.arrays import Bools, Floats, Ints
+from ....core.level.findings import Finding, Kind, Side
+from ....core.vectors import unit
+from .png import data_url, ramp
+from .raster import FINEST_PIXEL, Camera, Layer, borders, normals, place
+
+WIDTH, HEIGHT = 560, 420
+_SHADES = 32
+_A, _B, _COVERED, _GHOST, _PATCH = (1 + _SHADES * material for material in range(5))
+_CROSSING, _PATH = _PATCH + _SHADES, _PATCH + _SHADES + 1
+# page.css repeats these colours in its legend.
+_PALETTE = np.concatenate(
+    [
+        [(0, 0, 0, 0)],
+        ramp((96, 58, 8, 255), (255, 200, 96, 255), _SHADES),
+        ramp((44, 54, 70, 255), (196, 208, 224, 255), _SHADES),
+        ramp((70, 52, 50, 255), (214, 176, 142, 255), _SHADES),
+        ramp((40, 150, 210, 255), (150, 220, 255, 150), _SHADES),
+        ramp((110, 30, 150, 255), (226, 130, 255, 255), _SHADES),
+        [(255, 36, 60, 255), (20, 160, 235, 255)],
+    ]
+)
+_LIGHT = unit(np.array([-0.35, -0.65, 0.68]))  # From the viewer's upper left.
+_UP = np.array([0.0, 0.0, 1.0])
+_THREE_QUARTERS = np.array([0.55, -0.72, 0.42])
+_MARGIN = 1.3
+_CLOSEST = 0.25  # However small a fault is, this share of the first body stays in view, to tell where it is.
+_MAX_TRIANGLES = 1_000_000
+
+
+def draw_pair(finding: Finding) -> dict[str, Any]:
+    """The image, how many metres wide it is, and what its legend must explain."""
+    camera = _camera(finding)
+    pixels = np.zeros((HEIGHT, WIDTH), dtype=np.uint8)
+    # The second body may be a whole building, whose nearer walls would hide the place.
+    b, b_shade = _shaded(camera, [finding.b] if finding.b else [], nearest=WIDTH)
+    a, a_shade = _shaded(camera, [finding.a])
+    ghosts, ghost_shade = _shaded(camera, _ghosts(finding))
+    coats: dict[str, tuple[Bools, Ints | int]] = {
+        "second": (b.triangle >= 0, _B + b_shade),
+        "ghost": (ghosts.triangle >= 0, _GHOST + ghost_shade),
+        "first": (a.triangle >= 0, _A + a_shade),
+        "covered": ((a.triangle >= 0) & (b.nearness > a.nearness + 0.5), _COVERED + (a_shade + b_shade) // 2),
+        "patch": (_stripes(camera, finding.marks.patch), _PATCH + a_shade),
+        "path": (camera.stroke(camera.project(_path(finding)), 2), _PATH),
+        "crossing": (camera.stroke(camera.project(finding.marks.lines), 3.5), _CROSSING),
+    }
+    for where, colours in coats.values():
+        np.copyto(pixels, colours, where=where, casting="unsafe")
+    return {
+        "image": data_url(pixels, _PALETTE),
+        "width": float(f"{camera.pixel * WIDTH:.4g}"),
+        "shows": [name for name, (where, _) in coats.items() if where.any()],
+    }
+
+
+def _shaded(camera: Camera, sides: list[Side], nearest: float = np.inf) -> tuple[Layer, Ints]:
+    """Flat shading, with a dark outline."""
+    corners = np.concatenate([np.empty((0, 3, 3)), *(_corners(camera, side) for side in sides)])
+    layer = camera.draw(corners, nearest)
+    brightness = 0.22 + 0.78 * np.clip(_LIGHT @ normals(corners), 0, 1)
+    shade = np.append(brightness * (_SHADES - 1), 0).astype(np.uint8)[layer.triangle]
+    shade[borders(layer.triangle >= 0)] = 0
+    return layer, shade
+
+
+def _corners(camera: Camera, side: Side) -> Floats:
+    """The projected triangles that may be in view."""
+    points, triangles = camera.project(place(side.mesh.vertices, side.pose)), side.mesh.triangles
+    beyond = (points[:, :2] < 0) @ np.array([1, 2]) + (points[:, :2] > (WIDTH, HEIGHT)) @ np.array([4, 8])
+    in_view = (beyond[triangles[:, 0]] & beyond[triangles[:, 1]] & beyond[triangles[:, 2]]) == 0
+    corners: Floats = points[triangles[in_view][:_MAX_TRIANGLES]]
+    return corners
+
+
+def _stripes(camera: Camera, patch: Floats) -> Bools:
+    y, x = np.ogrid[:HEIGHT, :WIDTH]
+    area = camera.draw(camera.project(patch)).triangle >= 0
+    striped: Bools = (area & ((x + y) % 14 < 8)) | borders(area)
+    return striped
+
+
+def _ghosts(finding: Finding) -> list[Side]:
+    return [side for side in finding.stretch.ghosts if side.body is finding.a.body] if finding.stretch else []
+
+
+def _path(finding: Finding) -> Floats:
+    points = finding.stretch.path if finding.stretch and finding.stretch.path is not None else np.empty((0, 3))
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _camera(finding: Finding) -> Camera:
+    toward = _viewpoint(finding)
+    right = unit(np.cross(_UP, toward))
+    axes = np.array([right, np.cross(toward, right), toward])
+    marks = finding.marks
+    fault = np.concatenate([[finding.point], marks.lines.reshape(-1, 3), marks.patch.reshape(-1, 3)]) @ axes.T
+    bodies = [place(side.mesh.vertices, side.pose) @ axes.T for side in (finding.a, *_ghosts(finding))]
+    whole = np.concatenate([fault, *bodies])
+    low, high = whole.min(axis=0), whole.max(axis=0)
+    if finding.kind in (Kind.INTERSECTING, Kind.COLLISION, Kind.Z_FIGHTING, Kind.NEAR, Kind.TOUCHING):
+        around = max(np.ptp(fault, axis=0).max(), _CLOSEST * (high - low).max(), 2 * (finding.depth or 0))
+        low, high = np.maximum(low, fault.min(axis=0) - around), np.minimum(high, fault.max(axis=0) + around)
+    pixel = _MARGIN * float(((high - low) / (WIDTH, HEIGHT, 2 * WIDTH)).max())
+    return Camera((low + high) / 2 @ axes, axes, max(pixel, FINEST_PIXEL), WIDTH, HEIGHT)
+
+
+def _viewpoint(finding: Finding) -> Floats:
+    """From above at a slant, on the first body's side; for a fast body, from beside its path."""
+    toward: Floats = _THREE_QUARTERS
+    if len(path := _path(finding)):
+        travel = unit(path[-1, 1] - path[0, 0])
+        beside = np.cross(travel, _UP) if abs(travel[2]) < 0.9 else toward
+        toward = unit(beside) - 0.45 * travel + 0.35 * _UP
+    elif len(patch := finding.marks.patch):
+        faces = np.cross(patch[:, 1] - patch[:, 0], patch[:, 2] - patch[:, 0])
+        toward = _from_side(unit(faces[np.square(faces).sum(axis=1).argmax()]))
+    elif finding.normal is not None:
+        toward = _from_side(-np.array(finding.normal))
+    return unit(toward) if np.hypot(toward[0], toward[1]) > 0.1 else unit(_THREE_QUARTERS)
+
+
+def _from_side(side: Floats) -> Floats:
+    """The three-quarter view, swung round to face a wall, or lowered to see a ceiling."""
+    if abs(side[2]) > 0.7:
+        return np.copysign(_THREE_QUARTERS, (1, -1, side[2]))
+    flat = unit(side * np.array([1, 1, 0]))
+    toward: Floats = 0.55 * flat + 0.72 * np.cross(_UP, flat) + _THREE_QUARTERS[2] * _UP
+    return toward

@@ -1,0 +1,76 @@
+/** A group's row in the list. Opened, it shows the worst pair large, and a table of the findings. */
+function groupCard({ group, findings, picture }, { choose, light }) {
+  const worst = findings[0];
+  const name = group.count === 1 ? pair(label(worst.a), label(worst.b)) : pair(group.a, group.b);
+  const card = make("details", { className: "group" },
+    make("summary", { onpointerenter: () => light(findings), onpointerleave: () => light(null) },
+      picture && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),
+      make("div", {},
+        make("p", { className: "kind" }, mark(group.kind), KINDS[group.kind].name,
+          group.status === "accepted" && make("span", { className: "accepted" }, "Accepted")),
+        make("h2", {}, name),
+        make("p", { className: "quiet" }, findings.length > 1 && measures(worst) && "Worst: ", measures(worst))),
+      make("span", { className: "count", title: counted(findings.length, "finding") }, whole(findings.length))));
+  let reveal = null;
+  function fill() {
+    if (reveal) return;
+    const [table, showRow] = findingTable(findings, choose);
+    reveal = showRow;
+    card.append(make("div", { className: "detail" }, pictureView(group, picture), table));
+  }
+  card.firstChild.addEventListener("click", () => {
+    fill();
+    choose(card.open ? null : worst, findings);
+  });
+  card.addEventListener("toggle", fill);
+  card.rowOf = (finding) => {
+    fill();
+    return reveal(findings.indexOf(finding));
+  };
+  return card;
+}
+
+function pictureView(group, picture) {
+  const { worst } = group;
+  const meaning = make("p", {}, KINDS[group.kind].meaning);
+  if (!picture) return make("div", { className: "view" }, meaning);
+  const length = roundStep(picture.width / 4);
+  const ruler = make("span", { className: "ruler" }, metres(length));
+  ruler.style.width = `${(100 * length) / picture.width}%`;
+  const gap = "distance" in worst;
+  const legend = [
+    ["first", label(worst.a)],
+    ["second", label(worst.b)],
+    ["covered", picture.shows.includes("covered") && "The first, seen through the second"],
+    ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross")],
+    ["patch", picture.shows.includes("patch") && "Faces that flicker"],
+    ["ghost", picture.shows.includes("ghost") && "On the ticks before and after"],
+  ].filter(([, text]) => text);
+  return make("div", { className: "view" },
+    make("div", { className: "picture" },
+      make("img", { src: picture.image, alt: pair(label(worst.a), label(worst.b)) }), ruler),
+    make("div", { className: "about" }, meaning,
+      make("ul", { className: "legend" }, ...legend.map(([className, text]) => make("li", { className }, text)))));
+}
+
+function findingTable(findings, choose) {
+  const place = (f) => f.point?.map((x) => String(Number(x.toFixed(2)))).join(", ");
+  const any = (key) => findings.some((finding) => key in finding);
+  const columns = [
+    ["Object", "name", (f) => label(f.a)],
+    ["Against", "name", (f) => label(f.b) || "nothing below"],
+    ...MEASURES.filter(({ key }) => any(key)).map(({ title, key, text }) => [title, "number", (f) => key in f && text(f)]),
+    ["At x, y, z (m)", "number", place],
+    ...(any("note") ? [["Note", "name", (f) => f.note]] : []),
+  ];
+  const body = make("tbody");
+  const head = make("tr", {}, ...columns.map(([title, className]) => make("th", { className }, title)));
+  const table = make("table", {}, make("thead", {}, head), body);
+  const frame = make("div", { className: "scroll" }, table);
+  const row = (finding) => make("tr", {
+    tabIndex: 0,
+    onclick: (event) => choose(finding, findings, event.currentTarget),
+    onkeydown: (event) => event.key === "Enter" && event.currentTarget.click(),
+  }, ...columns.map(([, className, text]) => make("td", { className }, text(finding))));
+  return [frame, paged(body, table, findings, 25, row)];
+}

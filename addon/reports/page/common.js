@@ -1,0 +1,124 @@
+"use strict";
+// Names from the level only ever enter the page as text nodes, through `make`.
+
+const $ = (id) => document.getElementById(id);
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter((child) => child || child === 0));
+  return element;
+}
+
+// Each kind has a shape as well as a colour, for those who cannot tell the colours apart.
+const CIRCLE = "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0Z";
+const SQUARE = "M-.9 -.9H.9V.9H-.9Z";
+const DIAMOND = "M0 -1.2L1.2 0L0 1.2L-1.2 0Z";
+const UP = "M0 -1.15L1.15 .95H-1.15Z";
+const DOWN = "M0 1.15L1.15 -.95H-1.15Z";
+const KINDS = {
+  tunneling: ["Tunneling", "#40d9ff", DIAMOND, "They overlap only between two ticks, so the game misses the hit."],
+  duplicate: ["Duplicate", "#d973ff", SQUARE, "The same surface is there twice."],
+  z_fighting: ["Z-fighting", "#fff240", UP, "Faces that face the same way lie on each other, and flicker."],
+  contained: ["Buried", "#3366ff", DOWN, "The first lies wholly inside the second."],
+  collision: ["Collision", "#ff9900", SQUARE, "They overlap while moving, on at least one tick."],
+  intersecting: ["Intersecting", "#ff2938", CIRCLE, "One reaches into the other by more than the tolerance."],
+  floating: ["Floating", "#00b373", UP, "It touches nothing."],
+  near: ["Too near", "#ffccd9", DIAMOND, "They are closer than the clearance allows."],
+  touching: ["Touching", "#999999", CIRCLE, "They only touch, which is no fault."],
+};
+for (const [kind, [name, colour, outline, meaning]] of Object.entries(KINDS)) {
+  KINDS[kind] = { name, colour, outline, meaning, path: new Path2D(outline) };
+}
+
+function mark(kind) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("class", "mark");
+  svg.setAttribute("viewBox", "-1.3 -1.3 2.6 2.6");
+  path.setAttribute("d", KINDS[kind].outline);
+  path.setAttribute("fill", KINDS[kind].colour);
+  svg.append(path);
+  return svg;
+}
+
+const rounded = (value) => Number(value.toPrecision(3));
+const whole = (value) => value.toLocaleString("en");
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const label = (side) => (side ? [side.object, side.instance].filter(Boolean).join(" / ") : "");
+const pair = (a, b) => (b ? `${a} \u00d7 ${b}` : a);
+const frame = (time) => String(Number(time.toFixed(2)));
+const frames = (start, end) => [...new Set([frame(start), frame(end)])].join("\u2013");
+
+function metres(value) {
+  const [scale, unit] = rounded(value) >= 1 ? [1, "m"] : rounded(value) >= 0.01 ? [100, "cm"] : [1000, "mm"];
+  return `${rounded(value * scale)} ${unit}`;
+}
+
+const squareMetres = (value) => (value >= 0.01 ? `${rounded(value)} m\u00b2` : `${rounded(value * 1e4)} cm\u00b2`);
+
+// What a finding may have: its column's title, its key, its text, and that text in a sentence.
+const MEASURES = [
+  ["Frames", "start", (f) => frames(f.start, f.end), (text) => `frame ${text}`],
+  ["Depth", "depth", (f) => metres(f.depth), (text) => `${text} deep`],
+  ["Z-fighting", "area", (f) => squareMetres(f.area), (text) => `${text} z-fighting`],
+  ["Gap", "distance", (f) => metres(f.distance), (text) => `${text} gap`],
+  ["Speed", "speed", (f) => `${rounded(f.speed)} m/s`, (text) => text],
+  ["Caught at", "safe_tick_rate", (f) => `${whole(Math.ceil(f.safe_tick_rate))} Hz`, (text) => `caught at ${text}`],
+].map(([title, key, text, phrase]) => ({ title, key, text, phrase }));
+
+function measures(finding) {
+  return MEASURES.filter(({ key }) => key in finding).map(({ text, phrase }) => phrase(text(finding))).join(", ");
+}
+
+/** The greatest of 1, 2, 5, 10, 20... that is at most `limit`. */
+function roundStep(limit) {
+  const power = 10 ** Math.floor(Math.log10(limit));
+  return power * ([5, 2].find((step) => step * power <= limit) ?? 1);
+}
+
+/** Clears a canvas to its size on the page, and returns a context that draws in CSS pixels. */
+function freshContext(canvas) {
+  canvas.width = canvas.clientWidth * devicePixelRatio;
+  canvas.height = canvas.clientHeight * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "12px system-ui, sans-serif";
+  return context;
+}
+
+const themeColour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+
+/** Gives a canvas tooltips and clicks. `findingAt(x, y)` says what is under the pointer. */
+function makePickable(canvas, findingAt, choose) {
+  let pressed = null;
+  canvas.addEventListener("pointerdown", (event) => (pressed = event));
+  canvas.addEventListener("pointerleave", () => ($("tip").hidden = true));
+  canvas.addEventListener("pointermove", (event) => {
+    const finding = event.buttons ? null : findingAt(event.offsetX, event.offsetY);
+    canvas.style.cursor = finding ? "pointer" : "";
+    $("tip").hidden = !finding;
+    if (!finding) return;
+    const what = [KINDS[finding.kind].name, measures(finding)].filter(Boolean).join(": ");
+    $("tip").textContent = `${pair(label(finding.a), label(finding.b))}\n${what}`;
+    $("tip").style.left = `${Math.min(event.clientX + 14, innerWidth - $("tip").offsetWidth - 8)}px`;
+    $("tip").style.top = `${Math.min(event.clientY + 14, innerHeight - $("tip").offsetHeight - 8)}px`;
+  });
+  canvas.addEventListener("click", (event) => {
+    const dragged = pressed && Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) > 4;
+    if (!dragged) choose(findingAt(event.offsetX, event.offsetY));
+  });
+}
+
+/** Fills `parent` a page at a time, with a button after `anchor`. Returns a function that shows an item by index. */
+function paged(parent, anchor, items, size, render) {
+  const more = make("button", { className: "more", onclick: () => reveal(parent.children.length) });
+  function reveal(index) {
+    const end = Math.min(items.length, (Math.floor(index / size) + 1) * size);
+    for (let next = parent.children.length; next < end; next++) parent.append(render(items[next]));
+    more.textContent = `Show more (${whole(items.length - parent.children.length)} left)`;
+    more.hidden = parent.children.length >= items.length;
+    return parent.children[index];
+  }
+  anchor.after(more);
+  reveal(0);
+  return reveal;
+}

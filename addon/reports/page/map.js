@@ -1,0 +1,135 @@
+/** The level's picture with a marker for each finding, to pan and zoom. */
+class LevelMap {
+  static MARKER = 6;
+  static CROWD = 1500; // With more markers than this, each is drawn smaller.
+  static MAX_ZOOM = 200;
+
+  constructor(canvas, choose) {
+    Object.assign(this, { canvas, findings: [], lit: null, chosen: null, image: new Image() });
+    this.image.onload = () => this.draw();
+    new ResizeObserver(() => this.draw()).observe(canvas);
+    makePickable(canvas, (x, y) => this.findingAt(x, y), choose);
+    let last = null;
+    canvas.addEventListener("pointerdown", (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      last = event;
+    });
+    canvas.addEventListener("pointermove", (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId) || event.pointerId !== last.pointerId) return;
+      this.centre[0] -= (event.clientX - last.clientX) / this.scale;
+      this.centre[1] -= (event.clientY - last.clientY) / this.scale;
+      last = event;
+      this.draw();
+    });
+    canvas.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoomBy(event.deltaY < 0 ? 1.2 : 1 / 1.2, event.offsetX, event.offsetY);
+    }, { passive: false });
+  }
+
+  load(map) {
+    this.map = map;
+    if (map) this.image.src = map.image;
+    this.fit();
+  }
+
+  fit() {
+    Object.assign(this, { zoom: 1, centre: [0, 0] });
+    this.draw();
+  }
+
+  /** CSS pixels in a metre. */
+  get scale() {
+    const [width, height] = this.map.size;
+    return this.zoom * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / height);
+  }
+
+  zoomBy(factor, x = this.canvas.clientWidth / 2, y = this.canvas.clientHeight / 2) {
+    const before = this.scale;
+    this.zoom = Math.min(Math.max(this.zoom * factor, 1), LevelMap.MAX_ZOOM);
+    const shift = 1 / before - 1 / this.scale;
+    this.centre[0] += (x - this.canvas.clientWidth / 2) * shift;
+    this.centre[1] += (y - this.canvas.clientHeight / 2) * shift;
+    this.draw();
+  }
+
+  /** Metres to the right of the picture's centre, and down from it. */
+  onMap({ point }) {
+    const along = (axis) => axis.reduce((sum, x, i) => sum + x * (point[i] - this.map.centre[i]), 0);
+    return [along(this.map.axes[0]), -along(this.map.axes[1])];
+  }
+
+  /** A function from places on the map to places on the canvas, as the view is now. */
+  projection() {
+    const { scale, centre, canvas: { clientWidth, clientHeight } } = this;
+    return ([x, y]) => [clientWidth / 2 + (x - centre[0]) * scale, clientHeight / 2 + (y - centre[1]) * scale];
+  }
+
+  /** `lit` findings stand out from the rest, and the `chosen` one is brought into view. */
+  show({ findings, lit, chosen }) {
+    if (this.map && chosen?.point && chosen !== this.chosen) {
+      const [x, y] = this.projection()(this.onMap(chosen));
+      if (x < 0 || y < 0 || x > this.canvas.clientWidth || y > this.canvas.clientHeight) {
+        this.centre = this.onMap(chosen);
+      }
+    }
+    Object.assign(this, { findings: findings.filter((finding) => finding.point), lit, chosen });
+    this.draw();
+  }
+
+  findingAt(x, y) {
+    const project = this.projection();
+    let [nearest, reach] = [null, 2 * LevelMap.MARKER];
+    for (const finding of this.findings) {
+      const [u, v] = project(this.onMap(finding));
+      const distance = Math.hypot(u - x, v - y);
+      if (distance < reach) [nearest, reach] = [finding, distance];
+    }
+    return nearest;
+  }
+
+  draw() {
+    if (!this.map || !this.canvas.clientWidth) return;
+    const context = freshContext(this.canvas);
+    const project = this.projection();
+    const [width, height] = this.map.size;
+    context.imageSmoothingQuality = "high";
+    if (this.image.complete) {
+      context.drawImage(this.image, ...project([-width / 2, -height / 2]), width * this.scale, height * this.scale);
+    }
+    const size = LevelMap.MARKER * (this.findings.length > LevelMap.CROWD * this.zoom ? 0.5 : 1);
+    const marker = (finding, radius, opacity) => {
+      const [x, y] = project(this.onMap(finding)).map((pixels) => pixels * devicePixelRatio);
+      context.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x, y);
+      context.globalAlpha = opacity;
+      context.fillStyle = finding.status === "new" ? KINDS[finding.kind].colour : "#ffffff";
+      context.fill(KINDS[finding.kind].path);
+      context.stroke(KINDS[finding.kind].path);
+    };
+    context.save();
+    Object.assign(context, { strokeStyle: "#10141a", lineWidth: 0.18 });
+    for (const finding of [...this.findings].reverse()) marker(finding, size, this.lit ? 0.25 : 1);
+    for (const finding of this.lit ?? []) if (finding.point) marker(finding, size * 1.25, 1);
+    context.restore();
+    if (this.chosen?.point) this.drawRing(context, project(this.onMap(this.chosen)));
+    this.drawRuler(context);
+  }
+
+  drawRing(context, [x, y]) {
+    context.beginPath();
+    context.arc(x, y, 2.4 * LevelMap.MARKER, 0, 2 * Math.PI);
+    for (const [strokeStyle, lineWidth] of [["#ffffff", 5], ["#1763c6", 2.5]]) {
+      Object.assign(context, { strokeStyle, lineWidth }).stroke();
+    }
+  }
+
+  drawRuler(context) {
+    const length = roundStep(130 / this.scale);
+    const bottom = this.canvas.clientHeight - 10;
+    context.fillStyle = themeColour("card");
+    context.fillRect(8, bottom - 22, length * this.scale + 12, 26);
+    context.fillStyle = themeColour("text");
+    context.fillRect(14, bottom - 3, length * this.scale, 2);
+    context.fillText(metres(length), 14, bottom - 8);
+  }
+}
