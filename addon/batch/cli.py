@@ -14,6 +14,7 @@ from ..reports.record import ERROR
 from .arguments import parse_arguments
 from .cluster import run_on_cluster
 from .console import Console
+from .formats import FRAGILE
 from .jobs import Job, Outcome
 from .outputs import STANDARD_OUTPUT, report_paths
 from .planning import plan_jobs
@@ -86,7 +87,7 @@ def _outcomes(
         yield from run_on_cluster(jobs, arguments.scheduler)
     elif not _has_blender():
         raise CheckError(NO_BLENDER)
-    elif len(jobs) > 1 or arguments.timeout:
+    elif len(jobs) > 1 or arguments.timeout or jobs[0].name.lower().endswith(FRAGILE):
         yield from run_in_workers(jobs, arguments.jobs)
     else:
         from .checking import run_job  # This loads Blender, which a process that only directs workers can spare.

@@ -18,3 +18,6 @@ IMPORTERS = {
 }
 
 EXTENSIONS = (BLEND, *IMPORTERS)
+
+# A file that is merely cut short aborts Blender, so even one alone is opened in a worker.
+FRAGILE = (".abc",)

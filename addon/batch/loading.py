@@ -1,5 +1,6 @@
 """Opening a level file of any supported kind as Blender's current file."""
 
+import importlib
 import math
 import mmap
 import os
@@ -55,11 +56,12 @@ def version_warnings() -> list[str]:
 
 
 def _open_blend(path: Path, run_scripts: bool) -> None:
+    before = bpy.context.scene.session_uid
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=run_scripts)
     except RuntimeError as error:
         # Blender also raises for what it has mended in a file that did open.
-        if bpy.data.filepath == str(path) and "Error: Cannot read" not in str(error) and bpy.context.scene:
+        if bpy.context.scene.session_uid != before:
             return
         version = blend_version(path)
         if version and version > tuple(bpy.app.version_file)[:2]:
@@ -83,7 +85,9 @@ def _import(path: Path, extension: str) -> None:
     if "FINISHED" not in outcome:
         raise CheckError("cannot be imported: it is damaged, or not what its extension says")
     if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
-        raise CheckError("cannot be imported: no faces were found in it")
+        raise CheckError("cannot be imported: it is damaged, or holds no faces")
+    if IMPORTERS[extension] == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
+        bpy.context.scene.unit_settings.scale_length = _usd_unit(path)
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         _fit_range_to_keys(bpy.context.scene)
 
@@ -92,9 +96,7 @@ def _importer(name: str) -> Any:
     group, _, member = name.partition(".")
     operator = getattr(getattr(bpy.ops, group), member)
     if member not in dir(getattr(bpy.ops, group)) and name in IMPORT_ADDONS:
-        import addon_utils
-
-        addon_utils.enable(IMPORT_ADDONS[name])
+        importlib.import_module("addon_utils").enable(IMPORT_ADDONS[name])
     try:
         operator.get_rna_type()
     except KeyError:
@@ -106,6 +108,12 @@ def _names_objects(path: Path) -> bool:
     """Most programs other than Blender write an OBJ's objects as groups."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         return text[:2] == b"o " or text.find(b"\no ") >= 0
+
+
+def _usd_unit(path: Path) -> float:
+    """In metres. Before Blender 4.4, the importer takes no notice of it."""
+    usd, geometry = (importlib.import_module(f"pxr.{name}") for name in ("Usd", "UsdGeom"))
+    return float(geometry.GetStageMetersPerUnit(usd.Stage.Open(str(path), usd.Stage.LoadNone)))
 
 
 def _fit_range_to_keys(scene: bpy.types.Scene) -> None:

@@ -37,8 +37,8 @@ def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
         jobs = [replace(common, name=str(levels[0]), source=source)]
     require_safe_outputs(arguments, levels)
     if arguments.baseline:
-        baseline = Baseline.read(arguments.baseline)
-        jobs = [replace(job, accepted=tuple(baseline.acceptances_for(job.name))) for job in jobs]
+        accepted = Baseline.read(arguments.baseline).for_levels([job.name for job in jobs])
+        jobs = [replace(job, accepted=tuple(own)) for job, own in zip(jobs, accepted, strict=True)]
     return jobs
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 import bpy
 
@@ -29,6 +29,10 @@ def damaged_objects(outline: Outline, names: Iterable[str]) -> list[Unchecked]:
 
 
 def _damaged_data() -> Iterator[tuple[bpy.types.ID, str]]:
+    for cache in bpy.data.cache_files:
+        path = Path(bpy.path.abspath(cache.filepath, library=cache.library))
+        if not (cache.is_sequence or cache.is_missing or path.exists()):
+            yield cache, f"its cache file {path.name} is missing"
     has_libraries = bool(bpy.data.libraries)
     for kind in SHAPING_DATA:
         for block in getattr(bpy.data, kind):

@@ -50,11 +50,12 @@ def read_triangles(evaluated: bpy.types.Object) -> Ints:
 
 
 def _checked(vertices: Floats, triangles: Ints) -> Mesh:
-    if triangles.min() < 0 or triangles.max() >= len(vertices):
-        raise BrokenMeshError("its faces use vertices that do not exist")
-    if not np.isfinite(vertices).all():
-        raise BrokenMeshError("its mesh has coordinates that are NaN or infinite")
-    return Mesh(vertices, triangles)
+    try:
+        return Mesh(vertices, triangles)
+    except ValueError:
+        if np.isfinite(vertices).all():
+            raise BrokenMeshError("its faces use vertices that do not exist") from None
+        raise BrokenMeshError("its mesh has coordinates that are NaN or infinite") from None
 
 
 @contextmanager

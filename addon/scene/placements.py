@@ -87,6 +87,7 @@ class _InstanceNamer:
     def __init__(self, instancer: bpy.types.Object, name: str) -> None:
         self.instancer = name
         self._is_prefab = instancer.instance_type == "COLLECTION"
+        self._has_particles = bool(instancer.particle_systems)
         # Curves, text and metaballs show their own surface as their first instance.
         self._surface_pending = instancer.type not in ("MESH", "EMPTY")
         self._counts: dict[str, int] = {}
@@ -100,10 +101,10 @@ class _InstanceNamer:
             return f"{source}[{self._count(source)}]"
         # Particles and points keep their number while others come and go.
         path = item.persistent_id[:]
-        if path[1] == UNUSED_LEVEL:
-            name = f"{source}[{path[0]}]"
-        else:
-            name = f"{source}[{'.'.join([str(step) for step in path[::-1] if step != UNUSED_LEVEL])}]"
+        depth = path.index(UNUSED_LEVEL) if path[-1] == UNUSED_LEVEL else len(path)
+        # The mesh of a geometry-nodes instance is its part 0, which says nothing.
+        steps = path[1:depth] if depth > 1 and path[0] == 0 and not self._has_particles else path[:depth]
+        name = f"{source}[{steps[0] if len(steps) == 1 else '.'.join(map(str, steps[::-1]))}]"
         repeats = self._count(name)
         return f"{name}[{repeats}]" if repeats else name
 

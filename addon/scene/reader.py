@@ -26,7 +26,7 @@ class SceneLevel(Level):
     survey: Survey
     pool: MeshPool
     hidden_colliders: Set[str]
-    census: tuple[int, int]
+    census: int
     rows: dict[str, list[int]] | None = None  # The bodies that depend on each object; made on first use.
 
 
@@ -63,12 +63,12 @@ def read_level(
     )
 
 
-def take_census(view_layer: bpy.types.ViewLayer) -> tuple[int, int]:
-    """Changes when objects are added, deleted, hidden or shown, and is quick to take."""
+def take_census(view_layer: bpy.types.ViewLayer) -> int:
+    """Changes when objects are added, deleted, renamed, hidden or shown, and is quick to take."""
     listed = evaluated(view_layer).objects
     identities = np.empty(len(listed), dtype=np.int32)
     listed.foreach_get("session_uid", identities)  # type: ignore[arg-type]
-    return hash(identities.tobytes()), hash(tuple(_collection_states(view_layer.layer_collection)))
+    return hash((identities.tobytes(), *bpy.data.objects.keys(), *_collection_states(view_layer.layer_collection)))
 
 
 def _collection_states(layer: bpy.types.LayerCollection) -> list[tuple[str, bool, int]]:

@@ -103,13 +103,8 @@ class _Refresher:
     def _objects(self, names: Set[str]) -> dict[str, bpy.types.Object]:
         if len(names) > MAX_LOOKUPS or bpy.data.libraries:
             everything = scene_objects(self._scene)
-            found = {name: everything[name] for name in names if name in everything}
-        else:
-            found = {name: obj for name in names if (obj := self._scene.objects.get(name))}
-        # An old name that is gone, or a new one, is a renamed object.
-        if found.keys() != names & self._level.survey.names:
-            raise _StaleError
-        return found
+            return {name: everything[name] for name in names if name in everything}
+        return {name: obj for name in names if (obj := self._scene.objects.get(name))}
 
     def _read_plain(self, obj: bpy.types.Object, row: int, *, edited: bool) -> None:
         level, shown = self._level, obj.evaluated_get(self._depsgraph)

@@ -38,12 +38,13 @@ class RoleReader:
             (naming.mesh_suffixes, suffixed, Role(drawn=True)),
         )
         self._roles = [(_compile(form, marks), role) for marks, form, role in kinds if marks]
-        self._any_mark = _compile("{}", tuple(mark for marks, _, _ in kinds for mark in marks))
+        # Few names hold any mark, and a search that minds letter case is several times quicker.
+        self._any_mark = _compile("{}", tuple(mark.lower() for marks, _, _ in kinds for mark in marks), re.NOFLAG)
         self._first_lod = _compile("{}0+$", naming.lod_suffixes)
 
     def role_of(self, name: str) -> Role | None:
         """None for plain scenery."""
-        if self._any_mark.search(name):
+        if self._any_mark.search(name.lower()):
             name = COPY_SUFFIX.sub("", name)
             for expression, role in self._roles:
                 if match := expression.fullmatch(name):
@@ -57,6 +58,6 @@ class RoleReader:
         return {name.lower(), stem.lower(), self._first_lod.sub("", stem).lower()}
 
 
-def _compile(form: str, marks: tuple[str, ...]) -> re.Pattern[str]:
+def _compile(form: str, marks: tuple[str, ...], flags: int = re.IGNORECASE) -> re.Pattern[str]:
     choices = "|".join("[-_]".join(map(re.escape, mark.split("-"))) for mark in marks) or "(?!)"
-    return re.compile(form.format(f"(?:{choices})"), re.IGNORECASE | re.DOTALL)
+    return re.compile(form.format(f"(?:{choices})"), flags | re.DOTALL)

@@ -23,7 +23,6 @@ class Survey:
     """Holds no reference to Blender's data, so it outlives an undo."""
 
     parts: dict[str, Part]
-    names: Set[str]  # Every object in the view layer.
     chosen: Set[str] | None  # Those that the scope names, and their colliders.
     entries: dict[str, Entry] = field(default_factory=dict)  # Those that take part.
     left_out: Counter[str] = field(default_factory=Counter)
@@ -31,7 +30,7 @@ class Survey:
 
 def survey_objects(outline: Outline, options: Options, scope: Scope) -> Survey:
     parts = assign_parts(outline, options)
-    survey = Survey(parts, set(outline.objects), _with_colliders(scope.objects, parts))
+    survey = Survey(parts, _with_colliders(scope.objects, parts))
     for name, obj in outline.objects.items():
         if not (scope.against_scene or survey.chosen is None or name in survey.chosen):
             continue

@@ -1,0 +1,62 @@
+"""For scripts that run in Blender, or with the bpy module."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..core.level.errors import CheckError
+from ..core.level.findings import Result
+from ..core.level.tasks import finish
+from ..core.triage.baseline import Baseline
+from ..core.triage.config import read_config
+from ..core.triage.files import FilePath
+from . import settings
+from .reports import export_report
+from .scene.placements import object_namer
+from .scene.run import check_scene
+from .scene.scope import Scope
+
+__all__ = ["CheckError", "Result", "check", "write_report"]
+
+_FORMATS = {".json": "json", ".html": "html", ".xml": "junit", ".csv": "csv"}
+
+
+def check(
+    scene: bpy.types.Scene | None = None,
+    *,
+    view_layer: bpy.types.ViewLayer | None = None,
+    objects: Iterable[bpy.types.Object] | None = None,
+    against_scene: bool = False,
+    config: FilePath | None = None,
+    baseline: FilePath | None = None,
+    **options: Any,
+) -> Result:
+    """Check a scene, by default the active one, and leave it as it was.
+
+    `objects` are checked against each other, or with `against_scene` against everything. `options` have the names
+    that a config file uses, such as `tolerance=0.002` or `sweep=True`. They override `config`, which overrides the
+    scene's settings. Input that cannot be checked raises `CheckError`.
+    """
+    settings.register()
+    scene = scene or bpy.context.scene
+    view_layer = view_layer or (bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0])
+    if view_layer.id_data != scene:
+        raise CheckError(f'The view layer "{view_layer.name}" is not one of scene "{scene.name}".')
+    scope = Scope(None if objects is None else frozenset(map(object_namer(), objects)), against_scene)
+    chosen = settings.options_of(scene, **(read_config(config) if config else {}) | options)
+    accepted = Baseline.read(baseline).acceptances_for(_level_name()) if baseline else []
+    return finish(check_scene(scene, view_layer, chosen, scope, accepted=accepted))
+
+
+def write_report(result: Result, path: FilePath) -> None:
+    """Write a report in the format that the extension names: .json, .html, .xml (JUnit) or .csv."""
+    form = _FORMATS.get(Path(path).suffix.lower())
+    if form is None:
+        raise CheckError(f"{path}: the name of a report must end in one of {', '.join(_FORMATS)}")
+    export_report(form, path, result, _level_name())
+
+
+def _level_name() -> str:
+    return bpy.data.filepath or "untitled.blend"

@@ -1,0 +1,109 @@
+"""What names mean to an engine, and which mesh each collider stands for."""
+
+import bpy
+import pytest
+
+from collision_check.addon.scene.reader import read_level
+from collision_check.addon.scene.scope import Scope
+from collision_check.core.level.options import Naming, Options, StandIn
+from scenes.kit import add, ball, box, collection, doorway, flipped, rigid, unwelded
+from support.checking import labels, read
+
+pytestmark = pytest.mark.usefixtures("scene")
+
+
+def owners(**options):
+    return {body.object: body.collider_of for body in read(geometry="colliders", **options).bodies}
+
+
+def test_visible_leaves_out_only_what_is_never_drawn():
+    drawn = ["A-col", "A_convcol", "A-RIGID", "A_LOD0", "A_LOD00", "Protocol", "A_column", "My_UCX_A", "A-colonly2"]
+    unseen = ["UCX_A", "ubx_A_01", "USP_A.001", "UCP_A", "A-colonly", "A_ConvColOnly.012"]
+    for name in [*drawn, *unseen, "A-navmesh", "A_occonly", "A-noimp", "A_LOD1", "A_lod02.001", "A_LOD10"]:
+        box(name)
+    level = read()
+    assert labels(level) == sorted(drawn)
+    assert level.left_out == {"collision only": 6, "lower LOD": 3, "never drawn": 3}
+
+
+def test_each_mark_gives_its_shape():
+    shapes = {"UCX_A": "hull", "UBX_B": "box", "USP_C": "sphere", "UCP_D": "capsule", "E-colonly": None, "F-col": None}
+    shapes |= {"G-convcolonly": "hull", "H-convcol": "hull", "I-rigid": "hull", "Plain": None}
+    for name in shapes:
+        box(name)
+    assert {body.object: body.stand_in for body in read(geometry="colliders").bodies} == shapes
+
+
+@pytest.mark.parametrize(
+    ("collider", "meshes", "owner"),
+    [
+        ("UCX_Wall", ["Wall", "Wall_01"], "Wall"),
+        ("UCX_Wall_01", ["Wall", "Wall_01"], "Wall_01"),
+        ("UCX_Wall_01_00", ["Wall", "Wall_01"], "Wall_01"),
+        ("UCX_Wall_02", ["Wall", "Wall_01"], "Wall"),
+        ("UCX_Wall.001_00", ["Wall", "Wall.001"], "Wall.001"),
+        ("UCX_Wall_00.001", ["Wall", "Wall.001"], "Wall.001"),
+        ("UCX_Wall_00", ["Wall", "Wall.001"], "Wall"),
+        ("UCX_Wall_00.001", ["Wall", "Door"], "Wall"),
+        ("UCX_Wall_00", ["Wall_LOD0", "Door"], "Wall_LOD0"),
+        ("wall_ColOnly", ["Wall", "Door"], "Wall"),
+    ],
+)
+def test_a_collider_replaces_its_namesake(collider, meshes, owner):
+    for name in collider, *meshes:
+        box(name)
+    assert owners() == {collider: owner} | {name: None for name in meshes if name != owner}
+
+
+def test_a_collider_without_a_namesake_replaces_its_parent():
+    box("Shape-colonly").parent = box("Statue")
+    folder = add("Prop", None)
+    box("Hull-convcolonly").parent = box("Model").parent = folder
+    box("Fence-colonly")
+    assert owners() == {"Shape-colonly": "Statue", "Hull-convcolonly": "Model", "Fence-colonly": "Fence"}
+
+
+def test_the_marks_can_be_edited():
+    box("Wall"), box("COL_Wall"), box("UCX_Other")
+    naming = Naming(hull_prefixes=("COL_",), lod_suffixes=())
+    assert labels(read(naming=naming)) == ["UCX_Other", "Wall"]
+    assert owners(naming=naming) == {"COL_Wall": "Wall", "UCX_Other": None}
+
+
+def test_a_selected_mesh_brings_its_colliders():
+    box("Wall"), box("UCX_Wall").hide_set(True), box("Door"), box("UCX_Door")
+    assert labels(read(Scope(frozenset({"Wall"})), geometry="colliders")) == ["UCX_Wall"]
+
+
+def test_only_a_concave_unreal_hull_is_warned_of():
+    doorway("UCX_Arch"), doorway("Gate-convcolonly"), unwelded(ball("UCX_Ball", 1)), flipped(box("UCX_Box"))
+    (warning,) = read(geometry="colliders").warnings
+    assert warning.startswith("UCX_Arch is not convex")
+
+
+def test_rigid_body_shapes_count_only_as_colliders():
+    rigid(box("Pill", (1, 0.5, 3)), "CAPSULE"), rigid(box("Hull"), "CONVEX_HULL")
+    shapes = {body.object: body.stand_in for body in read(geometry="colliders").bodies}
+    assert (shapes["Pill"].radius, shapes["Pill"].half_height, shapes["Hull"]) == (0.5, 1.0, StandIn.HULL)
+    assert [body.stand_in for body in read().bodies] == [None, None]
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_hidden_colliders_are_hidden_again(scene, view_layer, cancelled):
+    def state():
+        objects = [
+            (o.name, o.hide_viewport, o.hide_get(), o.select_get(), o.users_collection) for o in bpy.data.objects
+        ]
+        return objects, [layer.exclude for layer in view_layer.layer_collection.children]
+
+    box("UCX_A").hide_set(True)
+    box("UCX_B").hide_viewport = True
+    box("Chosen").select_set(True)
+    collection("Physics", box("UCX_C"), inside=scene.collection)
+    view_layer.layer_collection.children["Physics"].exclude = True
+    before = state()
+    task = read_level(scene, view_layer, Options(geometry="colliders"))
+    next(task)
+    assert state() != before
+    task.close() if cancelled else list(task)
+    assert state() == before
