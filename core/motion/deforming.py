@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..shapes import Mesh
 from ..tree import build_trees
-from .descent import BOX_SLACK, Meeting, earliest_impacts
+from .descent import PLACING_ERROR, Meeting, earliest_impacts
 from .features import triangle_times
 from .impacts import Impacts
 from .swept import meeting_times, prisms_apart
@@ -30,20 +30,18 @@ class _DeformingTrees:
         self.corners = corners.take(trees.order, axis=3)
         self.boxes = np.array([trees.fitted(points.min(axis=1), points.max(axis=1)) for points in self.corners])
         self.roots, self.children = trees.roots[pairs], trees.children
-        self.separation = separation
-        self.margin = separation + BOX_SLACK * np.abs(self.boxes[..., self.roots]).max(axis=(0, 1, 2, 3))
+        self.separation = separation + PLACING_ERROR * np.abs(self.boxes[..., self.roots]).max(axis=(0, 1, 2, 3))
 
     def meeting(self, rows: Ints, nodes: Ints, begin: Floats, end: Floats) -> Meeting:
         """Straight lines leave no box loose, so the slice is always the whole time."""
         a, b = (self.boxes.take(node, axis=3) for node in nodes)
         size_a, size_b = ((boxes[:, 1] - boxes[:, 0]).max(axis=(0, 1)) for boxes in (a, b))
-        return Meeting(*meeting_times(a, b, self.margin[rows]), (size_a, size_b), np.zeros(len(rows), dtype=bool))
+        return Meeting(*meeting_times(a, b, self.separation[rows]), (size_a, size_b), np.zeros(len(rows), dtype=bool))
 
     def impacts(self, rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
         corners = np.array([self.corners.take(leaf, axis=3) for leaf in leaves])
-        corners -= corners[1, :, :, :1].copy()  # Blending far coordinates would round away more than a contact.
         a0, a1, b0, b1 = (first + time * (last - first) for first, last in corners for time in (begin, end))
-        near = np.flatnonzero(~prisms_apart(a0, a1, b0, b1, self.margin[rows]))
+        near = np.flatnonzero(~prisms_apart(a0, a1, b0, b1, self.separation[rows]))
         found = Impacts.none(len(rows))
         found[near] = triangle_times(
             a0[..., near], a1[..., near], b0[..., near], b1[..., near], self.separation[rows[near]]

@@ -12,8 +12,10 @@ from ..arrays import Bools, Floats, Ints
 from ..tree import ITEMS_AT_ONCE, split_pairs, walk
 from .impacts import Impacts
 
-# Boxes are grown by this share of the pair's extent, to cover both their rounding and the contact gap.
-BOX_SLACK = 1e-9
+# Placing nodes and leaves in a slice of time rounds them by less than this share of the pair's extent.
+PLACING_ERROR = 1e-13
+# Every impact is set back by this much time, which spares all that tie with it, as when a grid lands flat.
+_TIE = 1e-10
 # Slice k of time has the halves 2k and 2k + 1. Halving quarters the stray, so this depth leaves a millionth of it.
 _WHOLE_TIME, _FINEST_SLICE = 1, 1 << 10
 # Few enough that an early impact spares most of a chunk, and enough to hide the cost of a search's steps.
@@ -88,4 +90,4 @@ def _search_leaves(trees: MovingTrees, items: Ints, found: Impacts) -> None:
         end = np.minimum(meeting.leave[now], found.time[rows])
         impacts = trees.impacts(rows, items[2:, now] >> 1, begin, end)
         time = np.where(np.isfinite(impacts.time), begin + (end - begin) * np.minimum(impacts.time, 1), np.inf)
-        found.keep_earliest(rows, Impacts(time, impacts.decided))
+        found.keep_earliest(rows, Impacts(np.maximum(time - _TIE, 0), impacts.decided))

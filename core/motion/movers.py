@@ -70,15 +70,16 @@ class Movers:
 
     def swept_bounds(self) -> tuple[Floats, Floats]:
         """The (3, n) corners of the world boxes that hold each convex shape all the way. Tight unless it turns."""
-        heights = np.empty((2, 2, 3, len(self)))
-        for time in 0, 1:
-            linear, origin = self.paths.linear_at(time), self.paths.origin_at(time)
-            heights[time] = [
-                [sign * origin[i] + self.local_height(sign * linear[i]) for i in range(3)] for sign in (-1, 1)
-            ]
-        cage = self.cage
-        reach = heights.max(axis=0) + [self.paths.stray(cage, axis[:, None]) for axis in np.eye(3)]
-        return -reach[0], reach[1]
+        if not len(self):
+            return self.paths.origin, self.paths.origin
+        lower, upper = (np.maximum(self._heights(0.0, sign), self._heights(1.0, sign)) for sign in (-1, 1))
+        stray = np.array([self.paths.stray(self.cage, axis[:, None]) for axis in np.eye(3)])
+        return -lower - stray, upper + stray
+
+    def _heights(self, time: float, sign: int) -> Floats:
+        """How far each shape reaches along the world's axes, or against them: (3, n)."""
+        local = np.array([self.local_height(sign * row) for row in self.paths.linear_at(time)])
+        return local + sign * self.paths.origin_at(time)
 
 
 def round_margin(posed: Posed) -> Floats:

@@ -10,7 +10,7 @@ from ..convex.surface import tessellate
 from ..shapes import Convex, Hull, Shape
 from ..tree import build_trees
 from ..vectors import cross, length, unit
-from .descent import BOX_SLACK, Meeting, earliest_impacts
+from .descent import PLACING_ERROR, Meeting, earliest_impacts
 from .features import carried_triangle_times, triangle_times
 from .impacts import Impacts
 from .movers import Movers
@@ -20,7 +20,7 @@ from .swept import box_corners, end_boxes, meeting_times, prisms_apart
 ConvexSearch: TypeAlias = Callable[[Movers, Movers, Floats], Impacts]
 
 # Time is halved while the nodes stray from their chords by more than this share of the larger one's size.
-_LOOSE = 0.25
+_LOOSE = 0.1
 # A hull's triangles may leave a point outside by a few billionths of its size.
 _HULL_ERROR = 1e-8
 
@@ -64,7 +64,7 @@ class _CarriedTrees:
             extent += reach
             if search is None:
                 self.separation = self.separation + _HULL_ERROR * reach * side.is_a(Hull)
-        self.margin = self.separation + BOX_SLACK * extent
+        self.separation = self.separation + PLACING_ERROR * extent
 
     def meeting(self, rows: Ints, nodes: Ints, begin: Floats, end: Floats) -> Meeting:
         paths = [side.paths[rows].during(begin, end) for side in self.sides]
@@ -76,14 +76,14 @@ class _CarriedTrees:
             sizes.append((boxes[-1][:, 1] - boxes[-1][:, 0]).max(axis=(0, 1)))
             if path.angle.any():
                 stray += path.stray(box_corners(lower, upper))
-        enter, leave = meeting_times(boxes[0], boxes[1], self.margin[rows])
+        enter, leave = meeting_times(boxes[0], boxes[1], self.separation[rows])
         return Meeting(enter, leave, (sizes[0], sizes[1]), stray > _LOOSE * np.maximum(*sizes))
 
     def impacts(self, rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
         paths = [side.paths[rows].during(begin, end) for side in self.sides]
         corners = [self.corners.take(leaf, axis=2) for leaf in leaves]
         if self.search is None:
-            return _feature_impacts(paths, corners, self.separation[rows], self.margin[rows])
+            return _feature_impacts(paths, corners, self.separation[rows])
         a, b = (
             side[rows].along(path) if whole else Movers.triangles(path, points)
             for side, whole, path, points in zip(self.sides, self.whole, paths, corners, strict=True)
@@ -104,11 +104,11 @@ def _face_normals(paths: Paths) -> Floats:
     return unit(cross(paths.linear, np.roll(paths.linear, 1, axis=1)))
 
 
-def _feature_impacts(paths: list[Paths], corners: list[Floats], separation: Floats, margin: Floats) -> Impacts:
-    found = Impacts.none(len(margin))
+def _feature_impacts(paths: list[Paths], corners: list[Floats], separation: Floats) -> Impacts:
+    found = Impacts.none(len(separation))
     a, b = ([path.points_at(time, points) for time in (0.0, 1.0)] for path, points in zip(paths, corners, strict=True))
     stray = paths[0].stray(corners[0]) + paths[1].stray(corners[1])
-    near = ~prisms_apart(a[0], a[1], b[0], b[1], margin + stray)
+    near = ~prisms_apart(a[0], a[1], b[0], b[1], separation + stray)
     rows = np.flatnonzero(near & (stray == 0))
     found[rows] = triangle_times(a[0][..., rows], a[1][..., rows], b[0][..., rows], b[1][..., rows], separation[rows])
     rows = np.flatnonzero(near & (stray > 0))
