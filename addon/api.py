@@ -14,7 +14,7 @@ from ..core.triage.config import read_config
 from ..core.triage.files import FilePath
 from . import settings
 from .reports import export_report
-from .scene.placements import object_namer
+from .scene.placements import active_scene, active_view_layer, object_namer
 from .scene.run import check_scene
 from .scene.scope import Scope
 
@@ -40,8 +40,8 @@ def check(
     scene's settings. Input that cannot be checked raises `CheckError`.
     """
     settings.register()
-    scene = scene or bpy.context.scene
-    view_layer = view_layer or (bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0])
+    scene = scene or active_scene()
+    view_layer = view_layer or active_view_layer(scene)
     if view_layer.id_data != scene:
         raise CheckError(f'The view layer "{view_layer.name}" is not one of scene "{scene.name}".')
     scope = Scope(None if objects is None else frozenset(map(object_namer(), objects)), against_scene)

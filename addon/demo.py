@@ -69,8 +69,8 @@ def _material(name: str, colour: Vector) -> bpy.types.Material:
     material.roughness = 0.8
     # From Blender 5 on, a new material has nodes, and their names may be translated.
     for node in material.node_tree.nodes if material.node_tree else ():
-        if node.type == "BSDF_PRINCIPLED":
-            node.inputs[0].default_value = (*colour, 1)  # type: ignore[attr-defined]
+        if isinstance(node, bpy.types.ShaderNodeBsdfPrincipled):
+            node.inputs[0].default_value = (*colour, 1)  # type: ignore[index]
     return material
 
 

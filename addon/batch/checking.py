@@ -16,6 +16,7 @@ from .. import settings
 from ..demo import build_demo
 from ..reports import file_record
 from ..scene.outline import Outline, has_geometry
+from ..scene.placements import active_scene, active_view_layer
 from ..scene.run import check_scene
 from .jobs import Job, Outcome, Source, failure
 from .loading import open_empty, open_level, version_warnings
@@ -43,9 +44,9 @@ def _check(job: Job, listener: Listener) -> Result:
         open_level(job.source, run_scripts=job.run_scripts)
     elif job.source is Source.DEMO:
         open_empty()
-        build_demo(bpy.context.scene)
-    scene = _named(bpy.data.scenes, job.scene, "scene") if job.scene else bpy.context.scene
-    view_layer = bpy.context.view_layer if scene == bpy.context.scene else scene.view_layers[0]
+        build_demo(active_scene())
+    scene = _named(bpy.data.scenes, job.scene, "scene") if job.scene else active_scene()
+    view_layer = active_view_layer(scene)
     if job.view_layer:
         view_layer = _named(scene.view_layers, job.view_layer, "view layer")
     options = settings.options_of(scene, **job.changes)

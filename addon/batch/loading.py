@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ...core.level.errors import CheckError
+from ..scene.placements import active_scene
 from .formats import BLEND, EXTENSIONS, IMPORTERS
 from .headers import blend_version, require_readable
 
@@ -56,12 +57,12 @@ def version_warnings() -> list[str]:
 
 
 def _open_blend(path: Path, run_scripts: bool) -> None:
-    before = bpy.context.scene.session_uid
+    before = active_scene().session_uid
     try:
         bpy.ops.wm.open_mainfile(filepath=str(path), use_scripts=run_scripts)
     except RuntimeError as error:
         # Blender also raises for what it has mended in a file that did open.
-        if bpy.context.scene.session_uid != before:
+        if active_scene().session_uid != before:
             return
         version = blend_version(path)
         if version and version > tuple(bpy.app.version_file)[:2]:
@@ -87,9 +88,9 @@ def _import(path: Path, extension: str) -> None:
     if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
     if IMPORTERS[extension] == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
-        bpy.context.scene.unit_settings.scale_length = _usd_unit(path)
+        active_scene().unit_settings.scale_length = _usd_unit(path)
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
-        _fit_range_to_keys(bpy.context.scene)
+        _fit_range_to_keys(active_scene())
 
 
 def _importer(name: str) -> Any:

@@ -82,8 +82,8 @@ class Gatherer:
         with np.errstate(invalid="ignore"):
             poses = in_metres(world_matrices(depsgraph)[indices], scene)
         yield from self._read_remaining_meshes()
-        kept = []
-        for number, (row, finite) in enumerate(zip(rows, np.isfinite(poses).all(axis=(1, 2)).tolist(), strict=True)):
+        kept, sound = [], np.asarray(np.isfinite(poses).all(axis=(1, 2))).tolist()
+        for number, (row, finite) in enumerate(zip(rows, sound, strict=True)):
             if number % BODIES_PER_PAUSE == 0:
                 yield Progress(STAGE, 0.8 + 0.2 * number / len(rows))
             if self._add_body(row, finite=finite):
@@ -101,13 +101,13 @@ class Gatherer:
             if source is not None and (reason := self._maker.part_of(name, source).left_out):
                 self._found.left_out[reason] += 1
                 continue
-            address = obj.data.as_pointer()
+            address = obj.data.as_pointer()  # type: ignore[union-attr]
             if address not in self._meshes:
                 self._meshes[address] = None
                 if obj.is_from_instancer:
                     self._read(address, obj)
                 else:
-                    self._unread[address] = obj.original
+                    self._unread[address] = obj.original or obj
             rows.append((name, instance, source, address))
             indices.append(index)
             if len(rows) > MAX_BODIES:

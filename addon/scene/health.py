@@ -53,7 +53,7 @@ def _why_missing(block: bpy.types.ID) -> str:
 def _why_stuck(animation: bpy.types.AnimData) -> str | None:
     for curve in animation.drivers:
         driver = curve.driver
-        if driver.is_valid or curve.mute or COSMETIC_PATH.match(curve.data_path.rpartition(".")[2]):
+        if driver is None or driver.is_valid or curve.mute or COSMETIC_PATH.match(curve.data_path.rpartition(".")[2]):
             continue
         if driver.type == "SCRIPTED" and not driver.is_simple_expression and bpy.app.autoexec_fail:
             return f"the driver on {curve.data_path} is blocked, since auto-run scripts are off"
@@ -62,7 +62,7 @@ def _why_stuck(animation: bpy.types.AnimData) -> str | None:
 
 
 def _spread_to_users(reasons: dict[bpy.types.ID, str]) -> None:
-    users_of = bpy.data.user_map()
+    users_of = bpy.data.user_map()  # type: ignore[call-arg]
     shaping = {block for kind in SHAPING_DATA for block in getattr(bpy.data, kind)}
     # The reason of an object that is itself sound lies in its mesh or instances, which its children do not use.
     first_hand = set(reasons)

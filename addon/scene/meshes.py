@@ -85,5 +85,5 @@ def _triangles(data: bpy.types.Mesh) -> Ints:
         # All faces are triangles already, and an attribute is read a hundred times faster.
         data.attributes[".corner_vert"].data.foreach_get("value", triangles.ravel())  # type: ignore[attr-defined]
     elif faces:
-        data.loop_triangles.foreach_get("vertices", triangles.ravel())  # type: ignore[arg-type]
+        data.loop_triangles.foreach_get("vertices", triangles.ravel())
     return triangles

@@ -22,6 +22,16 @@ class Placement(NamedTuple):
     evaluated: bpy.types.Object  # Blender reuses this for the next instance: do not keep it.
 
 
+def active_scene() -> bpy.types.Scene:
+    assert bpy.context.scene is not None
+    return bpy.context.scene
+
+
+def active_view_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
+    """For a scene that no window shows, its first."""
+    return (scene == bpy.context.scene and bpy.context.view_layer) or scene.view_layers[0]
+
+
 def evaluated(view_layer: bpy.types.ViewLayer) -> bpy.types.Depsgraph:
     """The view layer's up-to-date depsgraph, whether or not a window shows it."""
     view_layer.update()
@@ -52,7 +62,7 @@ def world_matrices(depsgraph: bpy.types.Depsgraph) -> Floats:
     """The matrix of everything that the depsgraph lists, (n, 4, 4), in Blender units."""
     items = depsgraph.object_instances
     columns = np.empty((len(items), 4, 4), dtype=np.float32)
-    items.foreach_get("matrix_world", columns.ravel())  # type: ignore[arg-type]
+    items.foreach_get("matrix_world", columns.ravel())
     return columns.transpose(0, 2, 1)
 
 
@@ -65,7 +75,7 @@ def placements(depsgraph: bpy.types.Depsgraph, only: Container[str] | None = Non
     parent, namer = None, None
     for index, item in enumerate(depsgraph.object_instances):
         obj = item.object
-        if obj.type != "MESH" or not item.show_self:
+        if obj is None or obj.type != "MESH" or not item.show_self:
             continue
         if not item.is_instance:
             name = name_of(obj)
@@ -74,6 +84,7 @@ def placements(depsgraph: bpy.types.Depsgraph, only: Container[str] | None = Non
             continue
         if namer is None or item.parent != parent:
             parent = item.parent
+            assert parent is not None
             namer = _InstanceNamer(parent, name_of(parent))
         if only is None or namer.instancer in only:
             source = name_of(obj)
@@ -86,6 +97,7 @@ class _InstanceNamer:
 
     def __init__(self, instancer: bpy.types.Object, name: str) -> None:
         self.instancer = name
+        self._matrix = instancer.matrix_world
         self._is_prefab = instancer.instance_type == "COLLECTION"
         self._has_particles = bool(instancer.particle_systems)
         # Curves, text and metaballs show their own surface as their first instance.
@@ -93,7 +105,7 @@ class _InstanceNamer:
         self._counts: dict[str, int] = {}
 
     def name(self, item: bpy.types.DepsgraphObjectInstance, source: str) -> str | None:
-        if self._surface_pending and source == self.instancer and item.matrix_world == item.parent.matrix_world:
+        if self._surface_pending and source == self.instancer and item.matrix_world == self._matrix:
             self._surface_pending = False
             return None
         if self._is_prefab:

@@ -67,7 +67,7 @@ def take_census(view_layer: bpy.types.ViewLayer) -> int:
     """Changes when objects are added, deleted, renamed, hidden or shown, and is quick to take."""
     listed = evaluated(view_layer).objects
     identities = np.empty(len(listed), dtype=np.int32)
-    listed.foreach_get("session_uid", identities)  # type: ignore[arg-type]
+    listed.foreach_get("session_uid", identities)
     return hash((identities.tobytes(), *bpy.data.objects.keys(), *_collection_states(view_layer.layer_collection)))
 
 

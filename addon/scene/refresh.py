@@ -104,7 +104,8 @@ class _Refresher:
         if len(names) > MAX_LOOKUPS or bpy.data.libraries:
             everything = scene_objects(self._scene)
             return {name: everything[name] for name in names if name in everything}
-        return {name: obj for name in names if (obj := self._scene.objects.get(name))}
+        objects = self._scene.objects
+        return {name: objects[name] for name in names if name in objects}
 
     def _read_plain(self, obj: bpy.types.Object, row: int, *, edited: bool) -> None:
         level, shown = self._level, obj.evaluated_get(self._depsgraph)
