@@ -1,6 +1,7 @@
 """The trees and shells of many meshes, each in its own frame, in one set of flat arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,18 @@ class Forest:
             self._reserve(name, triangles + 1)
         self._reserve("boxes", 2 * triangles)
         return [new[part] for part in weighted_chunks(sizes, TRIANGLES_AT_ONCE)]
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """On leaving, forget the meshes that were added meanwhile, and reuse their room."""
+        known, counts = len(self.meshes), (self.vertex_count, self.triangle_count, self.shell_count)
+        try:
+            yield
+        finally:
+            for mesh in self.meshes[known:]:
+                del self._numbers[mesh]
+            del self.meshes[known:]
+            self.vertex_count, self.triangle_count, self.shell_count = counts
 
     def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Each node's first triangle, and the one after its last."""

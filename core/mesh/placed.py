@@ -56,6 +56,12 @@ class Placed:
         return self.forest.root[self.mesh]
 
     @property
+    def poses(self) -> Floats:
+        poses = np.zeros((len(self), 4, 4))
+        poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = self.linear.transpose(2, 0, 1), self.origin.T, 1
+        return poses
+
+    @property
     def squeeze(self) -> Floats:
         """A vector is at least this share as long as its local components times `pitch`: 1 unless sheared."""
         x, y, z = self.inverse * self.pitch[:, None]

@@ -1,0 +1,87 @@
+"""Objects that touch nothing, with the gap to what is below them."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, marked, winners
+from ..broadphase import box_pairs
+from ..mesh.extremes import Region
+from ..mesh.placed import Placed
+from ..mesh.points import cast, first_hits
+from ..tree import gathered
+from .findings import Finding, Kind, Marks
+from .stage import Stage
+from .tasks import Task
+from .verdicts import CLEAR, as_point
+
+_UP = np.array([[0.0], [0.0], [1.0]])
+
+
+def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
+    """An object floats if none of its bodies touches another object, whatever the rules say of such pairs.
+
+    What one object makes holds together: a lamp's shade does not float because only its foot touches the floor.
+    """
+    level = stage.level
+    numbers: dict[str, int] = {}
+    owner = np.array([numbers.setdefault(body.object, len(numbers)) for body in level.bodies], dtype=np.intp)
+    asked = stage.usable.copy()
+    for wanted in level.focus, only:
+        if wanted is not None:
+            asked &= marked(owner[wanted], len(numbers))[owner]
+
+    first, second = _neighbours(stage, owner, stage.low, asked)
+    a, b = yield from stage.place(first, second)
+    met = (yield from stage.judge.verdicts(a, b, stage.options.tolerance, touching=True)).kind != CLEAR
+    loose = asked & ~marked(owner[np.concatenate([first[met], second[met]])], len(numbers))[owner]
+    if not loose.any():
+        return []
+
+    shafts = stage.low.copy()
+    shafts[loose, 2] = stage.low[stage.usable, 2].min()
+    pairs = _neighbours(stage, owner, shafts, loose)
+    pairs = np.hstack([pairs, pairs[::-1]])
+    prop, ground = pairs[:, loose[pairs[0]]]
+    a, b = yield from stage.place(prop, ground)
+    rows, gaps, feet = _drops(a, b)
+    findings = []
+    for place in winners(owner[prop[rows]], -gaps, len(numbers)).tolist():
+        row, gap, foot = rows[place], float(gaps[place]), feet[:, place]
+        findings.append(
+            Finding(
+                kind=Kind.FLOATING,
+                a=stage.side(prop[row]),
+                b=stage.side(ground[row]),
+                frame=level.frame,
+                point=as_point(foot),
+                distance=gap,
+                normal=(0.0, 0.0, -1.0),
+                marks=Marks(lines=np.array([[foot, foot - (0, 0, gap)]])),
+            )
+        )
+    adrift = np.flatnonzero(loose & ~marked(owner[prop[rows]], len(numbers))[owner])
+    for body in adrift[winners(owner[adrift], -stage.low[adrift, 2], len(numbers))].tolist():
+        centre = as_point((stage.low[body] + stage.high[body]) / 2)
+        findings.append(Finding(kind=Kind.FLOATING, a=stage.side(body), b=None, frame=level.frame, point=centre))
+    return findings
+
+
+def _neighbours(stage: Stage, owner: Ints, low: Floats, focus: Bools) -> Ints:
+    usable = np.flatnonzero(stage.usable)
+    found = (usable[pairs] for pairs in box_pairs(low[usable], stage.high[usable], focus[usable]))
+    return gathered((pairs[:, owner[pairs[0]] != owner[pairs[1]]] for pairs in found), 2)
+
+
+def _drops(props: Placed, grounds: Placed) -> tuple[Ints, Floats, Floats]:
+    """Vertical gaps from props to what is under them: the row, the gap, and its upper end."""
+    rows = np.arange(len(props))
+    centres, edges = props.box()
+    # A narrow post under a wide prop is under none of its vertices, so rays also go up from the ground's.
+    beneath = Region.around(grounds, rows, centres - _UP * np.abs(edges[2]).sum(axis=0), props.radius())
+    found = []
+    for region, target, way in (Region.whole(props), grounds, -1), (beneath, props, 1):
+        owner, starts = region.lowest(rows, np.repeat(-way * _UP, len(rows), axis=1))
+        ahead = np.repeat(way * _UP, len(owner), axis=1)
+        hits = first_hits(cast(target, owner, starts, ahead, np.full(len(owner), np.inf)), len(owner))
+        found.append((owner[hits.ray], hits.distance, starts[:, hits.ray] + (way > 0) * _UP * hits.distance))
+    owners, gaps, feet = zip(*found, strict=True)
+    return np.concatenate(owners), np.concatenate(gaps), np.hstack(feet)

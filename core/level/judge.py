@@ -1,0 +1,116 @@
+"""Verdicts at rest on any number of pairs, with the trees kept from one call to the next."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, Table, weighted_chunks
+from ..mesh.bvh import Forest
+from ..mesh.contacts import find_contact
+from ..mesh.overlap import gather_evidence
+from ..mesh.pairs import Pairs
+from ..mesh.placed import Placed, box_overlap, either
+from ..shapes import Mesh
+from .examination import convex_contacts, examine
+from .precision import paired
+from .repeats import distinct_pairs
+from .tasks import Progress, Task, finish
+from .verdicts import CLEAR, Verdicts
+
+T = TypeVar("T")
+
+# A batch holds pairs whose smaller meshes have about this many triangles together, and takes a fraction of a second.
+_BATCH_TRIANGLES = 600_000
+_PAIR_OVERHEAD = 250
+_SPARE_TRIANGLES = 500_000
+
+
+@dataclass(frozen=True)
+class Overlap(Table):
+    deep: Bools  # By more than the tolerance.
+    depth: Floats  # At least this deep.
+    point: Floats  # (3, n) Where, if it is deep.
+
+
+class Judge:
+    """Keeps the tree and the shells of each mesh that it has seen."""
+
+    def __init__(self) -> None:
+        self.forest = Forest()
+
+    def prepare(self, meshes: Sequence[Mesh]) -> Task[None]:
+        """Build the trees that `place` would, a batch at a time."""
+        batches = self.forest.batches(meshes)
+        for done, batch in enumerate(batches):
+            self.forest.add(batch)
+            yield Progress("Building trees", (done + 1) / len(batches))
+
+    def tidy(self, in_use: Sequence[Mesh]) -> None:
+        """Start afresh once most of what is kept belongs to meshes that are gone, as after many edits."""
+        if self.forest.triangle_count > _SPARE_TRIANGLES:
+            needed = sum(len(mesh.triangles) for mesh in set(in_use))
+            if self.forest.triangle_count > 2 * needed + _SPARE_TRIANGLES:
+                self.forest = Forest()
+
+    def place(self, meshes: Sequence[Mesh], poses: Floats) -> Placed:
+        return Placed.at(self.forest, self.forest.add(meshes), poses)
+
+    def overlapping(self, a: Placed, b: Placed, tolerance: float | Floats) -> Overlap:
+        """Only whether each pair overlaps by more than the tolerance, which is much quicker than its verdict."""
+        pairs = paired(a, b, tolerance)
+        overlaps = box_overlap(a, b)
+        depth, point = np.zeros(len(a)), np.zeros((3, len(a)))
+        for rows in _batches(pairs, np.flatnonzero(overlaps > pairs.tolerance)):
+            exact = convex_contacts(pairs[rows], overlaps[rows])
+            depth[rows], point[:, rows] = np.maximum(-exact.distance, 0), (exact.point_a + exact.point_b).T / 2
+            if len(rest := np.flatnonzero(~exact.decided)):
+                own = pairs[rows[rest]]
+                contact = finish(_reporting(find_contact(own), 0))
+                evidence = gather_evidence(own, contact, np.ones(len(own), dtype=bool))
+                depth[rows[rest]], point[:, rows[rest]] = evidence.depth, evidence.point
+        return Overlap(depth > pairs.tolerance, depth, point)
+
+    def verdicts(
+        self, a: Placed, b: Placed, tolerance: float | Floats, clearance: float | Floats = 0.0, touching: bool = False
+    ) -> Task[Verdicts]:
+        """Each pair's verdict. `touching` is told from clear only if it, or a clearance, is asked for."""
+        swapped = a.radius() > b.radius()
+        turn = np.flatnonzero(swapped)
+        pairs = paired(either(a, b, turn), either(b, a, turn), tolerance)
+        clearance = np.broadcast_to(clearance, len(a))
+        reach = np.where((clearance > 0) | touching, clearance, -1.0)
+        overlaps = box_overlap(pairs.a, pairs.b)
+        close = np.flatnonzero(-overlaps <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), reach))
+        distinct, kind = distinct_pairs(pairs[close], reach[close])
+        source = close[distinct][kind]
+
+        verdicts, done = Verdicts.clear(len(a)), 0
+        for rows in _batches(pairs, np.sort(close[distinct])):
+            verdicts[rows] = yield from _reporting(
+                examine(pairs[rows], overlaps[rows], reach[rows]), done / len(distinct)
+            )
+            done += len(rows)
+        copied = (source != close) & (verdicts.kind[source] != CLEAR)
+        verdicts[close[copied]] = verdicts[source[copied]]
+        verdicts.carry(close[copied], pairs.a[source[copied]], pairs.a[close[copied]])
+        verdicts.swapped[turn] ^= True
+        verdicts.normal[:, turn] *= -1
+        return verdicts
+
+
+def _batches(pairs: Pairs, rows: Ints) -> Iterator[Ints]:
+    triangles = pairs.a.forest.ranges[1]
+    weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
+    return (rows[part] for part in weighted_chunks(weights, _BATCH_TRIANGLES))
+
+
+def _reporting(work: Generator[None, None, T], fraction: float) -> Task[T]:
+    while True:
+        try:
+            next(work)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+        yield Progress("Testing pairs", fraction)

@@ -1,0 +1,22 @@
+"""What single precision, in which Blender keeps positions, does to the tolerance far from the origin."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..mesh.pairs import Pairs
+from ..mesh.placed import Placed
+
+FLUSH = 1e-4
+_STEPS = 2
+
+
+def resolution(coordinates: Floats) -> Floats:
+    """The least length that can be trusted where the largest coordinates are these."""
+    return _STEPS * np.spacing(np.abs(coordinates).astype(np.float32)).astype(np.float64)
+
+
+def paired(a: Placed, b: Placed, tolerance: float | Floats) -> Pairs:
+    """The pairs with their tolerance and flush distance, both widened to what their coordinates resolve."""
+    largest = [(np.abs(centre) + np.abs(edges).sum(axis=1)).max(axis=0) for centre, edges in (a.box(), b.box())]
+    least = resolution(np.maximum(*largest))
+    return Pairs(a, b, np.maximum(least, tolerance), np.maximum(least, FLUSH))

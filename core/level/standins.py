@@ -1,0 +1,138 @@
+"""What is checked in each body's place: its own mesh, its hull, or a primitive that holds it."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..arrays import Floats, Ints, chunks
+from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
+from ..convex.hull import convex_hulls
+from ..convex.surface import tessellate
+from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
+from .bodies import Level
+from .options import Options, StandIn
+from .tasks import Progress, Task
+
+_FITS = {StandIn.BOX: fit_box, StandIn.SPHERE: fit_sphere, StandIn.CAPSULE: fit_capsule, StandIn.CYLINDER: fit_cylinder}
+# How far, as a share of its radius, the surface of a round stand-in may sag. Two stand-ins are compared exactly, and
+# need it only to be drawn; against a mesh it must be true to half the tolerance.
+_COARSEST, _FINEST = 4.0**-3, 4.0**-7
+_EVEN_SCALE = 1e-5
+_FLATTEST = 1e-6
+_HULLS_AT_ONCE = 200
+
+
+class Proxy(Mesh):
+    """The surface of a convex shape, in the same frame."""
+
+    def __init__(self, shape: Shape, vertices: Floats, triangles: Ints) -> None:
+        # A line or a point has no faces, and a mesh needs one.
+        super().__init__(vertices, triangles if np.size(triangles) else [[0, len(vertices) - 1, 0]])
+        self.shape = shape
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """One row for each body."""
+
+    meshes: list[Mesh]
+    poses: Floats
+    offsets: Floats  # From the body's frame: `poses = level.poses @ offsets`.
+    warnings: list[str]
+
+
+_hulls: WeakKeyDictionary[Mesh, Proxy] = WeakKeyDictionary()
+_fits: WeakKeyDictionary[Mesh, dict[tuple[object, ...], tuple[Shape, Floats]]] = WeakKeyDictionary()
+
+
+def stand_ins(level: Level, options: Options) -> Task[StandIns]:
+    """Fit the stand-ins. A fit lasts as long as its mesh, and is a true sphere or box at the body's present scale."""
+    meshes = [body.mesh for body in level.bodies]
+    kinds = [body.stand_in or options.shape for body in level.bodies]
+    replaced = [row for row, kind in enumerate(kinds) if kind is not StandIn.MESH]
+    offsets: Floats = np.broadcast_to(np.eye(4), level.poses.shape)
+    if not replaced:
+        return StandIns(meshes, level.poses, offsets, [])
+
+    bare = list(
+        dict.fromkeys(meshes[row] for row in replaced if kinds[row] is StandIn.HULL and meshes[row] not in _hulls)
+    )
+    for part in chunks(len(bare), _HULLS_AT_ONCE):
+        for mesh, hull in zip(bare[part], convex_hulls(map(used_vertices, bare[part])), strict=True):
+            _hulls[mesh] = Proxy(Hull(hull.vertices), *hull)
+        yield Progress("Fitting stand-ins", part.stop / len(bare))
+
+    offsets = offsets.copy()
+    max_sag = options.tolerance / 2 if len(replaced) < len(meshes) else math.inf
+    rough: list[str] = []
+    for done, row in enumerate(replaced):
+        kind, pose = kinds[row], level.poses[row]
+        if kind is StandIn.HULL:
+            meshes[row] = _hulls[meshes[row]]
+        elif isinstance(kind, Mesh):
+            meshes[row] = kind
+        else:
+            shape, offset = (kind, np.eye(4)) if isinstance(kind, Shape) else _fitted(meshes[row], kind, pose)
+            radius = getattr(shape, "radius", 0.0) * float(np.linalg.norm(pose[:3] @ offset[:, :3], axis=0).max())
+            meshes[row], size = _proxy(shape, _sag(max_sag, radius))
+            offsets[row] = offset * (*size, 1)
+            if radius * _FINEST > 2 * max_sag:
+                rough.append(level.bodies[row].object)
+            if done % 16 == 15:
+                yield Progress("Fitting stand-ins", done / len(replaced))
+    warnings = [
+        f'The round stand-in of "{name}" is too large to follow within the tolerance' for name in dict.fromkeys(rough)
+    ]
+    return StandIns(meshes, level.poses @ offsets, offsets, warnings)
+
+
+def used_vertices(mesh: Mesh) -> Floats:
+    """The vertices less the loose ones, which are not drawn."""
+    return mesh.vertices[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.vertices)) > 0]
+
+
+def _fitted(mesh: Mesh, kind: StandIn, pose: Floats) -> tuple[Shape, Floats]:
+    """A primitive, and its pose in the mesh's frame."""
+    if kind is StandIn.AABB:
+        points = pose[:3, :3] @ used_vertices(mesh).T
+        low, high = points.min(axis=1), points.max(axis=1)
+        offset = np.eye(4)
+        offset[:3, :3] = np.linalg.pinv(pose[:3, :3])
+        offset[:3, 3] = offset[:3, :3] @ (low + high) / 2
+        return Box((high - low) / 2), offset
+    scale = np.linalg.norm(pose[:3, :3], axis=0)
+    scale = np.maximum(scale / (scale.max() or 1), _FLATTEST).astype(np.float32).astype(np.float64)
+    scale[scale > 1 - _EVEN_SCALE] = 1
+    known = _fits.setdefault(mesh, {})
+    if (key := (kind, *scale.tolist())) not in known:
+        shape, offset = _FITS[kind](used_vertices(mesh) * scale)
+        known[key] = shape, offset / np.append(scale, 1)[:, None]
+    return known[key]
+
+
+def _sag(max_sag: float, radius: float) -> float:
+    """A power of four, so that many bodies share a surface."""
+    share = min(max(max_sag / radius, _FINEST), _COARSEST) if radius else _COARSEST
+    return float(4.0 ** math.floor(math.log(share, 4) + _EVEN_SCALE))
+
+
+def _proxy(shape: Shape, sag: float) -> tuple[Proxy, tuple[float, ...]]:
+    """A surface for the shape, and the scale that sizes it."""
+    if isinstance(shape, Box):
+        return _surface(_UNIT_BOX, _COARSEST), tuple(shape.half_extents)
+    if isinstance(shape, Sphere):
+        return _surface(_UNIT_SPHERE, sag), (shape.radius,) * 3
+    if isinstance(shape, Cylinder):
+        return _surface(_UNIT_CYLINDER, sag), tuple(shape.half_extents)
+    return _surface(shape, sag), (1.0, 1.0, 1.0)
+
+
+_UNIT_BOX, _UNIT_SPHERE, _UNIT_CYLINDER = Box((1, 1, 1)), Sphere(1), Cylinder(1, 1)
+
+
+@lru_cache(maxsize=4096)
+def _surface(shape: Shape, sag: float) -> Proxy:
+    return Proxy(shape, *tessellate(shape, sag * getattr(shape, "radius", 1.0)))

@@ -1,0 +1,45 @@
+"""Pairs of meshes, with the lengths by which they are judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Table, winners
+from .placed import Placed
+
+
+@dataclass(frozen=True)
+class Pairs:
+    a: Placed
+    b: Placed
+    tolerance: Floats  # (n,) An overlap up to this deep is a touch.
+    flush: Floats  # (n,) Surfaces this close are one.
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def __getitem__(self, rows: Ints) -> Pairs:
+        return Pairs(self.a[rows], self.b[rows], self.tolerance[rows], self.flush[rows])
+
+    def swapped(self) -> Pairs:
+        return Pairs(self.b, self.a, self.tolerance, self.flush)
+
+
+@dataclass(frozen=True)
+class Evidence(Table):
+    """For each pair, a depth that its overlap is sure to have, and the place that shows it."""
+
+    depth: Floats
+    point: Floats
+
+    @classmethod
+    def none(cls, count: int) -> Evidence:
+        return cls(np.zeros(count), np.zeros((3, count)))
+
+    def add(self, rows: Ints, depths: Floats, points: Floats) -> None:
+        """Keep the deepest for each row."""
+        best = winners(rows, depths, len(self))
+        best = best[depths[best] > self.depth[rows[best]]]
+        self.depth[rows[best]], self.point[:, rows[best]] = depths[best], points[:, best]

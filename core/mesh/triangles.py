@@ -1,0 +1,120 @@
+"""Kernels on triangles, given as (3, 3, m): component, corner, triangle. Edge `k` runs from corner `k` to the next."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..vectors import cross, dot, ratio, unit
+from .topology import NEXT
+
+
+def edges_of(corners: Floats) -> Floats:
+    return corners[:, NEXT] - corners
+
+
+def pick(values: Floats, choices: Ints) -> Floats:
+    """From (..., k, m), the one of k that each of the m columns chooses."""
+    count = len(choices)
+    return values.reshape(*values.shape[:-2], values.shape[-2] * count).take(
+        choices * count + np.arange(count), axis=-1
+    )
+
+
+def inward_normals(corners: Floats) -> Floats:
+    """For each edge, the unit vector in the triangle's plane that points from it into the triangle."""
+    edges = edges_of(corners)
+    return unit(cross(cross(edges[:, 0], edges[:, 1])[:, None], edges))
+
+
+def nearest_on_edges(corners: Floats, points: Floats) -> Floats:
+    """For each edge, its point nearest to the triangle's own one of `points`, (3, m)."""
+    edges = edges_of(corners)
+    return corners + edges * np.clip(ratio(dot(points[:, None] - corners, edges), dot(edges, edges)), 0, 1)
+
+
+def nearest_on_triangles(corners: Floats, points: Floats) -> Floats:
+    edges, offsets = edges_of(corners), points[:, None] - corners
+    normals = cross(edges[:, 0], edges[:, 1])
+    above = (dot(cross(edges, offsets), normals) > 0).all(axis=0)
+    on_edges = nearest_on_edges(corners, points)
+    gaps = on_edges - points[:, None]
+    feet = points - normals * ratio(dot(offsets[:, 0], normals), dot(normals, normals))
+    return np.where(above, feet, pick(on_edges, dot(gaps, gaps).argmin(axis=0)))
+
+
+def nearest_between(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The nearest points of each pair of triangles; one point, twice, where they meet."""
+    on_a, on_b = [], []
+    edges_a, edges_b = edges_of(a), edges_of(b)
+    for k in range(3):
+        # Where an edge meets the other's plane covers the pairs that cross; its ends cover the rest.
+        for own, edges, other, mine, theirs in (a, edges_a, b, on_a, on_b), (b, edges_b, a, on_b, on_a):
+            normals = cross(other[:, 1] - other[:, 0], other[:, 2] - other[:, 0])
+            share = np.clip(ratio(dot(other[:, 0] - own[:, k], normals), dot(edges[:, k], normals)), 0, 1)
+            for point in own[:, k], own[:, k] + share * edges[:, k]:
+                mine.append(point)
+                theirs.append(nearest_on_triangles(other, point))
+        common = cross(edges_a[:, k, None], edges_b)
+        share = ratio(dot(cross(b - a[:, k, None], edges_b), common), dot(common, common))
+        points = a[:, k, None] + np.clip(share, 0, 1) * edges_a[:, k, None]
+        share = np.clip(ratio(dot(points - b, edges_b), dot(edges_b, edges_b)), 0, 1)
+        on_a += list(points.swapaxes(0, 1))
+        on_b += list((b + share * edges_b).swapaxes(0, 1))
+    first, second = np.stack(on_a, axis=1), np.stack(on_b, axis=1)
+    best = dot(first - second, first - second).argmin(axis=0)
+    return pick(first, best), pick(second, best)
+
+
+def ray_hits(corners: Floats, starts: Floats, directions: Floats, slack: float) -> tuple[Bools, Floats, Bools]:
+    """Whether each line meets its triangle, grown by the share `slack`; where; and whether from behind."""
+    offsets = corners - starts[:, None]
+    weights = dot(cross(offsets, offsets[:, NEXT]), directions)
+    total = weights.sum(axis=0)
+    normals = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    hit = (total != 0) & (ratio(weights, total) >= -slack).all(axis=0)
+    return hit, ratio(dot(offsets[:, 0], normals), dot(directions, normals)), total > 0
+
+
+def shared_line(a: Floats, b: Floats, heights_a: Floats, heights_b: Floats, along: Floats) -> tuple[Floats, Floats]:
+    """Where two triangles that each reach the other's plane meet: the ends, (3, 2, m), and the length.
+
+    The heights are those of each one's corners over that plane, and `along` is the unit direction in which the planes
+    meet. The ends follow it. The length is negative where the triangles pass each other by.
+    """
+    (points, places_a, cut_a), (_, places_b, cut_b) = _cut(a, heights_a, along), _cut(b, heights_b, along)
+    lows, highs = np.where(cut_a, places_a, np.inf), np.where(cut_a, places_a, -np.inf)
+    first, last = lows.argmin(axis=0), highs.argmax(axis=0)
+    low, high = pick(places_a, first), pick(places_a, last)
+    start = np.maximum(low, np.where(cut_b, places_b, np.inf).min(axis=0))
+    end = np.minimum(high, np.where(cut_b, places_b, -np.inf).max(axis=0))
+    base = pick(points, first)
+    step = ratio(pick(points, last) - base, high - low)
+    return base[:, None] + step[:, None] * np.array([start - low, end - low]), end - start
+
+
+def _cut(corners: Floats, heights: Floats, along: Floats) -> tuple[Floats, Floats, Bools]:
+    """Where each edge meets the plane, how far along the line that is, and which edges do."""
+    following = heights[NEXT]
+    points = corners + edges_of(corners) * ratio(heights, heights - following)
+    return points, dot(points, along), (heights * following <= 0) & (heights != following)
+
+
+def clip(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """The stretch of 0..1 in which some linear functions are all at least zero. It is empty if it runs backward.
+
+    The functions lie along the first axis, and are given by their values at 0 and at 1.
+    """
+    zeros = ratio(starts, starts - ends)
+    first = np.where(starts < 0, np.where(ends < 0, 2.0, zeros), 0.0).max(axis=0)
+    return first, np.where(ends < 0, zeros, 1.0).min(axis=0)
+
+
+def penetration(a: Floats, b: Floats) -> Floats:
+    """The shortest move that parts two triangles that cross."""
+    edges_a, edges_b = edges_of(a), edges_of(b)
+    normals = [cross(edges[:, :1], edges[:, 1:2]) for edges in (edges_a, edges_b)]
+    axes = np.concatenate([*normals, *(cross(edges_a[:, k, None], edges_b) for k in range(3))], axis=1)
+    on_a, on_b = (dot(axes[:, :, None], (corners - a[:, :1])[:, None]) for corners in (a, b))
+    overlaps = np.minimum(on_a.max(axis=1) - on_b.min(axis=1), on_b.max(axis=1) - on_a.min(axis=1))
+    sizes = np.sqrt(dot(axes, axes))
+    least: Floats = np.where(sizes > 0, ratio(overlaps, sizes), np.inf).min(axis=0)
+    return least
