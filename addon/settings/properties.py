@@ -20,6 +20,8 @@ from ..scene.units import metres_per_unit
 from . import choices
 
 FORMAT_VERSION = 1
+# Blender's own catalogue wins in the default context, and reads "Duplicate" as a verb.
+TRANSLATION_CONTEXT = "CollisionCheck"
 _MIN_TOLERANCE = 1e-7  # Metres; float32 resolves nothing finer in a level.
 _PATTERN_HELP = "* is any text, ? any character, and commas part alternatives. Tree.* is Tree and all its copies"
 
@@ -30,7 +32,8 @@ def settings_of(scene: bpy.types.Scene) -> Any:
 
 def _stored(kind: Any, name: str, description: str, **more: Any) -> Any:
     """A property that cannot be animated: a check must not depend on the frame that it started from."""
-    return kind(name=name, description=description, options=more.pop("options", set()), **more)
+    options = more.pop("options", set())
+    return kind(name=name, description=description, translation_context=TRANSLATION_CONTEXT, options=options, **more)
 
 
 def _metres(name: str, description: str, default: float, least: float = 0.0) -> Any:
