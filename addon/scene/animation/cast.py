@@ -1,0 +1,66 @@
+"""Every body that takes part in a sweep, those included that are hidden or unborn on its first frame."""
+
+from dataclasses import dataclass, field, replace
+
+import bpy
+import numpy as np
+
+from ....core.level.bodies import Level
+from ....core.level.limits import MAX_BODIES, require_within
+from ....core.level.options import Options
+from ....core.level.tasks import Progress, Task, finish
+from ..meshes import MeshPool
+from ..reader import read_level
+from ..scope import Scope
+from .sampler import Key, Sampler
+from .state import go_to
+
+
+@dataclass
+class Cast:
+    level: Level
+    entrances: list[float]  # The frames on which bodies were read.
+    left_out: set[Key] = field(default_factory=set)  # Listed by Blender, but no part of the level.
+
+
+def scout(sampler: Sampler) -> Task[dict[Key, float]]:
+    """When each placement that is not yet a body first shows."""
+    steps = sampler.timeline.steps().tolist()
+    for number, frame in enumerate(steps):
+        sampler.at(frame)
+        yield Progress("Looking for objects that appear", number / len(steps))
+    return sampler.strangers
+
+
+def add_latecomers(
+    cast: Cast,
+    latecomers: dict[Key, float],
+    scene: bpy.types.Scene,
+    view_layer: bpy.types.ViewLayer,
+    options: Options,
+    scope: Scope,
+    meshes: MeshPool,
+) -> Task[None]:
+    """Read each on the frame where it first shows."""
+    level = cast.level
+    arrivals: dict[float, set[Key]] = {}
+    for key, frame in latecomers.items():
+        arrivals.setdefault(frame, set()).add(key)
+    bodies, poses, focus = list(level.bodies), [level.poses], [level.focus]
+    for number, (frame, keys) in enumerate(sorted(arrivals.items())):
+        if frame != cast.entrances[0]:
+            go_to(scene, frame)
+            names = frozenset(name for name, _ in keys)
+            wanted = scope if scope.objects is not None else Scope(names)
+            late = finish(read_level(scene, view_layer, options, wanted, meshes=meshes))
+            rows = [row for row, body in enumerate(late.bodies) if (body.object, body.instance) in keys]
+            bodies += [late.bodies[row] for row in rows]
+            poses.append(late.poses[rows])
+            focus.append(None if late.focus is None else late.focus[rows])
+            level.unchecked += [item for item in late.unchecked if item not in level.unchecked]
+            cast.entrances.append(frame)
+            require_within(len(bodies), MAX_BODIES, "objects and instances", "Sweep a shorter range.")
+        yield Progress("Reading objects that appear", number / len(arrivals))
+    cast.left_out = latecomers.keys() - {(body.object, body.instance) for body in bodies}
+    in_focus = None if level.focus is None else np.concatenate([part for part in focus if part is not None])
+    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=in_focus)

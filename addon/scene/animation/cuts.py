@@ -1,0 +1,98 @@
+"""Where to cut time so that no key, jump or whole turn hides between two samples."""
+
+import math
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Floats, expand
+from ....core.level.limits import MAX_FRAMES, require_within
+from ....core.level.sweep.animation import instant
+from .curves import Clip, clips_of, frames_per_animation_frame, key_points
+
+# The value of "CONSTANT" among a key's interpolations.
+_CONSTANT = 0
+_ANGLES = ("rotation_euler", "rotation_axis_angle")
+# The probes within a step see any turn up to this, whereas several turns can bring them back to where they began.
+_LARGEST_TURN = 1.5 * math.pi
+# An eased stretch is at most this many times as steep as its chord.
+_STEEPEST_EASING = 8
+_MOST_CUTS = 20 * MAX_FRAMES
+
+
+def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: float, last: float) -> Floats:
+    stretch = frames_per_animation_frame(scene)
+    cuts, jumps = [np.empty(0)], [np.empty(0)]
+    for clip in (clip for block in blocks for clip in clips_of(block)):
+        strip = clip.strip
+        start, end = (strip.action_frame_start, strip.action_frame_end) if strip else (first / stretch, last / stretch)
+        clip_cuts, clip_jumps = _times_in(clip, start, end)
+        cuts.append(clip.scene_times(clip_cuts))
+        jumps.append(clip.scene_times(clip_jumps))
+        if strip:
+            cuts.append(np.array([strip.frame_start + strip.blend_in, strip.frame_end - strip.blend_out]))
+            cuts.append(clip.scene_times(np.array([start, end])))
+    landings = np.concatenate(jumps) * stretch
+    return np.unique(np.concatenate([np.concatenate(cuts) * stretch, landings - instant(landings)]))
+
+
+def _times_in(clip: Clip, start: float, end: float) -> tuple[Floats, Floats]:
+    """The cuts and the jumps of an action between two of its own times."""
+    cuts, jumps = [np.empty(0)], [np.empty(0)]
+    for curve in clip.curves:
+        keys = key_points(curve)
+        if curve.mute or _is_flat(curve, keys):
+            continue
+        times = _repeated(curve, keys[:, 0], keys[:, 0], start, end)
+        cuts.append(times)
+        jumps.append(_repeated(curve, _jumps(curve, keys), keys[:, 0], start, end))
+        if curve.data_path.endswith(_ANGLES) and (curve.modifiers or _may_spin(keys)):
+            cuts.append(_turn_cuts(curve, times, start, end))
+    return np.unique(np.concatenate(cuts)), np.unique(np.concatenate(jumps))
+
+
+def _is_flat(curve: bpy.types.FCurve, keys: Floats) -> bool:
+    """Baked clips key every channel, and most of those never change."""
+    if curve.modifiers or np.diff(keys[:, 1]).any():
+        return False
+    return all((key_points(curve, handle)[:, 1] == keys[:, 1]).all() for handle in ("handle_left", "handle_right"))
+
+
+def _jumps(curve: bpy.types.FCurve, keys: Floats) -> Floats:
+    interpolations = np.empty(len(keys), dtype=np.int32)
+    curve.keyframe_points.foreach_get("interpolation", interpolations)  # type: ignore[arg-type]
+    times: Floats = keys[1:, 0][(interpolations[:-1] == _CONSTANT) & (np.diff(keys[:, 1]) != 0)]
+    return times
+
+
+def _repeated(curve: bpy.types.FCurve, times: Floats, keys: Floats, start: float, end: float) -> Floats:
+    """The times within the range, with their copies if a Cycles modifier repeats the curve."""
+    cycles = next((m for m in curve.modifiers if isinstance(m, bpy.types.FModifierCycles) and not m.mute), None)
+    if cycles and len(keys) > 1 and (period := keys[-1] - keys[0]) > 0:
+        _require_few(len(times) * (end - start) / period)
+        if "MIRROR" in (cycles.mode_before, cycles.mode_after):
+            times = np.concatenate([times, keys[0] + keys[-1] - times])
+        copies = np.arange(math.floor((start - keys[-1]) / period), math.ceil((end - keys[0]) / period) + 1)
+        times = (times + period * copies[:, None]).ravel()
+    return times[(times >= start) & (times <= end)]
+
+
+def _may_spin(keys: Floats) -> bool:
+    turns, frames = np.abs(np.diff(keys[:, 1])), np.diff(keys[:, 0])
+    return bool((turns * np.minimum(1, _STEEPEST_EASING / np.maximum(frames, 1)) > _LARGEST_TURN).any())
+
+
+def _turn_cuts(curve: bpy.types.FCurve, keys: Floats, start: float, end: float) -> Floats:
+    times = np.union1d(np.arange(math.ceil(start), end), [start, *keys, end])
+    turns = np.abs(np.diff(np.nan_to_num([curve.evaluate(time) for time in times.tolist()])))
+    _require_few(turns.sum() / _LARGEST_TURN)
+    # A power of two lets several spinning things share their cuts.
+    parts = 2 ** np.ceil(np.log2(np.maximum(turns / _LARGEST_TURN, 1))).astype(np.intp)
+    step, part = expand(np.ones_like(parts), parts - 1)
+    cuts: Floats = times[step] + np.diff(times)[step] * part / parts[step]
+    return cuts
+
+
+def _require_few(count: float) -> None:
+    require_within(count, _MOST_CUTS, "keys or turns on one F-curve", "Sweep a shorter range.")

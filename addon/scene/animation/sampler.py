@@ -1,0 +1,100 @@
+"""The movers of a scene at any time, as Blender evaluates them."""
+
+from collections.abc import Set
+
+import bpy
+import numpy as np
+
+from ....core.arrays import Bools, Ints
+from ....core.level.bodies import Body, Unchecked
+from ....core.level.sweep.animation import Moment, Surface, Timeline
+from ....core.shapes import Mesh
+from ..meshes import BrokenMeshError
+from ..placements import placements, world_matrices
+from ..units import metres_per_unit
+from .movers import Movers
+from .stage import Stage
+from .surfaces import SurfaceReader, has_faces
+
+# A body's object and instance.
+Key = tuple[str, str | None]
+
+
+class Sampler:
+    """An `Animation` of these bodies. A body that Blender does not list at some time is hidden then."""
+
+    def __init__(self, stage: Stage, bodies: list[Body], movers: Movers, timeline: Timeline, scene: bpy.types.Scene):
+        self.timeline = timeline
+        self.movers: Ints = np.flatnonzero([body.object in movers.moving for body in bodies])
+        self.unchecked: dict[str, Unchecked] = {}
+        self.strangers: dict[Key, float] = {}  # Placements with faces that are no body, and when each was first seen.
+        self._stage, self._names, self._metres = stage, movers, metres_per_unit(scene)
+        self._bodies = [bodies[index] for index in self.movers]
+        self._rows = {(body.object, body.instance): row for row, body in enumerate(self._bodies)}
+        self._reader = SurfaceReader()
+        self._listing: Ints | None = None
+
+    def at(self, frame: float) -> Moment:
+        depsgraph = self._stage.at(frame)
+        listing, surfaces = self._listing, dict[int, Surface]()
+        if listing is None:
+            listing = self._walk(depsgraph, frame, surfaces)
+            if not (self._names.reshaping or self._names.blinking):
+                self._listing = listing  # The same things in the same order: from now on matrices are enough.
+        shown = listing >= 0
+        poses = np.zeros((len(listing), 4, 4))
+        poses[shown] = world_matrices(depsgraph)[listing[shown]]
+        if not np.isfinite(poses).all():
+            shown &= ~self._set_aside(~np.isfinite(poses).all(axis=(1, 2)), frame)
+            poses[~shown] = 0
+        poses[:, :3] *= self._metres
+        return Moment(poses, shown, surfaces)
+
+    def admit_strangers(self, left_out: Set[Key]) -> None:
+        """List what showed only between the times at which bodies were looked for."""
+        for key, frame in self.strangers.items():
+            if key not in left_out:
+                self._give_up(key[0], "some of its geometry exists only between two frames", frame)
+
+    def _walk(self, depsgraph: bpy.types.Depsgraph, frame: float, surfaces: dict[int, Surface]) -> Ints:
+        """Each mover's row among the depsgraph's matrices, or -1. Fills in the surfaces."""
+        listing = np.full(len(self.movers), -1)
+        read: dict[tuple[int, Mesh], Surface | None] = {}
+        for name, instance, _, index, obj in placements(depsgraph, self._names.moving):
+            row = self._rows.get((name, instance))
+            if row is None:
+                if (name, instance) not in self.strangers and has_faces(obj):
+                    self.strangers[name, instance] = frame
+                continue
+            if name in self._names.reshaping:
+                key = obj.data.as_pointer(), self._bodies[row].mesh
+                try:
+                    surface = read[key] = read[key] if key in read else self._reader.read(obj, key[1])
+                except BrokenMeshError as error:
+                    self._give_up(name, str(error), frame)
+                    continue
+                if surface and not len(surface.triangles):
+                    continue
+                if surface:
+                    surfaces[int(self.movers[row])] = surface
+            listing[row] = index
+        return listing
+
+    def _set_aside(self, broken: Bools, frame: float) -> Bools:
+        for row in np.flatnonzero(broken):
+            self._give_up(self._bodies[row].object, "its transform becomes NaN or infinite", frame)
+        return broken
+
+    def _give_up(self, name: str, reason: str, frame: float) -> None:
+        known = self.unchecked.get(name)
+        frames = [frame, *(time for time in (known.start, known.end) if time is not None)] if known else [frame]
+        self.unchecked[name] = Unchecked(name, reason, start=min(frames), end=max(frames))
+
+
+def agree(one: Moment, other: Moment) -> bool:
+    """Both come from the same arithmetic, so they are equal to the last bit or something is missing."""
+    return (
+        np.array_equal(one.poses, other.poses)
+        and one.surfaces.keys() == other.surfaces.keys()
+        and all(np.array_equal(mine.vertices, other.surfaces[body].vertices) for body, mine in one.surfaces.items())
+    )

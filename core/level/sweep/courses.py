@@ -1,0 +1,165 @@
+"""How bodies move during short spans of time: a straight chord for each vertex, and how far the true path strays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, Table
+from ...vectors import cross, dot, length, ratio, turned
+from .animation import instant, snapped
+from .samples import Samples
+from .work import Work
+
+# Where a span is probed: 1/pi and ln 2. No steady turn, and no beat of a few to the frame, repeats at both.
+PROBES = np.array([[0.318310], [0.693147]])
+# The path may stray this many times as far between the probes as at them. A parabola needs 1.2, and a corner 1.5.
+SAFETY = 2.0
+# A path that strays by more than this share of its chord may be doing anything between the probes...
+_WILD_BEND = 0.25
+# ...unless it is a tremble of under this share of the body's size.
+_TREMBLE = 0.01
+# Instants within which no probes fit.
+_INDIVISIBLE = 4
+# An axis that is shorter than this share of the longest has no direction.
+_FLAT = 1e-6
+
+
+@dataclass(frozen=True)
+class Courses(Table):
+    """One body in each of n spans. Everything is in the frame that it was traced in."""
+
+    maps: Floats  # (start or end, 3, 4, n)
+    boxes: Floats  # (start or end, lower or upper, 3, n)
+    stray: Floats  # (3, n) The farthest that a vertex is from its chord at a probe, along each axis.
+    travel: Floats  # No chord is longer.
+    sides: Floats  # (3, n) Of the body's own box.
+    deformed: Bools  # If so, its maps mean nothing: see `flow`.
+    rebuilt: Bools  # Its topology changes.
+    shown: Bools  # (4, n) At the start, the probes and the end.
+
+    @property
+    def size(self) -> Floats:
+        return length(self.sides)
+
+    @property
+    def blinks(self) -> Bools:
+        return self.shown.any(axis=0) & ~self.shown.all(axis=0)
+
+    @property
+    def idle(self) -> Bools:
+        return (self.travel == 0) & ~self.stray.any(axis=0) & ~self.blinks & ~self.rebuilt
+
+    def wild(self, fit: Floats | float) -> Bools:
+        """Where the probes bound nothing."""
+        return length(self.stray) > np.maximum(np.maximum(_WILD_BEND * self.travel, _TREMBLE * self.size), fit)
+
+
+class Flow(NamedTuple):
+    """A deforming body in one span, in the world."""
+
+    ends: Floats  # (start or end, 3, vertices)
+    stray: Floats  # (3, vertices)
+    triangles: Ints
+
+
+def indivisible(start: Floats, end: Floats) -> Bools:
+    return end - start < _INDIVISIBLE * instant(np.maximum(np.abs(start), np.abs(end)))
+
+
+def probe_times(start: Floats, end: Floats, sampled: Bools) -> Floats:
+    """(4, n): the start, both probes and the end. Probes that are to be `sampled` fall on times that can be."""
+    probes = start + PROBES * (end - start)
+    return np.vstack([start, np.where(sampled, snapped(probes), probes), end])
+
+
+def poses_at(samples: Samples, bodies: Ints, times: Floats) -> Floats:
+    """(k, 3, 4, n) for (k, n) times."""
+    poses = samples.poses(np.tile(bodies, len(times)), times.ravel())
+    return np.ascontiguousarray(poses.reshape(*times.shape, 3, 4).transpose(0, 2, 3, 1))
+
+
+def trace(samples: Samples, bodies: Ints, times: Floats, maps: Floats) -> Work[Courses]:
+    """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world."""
+    shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
+    courses = carried(samples, bodies, times, maps, shown)
+    rows = np.flatnonzero(deformed.any(axis=0))
+    courses.deformed[rows] = True
+    keys = np.vstack([bodies[rows], times[0, rows], times[3, rows]])
+    _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    for number, row in enumerate(rows[firsts].tolist()):
+        _trace_deforming(samples, int(bodies[row]), times[:, row], courses, rows[numbers.ravel() == number])
+        yield
+    return courses
+
+
+def carried(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> Courses:
+    """The courses of bodies that keep their shape."""
+    centre, half = samples.troupe.centres[:, bodies], samples.troupe.halves[:, bodies]
+    if not (whole := shown.all(axis=0)).all():
+        # Stand in for the hidden samples with the first and the last that show.
+        seen = np.clip(np.arange(4)[:, None], shown.argmax(axis=0), 3 - shown[::-1].argmax(axis=0))
+        seen = np.where(np.take_along_axis(shown, seen, axis=0), seen, seen[0])
+        maps = np.take_along_axis(maps, seen[:, None, None], axis=0)
+    change = maps[3] - maps[0]
+    off_chord = [maps[k] - maps[0] - share * change for k, share in enumerate(_shares(times), 1)]
+    stray = np.maximum(*(greatest_shift(offset, centre, half) for offset in off_chord)) * whole
+    boxes = np.array([carry_box(maps[k], centre, half) for k in (0, 3)])
+    sides = 2 * half * np.maximum(length(maps[0, :, :3]), length(maps[3, :, :3]))
+    never = np.zeros((2, len(bodies)), dtype=bool)
+    return Courses(maps[::3], boxes, stray, length(greatest_shift(change, centre, half)), sides, *never, shown)
+
+
+def carry_box(maps: Floats, centre: Floats, half: Floats) -> tuple[Floats, Floats]:
+    middle, extent = turned(maps[:, :3], centre) + maps[:, 3], turned(np.abs(maps[:, :3]), half)
+    return middle - extent, middle + extent
+
+
+def greatest_shift(change: Floats, centre: Floats, half: Floats) -> Floats:
+    """How far a (3, 4, n) change of map moves any point of a box, along each axis."""
+    shift: Floats = np.abs(turned(change[:, :3], centre) + change[:, 3]) + turned(np.abs(change[:, :3]), half)
+    return shift
+
+
+def flow(samples: Samples, body: int, times: Floats) -> Flow | None:
+    """For the four times of one span. None if the topology changes."""
+    surfaces = [samples.surface(body, time) for time in times.tolist()]
+    if any(surface.triangles is not surfaces[0].triangles for surface in surfaces):
+        return None
+    points = [surface.vertices.T for surface in surfaces]
+    change = points[3] - points[0]
+    stray = [np.abs(points[k] - points[0] - share * change) for k, share in enumerate(_shares(times), 1)]
+    return Flow(np.array(points[::3]), np.maximum(*stray), surfaces[0].triangles)
+
+
+def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
+    """In the chosen rows, (k, 3, 4, n) maps as an observer sees them who rides on `other` and does not stretch."""
+    columns = other.transpose(2, 1, 0, 3)
+    x, z = columns[0], cross(columns[0], columns[1])
+    longest = np.abs(columns[:3]).max(axis=(0, 1))
+    upright = rows & (length(z) > _FLAT * longest**2).all(axis=0)
+    x, z = ratio(x, length(x)), ratio(z, length(z))
+    axes = np.where(upright, np.array([x, cross(z, x), z]), np.eye(3)[..., None, None])
+    shifted = maps.transpose(1, 2, 0, 3).copy()
+    shifted[:, 3] -= columns[3] * rows
+    return np.ascontiguousarray(np.array([dot(axis[:, None], shifted) for axis in axes]).transpose(2, 0, 1, 3))
+
+
+def _shares(times: Floats) -> Floats:
+    return ratio(times[1:3] - times[0], times[3] - times[0])
+
+
+def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Courses, rows: Ints) -> None:
+    shown = courses.shown[:, rows[0]]
+    moving = flow(samples, body, times) if shown.all() else None
+    if moving is not None:
+        boxes = np.stack([moving.ends.min(axis=2), moving.ends.max(axis=2)], axis=1)
+        stray, travel = moving.stray.max(axis=1), length(moving.ends[1] - moving.ends[0]).max()
+    elif shown.any():
+        points = np.hstack([samples.surface(body, time).vertices.T for time in times[shown].tolist()])
+        boxes, stray, travel = np.array([[points.min(axis=1), points.max(axis=1)]] * 2), np.zeros(3), 0.0
+        courses.rebuilt[rows] = shown.all()
+    else:
+        return
+    courses.boxes[..., rows], courses.stray[:, rows], courses.travel[rows] = boxes[..., None], stray[:, None], travel
+    courses.sides[:, rows] = (boxes[:, 1] - boxes[:, 0]).max(axis=0)[:, None]

@@ -1,0 +1,167 @@
+"""The walk down two moving trees to the triangles that come near each other."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ...arrays import Floats, Ints, groups, weighted_chunks
+from ...mesh.bvh import Forest
+from ...motion.swept import meeting_times
+from ...tree import Trees, build_trees, split_pairs, walk
+from ...vectors import turned
+from .courses import Courses, carry_box, flow
+from .motions import Motions
+from .precision import BAND
+from .samples import Samples
+from .spans import Spans
+
+# Deforming triangles whose trees are fitted before a walk: this bounds its memory.
+_TRIANGLES_AT_ONCE = 300_000
+
+
+class Triangles(NamedTuple):
+    """One side of m pairs of triangles."""
+
+    numbers: Ints  # Each keeps its number from one span to the next.
+    corners: Floats  # (start or end, 3, 3, m)
+    margin: Floats  # (3, m)
+
+
+class Leaves(NamedTuple):
+    rows: Ints
+    enter: Floats  # When their boxes meet, as shares of the span.
+    leave: Floats
+    a: Triangles
+    b: Triangles
+
+
+class _Side(Protocol):
+    roots: Ints
+
+    def boxes(self, rows: Ints, nodes: Ints) -> Floats:
+        """(start or end, lower or upper, 3, m). Any blend of the two holds the node's triangles at that time."""
+
+    def triangles(self, rows: Ints, leaves: Ints) -> Triangles: ...
+
+
+class Descent:
+    def __init__(self) -> None:
+        self._layouts: dict[int, tuple[Ints, Trees]] = {}
+
+    def leaves(self, samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:
+        """Yields None where it could pause. Counts `visits` down, and leaves a span alone once they run out."""
+        troupe = samples.troupe
+        deformed = np.array([motions.a.deformed, motions.b.deformed])
+        for _, rows in groups(2 * deformed[0] + deformed[1]):
+            # Spans with the same body and times lie together, and share its fitted tree.
+            bodies = np.where(deformed[:, rows], spans.bodies[:, rows], -1)
+            keys = np.vstack([spans.times[:, rows], bodies])
+            order = np.lexsort(keys)
+            fresh = np.diff(keys[:, order], prepend=np.nan).any(axis=0)
+            weights = (troupe.triangle_counts[bodies] * (bodies >= 0)).sum(axis=0)[order] * fresh
+            for part in weighted_chunks(weights, _TRIANGLES_AT_ONCE):
+                yield from self._walk(samples, rows[order[part]], spans, motions, visits)
+
+    def _walk(
+        self, samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits: Floats
+    ) -> Iterator[Leaves | None]:
+        motions, forest = motions[chosen], samples.troupe.judge.forest
+        pairs = list(zip(spans.bodies[:, chosen], (motions.a, motions.b), strict=True))
+        sides: dict[int, _Side] = {}
+        for place, (bodies, courses) in enumerate(pairs):
+            if not courses.deformed[0]:
+                numbers = yield from samples.troupe.plant(bodies)
+                sides[place] = _Rigid(forest, numbers, courses, motions.margin(courses.stray))
+        children = forest.children[:, : forest.triangle_count]
+        for place, (bodies, courses) in enumerate(pairs):
+            if courses.deformed[0]:
+                side = sides[place] = _Deforming(samples, bodies, motions, self._layouts, children.shape[1])
+                children = np.hstack([children, side.children])
+                yield None
+        a, b, band = sides[0], sides[1], BAND * motions.tolerance
+
+        def meeting(items: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+            boxes = a.boxes(items[0], items[1]), b.boxes(items[0], items[2])
+            size_a, size_b = ((box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes)
+            return *meeting_times(*boxes, band.take(items[0])), size_a, size_b
+
+        def step(items: Ints) -> tuple[Ints, Ints]:
+            visits[chosen] -= np.bincount(items[0], minlength=len(chosen))
+            items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
+            enter, leave, size_a, size_b = meeting(items)
+            met = np.flatnonzero(enter <= leave)
+            return split_pairs(items.take(met, axis=1), (size_a[met], size_b[met]), children)
+
+        for items in walk(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
+            items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
+            rows, (enter, leave, _, _) = items[0], meeting(items)
+            yield Leaves(chosen[rows], enter, leave, a.triangles(rows, items[1] >> 1), b.triangles(rows, items[2] >> 1))
+
+
+class _Rigid:
+    def __init__(self, forest: Forest, meshes: Ints, courses: Courses, margin: Floats) -> None:
+        self.roots = forest.root[meshes]
+        self._forest, self._margin = forest, margin
+        # Seen from itself, the larger body stands still unless it stretches.
+        self._maps = courses.maps if courses.travel.any() else courses.maps[:1]
+
+    def boxes(self, rows: Ints, nodes: Ints) -> Floats:
+        own, margin = self._forest.boxes.take(nodes, axis=1), self._margin.take(rows, axis=1)
+        boxes = np.array([carry_box(maps.take(rows, axis=2), own[:3], own[3:]) for maps in self._maps])
+        boxes[:, 0] -= margin
+        boxes[:, 1] += margin
+        return np.broadcast_to(boxes, (2, *boxes.shape[1:]))
+
+    def triangles(self, rows: Ints, leaves: Ints) -> Triangles:
+        local = self._forest.vertices.take(self._forest.corners.take(leaves, axis=1), axis=1)
+        corners = np.array([turned(maps[:, :3], local) + maps[:, 3, None] for maps in self._maps.take(rows, axis=3)])
+        return Triangles(leaves, np.broadcast_to(corners, (2, *local.shape)), self._margin.take(rows, axis=1))
+
+
+class _Deforming:
+    """A tree for each distinct body and span, with its leaves numbered on from `first_leaf`."""
+
+    def __init__(
+        self, samples: Samples, bodies: Ints, motions: Motions, layouts: dict[int, tuple[Ints, Trees]], first_leaf: int
+    ) -> None:
+        keys = np.vstack([bodies, motions.times[::3]])
+        _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        self._first_leaf, self._numbers = first_leaf, numbers.ravel()
+        boxes, corners, vertices, margins, children, roots, starts = [], [], [], [], [], [], [first_leaf]
+        for row in firsts.tolist():
+            body = int(bodies[row])
+            moving = flow(samples, body, motions.times[:, row])
+            assert moving is not None
+            if body not in layouts or layouts[body][0] is not moving.triangles:
+                centres = moving.ends[0][:, moving.triangles.T].sum(axis=1)
+                layouts[body] = moving.triangles, build_trees(centres, np.array([len(moving.triangles)]))
+            tree = layouts[body][1]
+            own, margin = (
+                np.ascontiguousarray(moving.triangles[tree.order].T),
+                motions[np.array([row])].margin(moving.stray),
+            )
+            boxes.append([tree.fitted(_least(end - margin, own), -_least(-end - margin, own)) for end in moving.ends])
+            corners.append(own + sum(each.shape[-1] for each in vertices))
+            vertices.append(moving.ends)
+            margins.append(margin)
+            children.append(tree.children + 2 * starts[-1])
+            roots.append(tree.roots[0] + 2 * starts[-1])
+            starts.append(starts[-1] + own.shape[1])
+        self._boxes, self._corners, self._vertices, self._margins, self.children = (
+            np.concatenate(parts, axis=-1) for parts in (boxes, corners, vertices, margins, children)
+        )
+        self.roots, self._starts = np.array(roots)[self._numbers], np.array(starts)
+
+    def boxes(self, rows: Ints, nodes: Ints) -> Floats:
+        return self._boxes.take(nodes - 2 * self._first_leaf, axis=3)
+
+    def triangles(self, rows: Ints, leaves: Ints) -> Triangles:
+        corners = self._corners.take(leaves - self._first_leaf, axis=1)
+        margin = self._margins.take(corners, axis=1).max(axis=1)
+        return Triangles(leaves - self._starts[self._numbers[rows]], self._vertices.take(corners, axis=2), margin)
+
+
+def _least(points: Floats, corners: Ints) -> Floats:
+    first, second, third = (points.take(corner, axis=1) for corner in corners)
+    return np.minimum(np.minimum(first, second, out=first), third, out=first)

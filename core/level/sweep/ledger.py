@@ -1,0 +1,89 @@
+"""From snapshots to stretches of overlap, which may run on from one block of time into the next."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, Table, run_starts
+from .spans import Spans, pair_keys
+
+
+@dataclass(frozen=True)
+class Sightings(Table):
+    """Snapshots. Between two of one pair that follow each other and agree, the pair does not change."""
+
+    bodies: Ints  # (2, n)
+    times: Floats
+    depths: Floats  # At least; zero where the pair does not overlap.
+
+
+@dataclass(eq=False)
+class Overlap:
+    """One stretch, as far as it is known."""
+
+    bodies: tuple[int, int]
+    start: float
+    end: float
+    # Its snapshots in the latest block.
+    times: Floats = field(default_factory=lambda: np.empty(0))
+    depths: Floats = field(default_factory=lambda: np.empty(0))
+
+    def meets(self, other: "Overlap") -> bool:
+        return self.start <= other.end and other.start <= self.end
+
+
+class Ledger:
+    def __init__(self, first: float, last: float) -> None:
+        self._first, self._last = first, last
+        self._seen: Ints = np.empty(0, dtype=np.int64)
+        self._open: dict[int, Overlap] = {}
+        self._all: dict[int, list[Overlap]] = {}
+
+    def knows(self, keys: Ints) -> Bools:
+        return np.isin(keys, self._seen)
+
+    def enter(self, sightings: Sightings) -> tuple[list[Overlap], list[Overlap]]:
+        """Take one block's snapshots. Returns the stretches that they show, and those that they end."""
+        keys = pair_keys(sightings.bodies)
+        order = np.lexsort([sightings.times, keys])
+        sightings, keys = sightings[order], keys[order]
+        deep = sightings.depths > 0
+        starts = run_starts(2 * keys + deep)
+        stops = np.append(starts[1:], len(keys))
+        leading = np.diff(keys[starts], prepend=-1) != 0
+        from_the_first = leading & ~self.knows(keys[starts])
+        matters = deep[starts] | ~leading | np.isin(keys[starts], list(self._open))
+        self._seen = np.union1d(self._seen, keys[starts])
+
+        shown, ended = [], []
+        for start, stop, always in zip(starts[matters], stops[matters], from_the_first[matters], strict=True):
+            key, times = int(keys[start]), sightings.times[start:stop]
+            if not deep[start]:
+                ended.append(self._open.pop(key))
+                continue
+            a, b = sightings.bodies[:, start].tolist()
+            if key not in self._open:
+                self._open[key] = Overlap((a, b), self._first if always else float(times[0]), 0)
+                self._all.setdefault(key, []).append(self._open[key])
+            overlap = self._open[key]
+            overlap.end, overlap.times, overlap.depths = float(times[-1]), times, sightings.depths[start:stop]
+            shown.append(overlap)
+        return shown, ended
+
+    def alone(self, spans: Spans) -> list[Overlap]:
+        """Merge the spans of each pair that meet, and keep those that are no part of a stretch."""
+        keys = pair_keys(spans.bodies)
+        merged: list[tuple[int, Overlap]] = []
+        for row in np.lexsort([spans.times[0], keys]).tolist():
+            (a, b), (start, end) = spans.bodies[:, row].tolist(), spans.times[:, row].tolist()
+            if merged and merged[-1][0] == keys[row] and start <= merged[-1][1].end:
+                merged[-1][1].end = max(merged[-1][1].end, end)
+            else:
+                merged.append((int(keys[row]), Overlap((a, b), start, end)))
+        return [own for key, own in merged if not any(own.meets(other) for other in self._all.get(key, ()))]
+
+    def close(self) -> list[Overlap]:
+        """The stretches that last to the end of the range."""
+        for overlap in self._open.values():
+            overlap.end = self._last
+        return list(self._open.values())

@@ -1,0 +1,142 @@
+"""The two bodies of each span, as one sees the other."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ...vectors import length
+from ..precision import resolution
+from .animation import snapped
+from .courses import SAFETY, Courses, carried, greatest_shift, indivisible, poses_at, probe_times, seen_from, trace
+from .precision import FINE, FIT, SLACK, THIN
+from .samples import MEMORY_BUDGET, Samples
+from .spans import Spans
+from .work import Work
+
+# A pose that Blender composes from a few others is off by about this many times what float32 resolves.
+_NOISE = 1.5
+# A pair that shifts by less than this, in metres, keeps its relative pose: long chains of bones round that much.
+_UNMOVED = 2e-5
+# A body jumps if it goes this many times as far in an instant as in those before and after. A square root gives 2.4.
+_JUMP = 4
+
+
+@dataclass(frozen=True)
+class Motions:
+    """Rigid pairs are seen from the larger body, so that riding together is standing still. Others from the world."""
+
+    a: Courses
+    b: Courses
+    times: Floats  # (4, n) The start, the probes and the end.
+    tolerance: Floats
+    noise: Floats
+    fitted: Bools
+    broken: Bools  # The chords say nothing of where a body is: it may spin, jump, come or go.
+
+    def __getitem__(self, rows: Ints) -> Self:
+        rest = self.times, self.tolerance, self.noise, self.fitted, self.broken
+        return type(self)(self.a[rows], self.b[rows], *(array[..., rows] for array in rest))
+
+    @property
+    def travel(self) -> Floats:
+        return self.a.travel + self.b.travel
+
+    @property
+    def stray(self) -> Floats:
+        return length(self.margin(self.a.stray)) + length(self.margin(self.b.stray))
+
+    @property
+    def size(self) -> Floats:
+        return np.minimum(self.a.size, self.b.size)
+
+    @property
+    def deformed(self) -> Bools:
+        return self.a.deformed | self.b.deformed
+
+    @property
+    def rebuilt(self) -> Bools:
+        return self.a.rebuilt | self.b.rebuilt
+
+    @property
+    def blinks(self) -> Bools:
+        return self.a.blinks | self.b.blinks
+
+    @property
+    def absent(self) -> Bools:
+        return ~(self.a.shown.any(axis=0) & self.b.shown.any(axis=0))
+
+    @property
+    def slender(self) -> Bools:
+        """Whether either body is a wire or a grain."""
+        widths = [np.median(side.sides, axis=0) for side in (self.a, self.b)]
+        return np.minimum(*widths) <= THIN * self.tolerance
+
+    def margin(self, stray: Floats) -> Floats:
+        return SAFETY * np.maximum(stray - self.noise, 0)
+
+    def kept_apart(self) -> Bools:
+        """Whether one plane parts the whole bodies throughout, but for the tolerance."""
+        a, b = self.a.boxes, self.b.boxes
+        gaps = np.maximum((a[:, 0] - b[:, 1]).min(axis=0), (b[:, 0] - a[:, 1]).min(axis=0))
+        gaps -= self.margin(self.a.stray) + self.margin(self.b.stray)
+        # Something flat that lies on a face may be on its way through it.
+        thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
+        return (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.broken
+
+
+def follow(samples: Samples, spans: Spans, tolerance: float) -> Work[Motions]:
+    """Sample the probes of the spans that need them, and see how each pair moves."""
+    atomic = ~spans.fitted & indivisible(*spans.times)
+    sampled = ~spans.fitted & ~atomic
+    times = probe_times(spans.times[0], spans.times[1], sampled)
+    yield from samples.take(times[1:3, sampled], MEMORY_BUDGET)
+    maps = [poses_at(samples, bodies, times) for bodies in spans.bodies]
+    a = yield from trace(samples, spans.bodies[0], times, maps[0])
+    b = yield from trace(samples, spans.bodies[1], times, maps[1])
+
+    least = resolution(np.maximum(np.abs(a.boxes), np.abs(b.boxes)).max(axis=(0, 1, 2)))
+    tolerances, noise = np.maximum(tolerance, least), _NOISE * least
+    fit = np.maximum(FIT * tolerances, noise)
+    jumps = np.zeros(len(spans), dtype=bool)
+    for bodies, courses in zip(spans.bodies, (a, b), strict=True):
+        rows = np.flatnonzero(atomic & (courses.travel > FINE * tolerances))
+        jumps[rows] |= yield from _jumps(samples, bodies[rows], spans.times[:, rows], courses.travel[rows])
+    gone = a.blinks | b.blinks | a.rebuilt | b.rebuilt | jumps
+    fitted = spans.fitted | ~gone & (atomic | (np.maximum(length(a.stray), length(b.stray)) <= fit))
+    broken = gone | ~fitted & (a.wild(fit) | b.wild(fit))
+
+    rigid = ~(a.deformed | b.deformed)
+    for bodies, courses, own in zip(spans.bodies, (a, b), maps, strict=True):
+        seen = carried(samples, bodies, times, seen_from(maps[1], own, rigid), courses.shown)
+        for name in "maps", "boxes", "stray", "travel":
+            np.copyto(getattr(courses, name), getattr(seen, name), where=rigid)
+    return Motions(a, b, times, tolerances, noise, fitted, broken)
+
+
+def unchanged(samples: Samples, spans: Spans, motions: Motions) -> Bools:
+    """Whether each pair stands still, or stays placed towards each other as on the first frame."""
+    troupe, still = samples.troupe, motions.a.idle & motions.b.idle
+    rows = np.flatnonzero(~(motions.deformed | motions.blinks | still) & (motions.stray == 0))
+    first = [troupe.poses[None, bodies[rows], :3].transpose(0, 2, 3, 1) for bodies in spans.bodies]
+    shift = np.zeros(len(rows))
+    for bodies, courses, own in zip(spans.bodies[:, rows], (motions.a, motions.b), first, strict=True):
+        changes = courses.maps[..., rows] - seen_from(first[1], own, np.ones(len(rows), dtype=bool))
+        box = troupe.centres[:, bodies], troupe.halves[:, bodies]
+        shift += np.maximum(*(greatest_shift(change, *box).max(axis=0) for change in changes))
+    still[rows] = shift <= np.maximum(motions.noise[rows], _UNMOVED)
+    return still
+
+
+def _jumps(samples: Samples, bodies: Ints, times: Floats, travel: Floats) -> Work[Bools]:
+    """Tell a jump within an instant from mere speed, by the instants on either side."""
+    timeline, width = samples.troupe.timeline, times[1] - times[0]
+    outer = np.clip(snapped(np.array([times[0] - width, times[1] + width])), timeline.first, timeline.last)
+    yield from samples.take(outer)
+    usual = np.zeros(len(bodies))
+    for start, end in (outer[0], times[0]), (times[1], outer[1]):
+        beside = probe_times(start, end, np.zeros(len(bodies), dtype=bool))
+        courses = yield from trace(samples, bodies, beside, poses_at(samples, bodies, beside))
+        usual = np.maximum(usual, courses.travel)
+    return travel > _JUMP * usual

@@ -1,0 +1,128 @@
+"""The broad phase of a sweep: which pairs come near each other, and in which steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints, chunks, expand
+from ...broadphase import box_pairs
+from ...triage.rules import wanted_pairs
+from ..limits import MAX_PAIRS, require_within
+from ..options import Options
+from ..precision import resolution
+from .courses import SAFETY, Courses, carry_box, indivisible, poses_at, probe_times, trace
+from .precision import BAND, FIT
+from .samples import MEMORY_BUDGET, OverBudgetError, Samples
+from .spans import Spans, pair_keys
+from .work import Work
+
+# Steps that share one box in the first round of pairing.
+_STEPS_A_GROUP = 8
+_ROWS_AT_ONCE = 16_384
+# Finding the very instant at which something shows or hides takes fifty samples. Past this many such times at
+# once, as among particles, it is found to within `BRIEF` frames instead.
+MANY_BLINKS = 64
+BRIEF = 0.15
+
+
+class Reach(NamedTuple):
+    """Where each of m movers can be during each of s steps."""
+
+    lower: Floats  # (3, m, s) Infinite where it is hidden.
+    upper: Floats
+    active: Bools  # (m, s) Whether anything about it changes.
+
+
+def reach_of(samples: Samples, steps: Floats, options: Options) -> Work[Reach]:
+    movers, count = samples.troupe.movers, len(steps) - 1
+    lower, upper = np.full((3, len(movers) * count), np.inf), np.full((3, len(movers) * count), -np.inf)
+    active = np.zeros(len(movers) * count, dtype=bool)
+    cells = np.arange(len(active))
+    start, end = steps[cells % count], steps[cells % count + 1]
+    while cells.size:
+        divisible = ~indivisible(start, end)
+        times = probe_times(start, end, divisible)
+        yield from samples.take(np.concatenate([times[::3].ravel(), times[1:3, divisible].ravel()]), MEMORY_BUDGET)
+        unsure, blinks = np.zeros((2, len(cells)), dtype=bool)
+        for part in chunks(len(cells), _ROWS_AT_ONCE):
+            bodies = movers[cells[part] // count]
+            courses = yield from trace(samples, bodies, times[:, part], poses_at(samples, bodies, times[:, part]))
+            active[cells[part][~courses.idle]] = True
+            unsure[part], blinks[part] = courses.wild(FIT * options.tolerance), courses.blinks
+            _include(lower, upper, cells[part], courses, trusted=~(unsure[part] & divisible[part]))
+            yield
+        again = np.flatnonzero(divisible & (unsure | blinks & ~too_brief(start, end, blinks)))
+        cells, start, end = np.tile(cells[again], 3), times[:3, again].ravel(), times[1:, again].ravel()
+    shape = len(movers), count
+    return Reach(lower.reshape(3, *shape), upper.reshape(3, *shape), active.reshape(shape))
+
+
+def too_brief(start: Floats, end: Floats, blinks: Bools) -> Bools:
+    brief = blinks & (end - start < BRIEF)
+    return brief & (len(np.unique(start[brief])) > MANY_BLINKS)
+
+
+def near_spans(samples: Samples, steps: Floats, reach: Reach, margins: Floats, options: Options) -> Work[Spans]:
+    """Each wanted pair in each step in which either changes and their boxes, grown by their margins, meet."""
+    troupe, count = samples.troupe, len(steps) - 1
+    groups = np.arange(0, count, _STEPS_A_GROUP)
+    group_lower = np.minimum.reduceat(reach.lower, groups, axis=2)
+    group_upper = np.maximum.reduceat(reach.upper, groups, axis=2)
+    columns, group = np.nonzero(np.isfinite(group_lower[0]))
+    fixed = troupe.fixed
+    fixed_box = carry_box(troupe.poses[fixed, :3].transpose(1, 2, 0), troupe.centres[:, fixed], troupe.halves[:, fixed])
+
+    # Each item is a mover during a group of steps, or a body that never moves.
+    bodies, group = np.concatenate([troupe.movers[columns], fixed]), np.concatenate([group, np.full(len(fixed), -1)])
+    lower = np.hstack([group_lower[:, columns, group[: len(columns)]], fixed_box[0]])
+    upper = np.hstack([group_upper[:, columns, group[: len(columns)]], fixed_box[1]])
+    grown = margins[bodies] + BAND * options.tolerance + BAND * resolution(np.maximum(upper, -lower).max(axis=0))
+    active = np.zeros(len(bodies), dtype=bool)
+    active[: len(columns)] = np.logical_or.reduceat(reach.active, groups, axis=1)[columns, group[: len(columns)]]
+
+    found, total = [Spans.new(np.empty((2, 0), dtype=np.intp), np.empty((2, 0)))], 0
+    for items in box_pairs((lower - grown).T, (upper + grown).T, active):
+        # The lower index comes first, so the first item is always a mover.
+        items = items[:, (group[items[1]] < 0) | (group[items[0]] == group[items[1]])]
+        items = items[:, _wanted(samples, bodies[items], options)]
+        first_steps = groups[group[items[0]]]
+        owner, step = expand(first_steps, np.minimum(_STEPS_A_GROUP, count - first_steps))
+        items = items[:, owner]
+        (low_a, high_a, active_a), (low_b, high_b, active_b) = (
+            _during(reach, troupe.column[bodies[item]], step, lower[:, item], upper[:, item]) for item in items
+        )
+        gaps = np.maximum(low_a - high_b, low_b - high_a).max(axis=0)
+        near = np.flatnonzero((gaps <= grown[items].sum(axis=0)) & (active_a | active_b))
+        pairs = bodies[items[:, near]]
+        pairs = np.where(troupe.rank[pairs[0]] < troupe.rank[pairs[1]], pairs, pairs[::-1])
+        found.append(Spans.new(pairs, steps[[step[near], step[near] + 1]]))
+        if (total := total + len(near)) > MAX_PAIRS and count > 1:
+            raise OverBudgetError
+        require_within(total, MAX_PAIRS, "pairs of moving objects lie close together", "Sweep a selection.")
+        yield
+    spans = Spans.joined(found)
+    return spans[np.lexsort([pair_keys(spans.bodies), spans.times[0]])]
+
+
+def _include(lower: Floats, upper: Floats, cells: Ints, courses: Courses, trusted: Bools) -> None:
+    rows = np.flatnonzero(trusted & courses.shown.any(axis=0))
+    margin = SAFETY * courses.stray[:, rows]
+    for axis in range(3):
+        np.minimum.at(lower[axis], cells[rows], courses.boxes[:, 0, axis, rows].min(axis=0) - margin[axis])
+        np.maximum.at(upper[axis], cells[rows], courses.boxes[:, 1, axis, rows].max(axis=0) + margin[axis])
+
+
+def _during(reach: Reach, columns: Ints, steps: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Bools]:
+    """The boxes of bodies in these steps, and which change. `lower` and `upper` serve for those that never do."""
+    moves = columns >= 0
+    return (
+        np.where(moves, reach.lower[:, columns, steps], lower),
+        np.where(moves, reach.upper[:, columns, steps], upper),
+        moves & reach.active[columns, steps],
+    )
+
+
+def _wanted(samples: Samples, pairs: Ints, options: Options) -> Bools:
+    level = samples.troupe.level
+    wanted = wanted_pairs(level.bodies, pairs[0], pairs[1], options)
+    return wanted if level.focus is None else wanted & level.focus[pairs].any(axis=0)

@@ -1,0 +1,124 @@
+"""The moments sampled so far, and every body's pose between them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...arrays import Bools, Floats, Ints
+from ...shapes import Mesh
+from ..findings import Side
+from .animation import Surface
+from .troupe import Troupe
+from .work import Work
+
+MEMORY_BUDGET = 400 * 2**20
+
+
+class OverBudgetError(Exception):
+    """These samples take too much memory: sweep fewer steps at a time."""
+
+
+class Samples:
+    """Between two samples each vertex moves in a straight line."""
+
+    def __init__(self, troupe: Troupe) -> None:
+        self.troupe = troupe
+        self.times: Floats = np.empty(0)  # Ascending.
+        self.bytes = 0
+        self._slots: Ints = np.empty(0, dtype=np.intp)  # Where each time's moment is kept.
+        self._poses: Floats = np.empty((0, len(troupe.movers), 3, 4))
+        self._shown: Bools = np.empty((0, len(troupe.movers)), dtype=bool)
+        self._deformed: Bools = self._shown.copy()
+        self._surfaces: list[dict[int, Surface]] = []
+
+    def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
+        """Sample those of the times that have not been yet."""
+        fresh = np.setdiff1d(times, self.times)
+        kept = len(self.times)
+        if not fresh.size:
+            return
+        if self.bytes + len(fresh) * self.bytes / max(kept, 1) > budget:
+            raise OverBudgetError
+        self._reserve(kept + len(fresh))
+        for slot, time in enumerate(fresh.tolist(), kept):
+            moment = self.troupe.at(time)
+            self._poses[slot], self._shown[slot] = moment.poses[:, :3], moment.shown
+            self._surfaces.append(dict(moment.surfaces))
+            if moment.surfaces:
+                self._deformed[slot, self.troupe.column[list(moment.surfaces)]] = True
+            self.bytes += self._poses[slot].nbytes + _bytes_of(moment.surfaces.values())
+            yield
+        times = np.concatenate([self.times, fresh])
+        order = np.argsort(times, kind="stable")
+        self.times, self._slots = times[order], np.concatenate([self._slots, kept + np.arange(len(fresh))])[order]
+
+    def poses(self, bodies: Ints, times: Floats) -> Floats:
+        """(n, 3, 4)"""
+        poses = self.troupe.poses[bodies, :3]
+        rows, columns, before, after, share = self._locate(bodies, times)
+        moving = self._poses[before, columns]
+        if (between := np.flatnonzero(share)).size:
+            moving[between] += share[between, None, None] * (
+                self._poses[after[between], columns[between]] - moving[between]
+            )
+        poses[rows] = moving
+        return poses
+
+    def flags(self, bodies: Ints, times: Floats) -> tuple[Bools, Bools]:
+        """Which bodies show, and which differ from their mesh."""
+        shown, deformed = np.ones(len(bodies), dtype=bool), np.zeros(len(bodies), dtype=bool)
+        rows, columns, before, after, _ = self._locate(bodies, times)
+        shown[rows] = self._shown[before, columns] & self._shown[after, columns]
+        deformed[rows] = self._deformed[before, columns] | self._deformed[after, columns]
+        return shown, deformed
+
+    def surface(self, body: int, time: float) -> Surface:
+        """In the world. Where the topology changes, the earlier sample holds."""
+        before = int(np.searchsorted(self.times, time, side="right")) - 1
+        earlier = self._surface(body, before)
+        if self.times[before] == time:
+            return earlier
+        later = self._surface(body, before + 1)
+        if later.triangles is not earlier.triangles:
+            return earlier
+        share = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
+        return Surface(earlier.vertices + share * (later.vertices - earlier.vertices), earlier.triangles)
+
+    def side(self, body: int, time: float) -> Side:
+        """The body as a snapshot sees it. One that has deformed gets a new mesh, in the world."""
+        bodies, times = np.array([body]), np.array([time])
+        mesh, pose = self.troupe.meshes[body], np.eye(4)
+        pose[:3] = self.poses(bodies, times)[0]
+        if self.flags(bodies, times)[1][0]:
+            vertices, triangles = self.surface(body, time)
+            mesh, pose = Mesh(vertices, triangles[:, ::-1] if np.linalg.det(pose) < 0 else triangles), np.eye(4)
+        return Side(self.troupe.level.bodies[body], mesh, pose)
+
+    def _surface(self, body: int, place: int) -> Surface:
+        slot, column, mesh = self._slots[place], self.troupe.column[body], self.troupe.meshes[body]
+        vertices, triangles = self._surfaces[slot].get(body) or (mesh.vertices, mesh.triangles)
+        pose = self._poses[slot, column] if column >= 0 else self.troupe.poses[body, :3]
+        return Surface((pose[:, :3] @ vertices.T + pose[:, 3:]).T, triangles)
+
+    def _locate(self, bodies: Ints, times: Floats) -> tuple[Ints, Ints, Ints, Ints, Floats]:
+        """The rows that are movers, their columns, the slots around their times, and how far between those are."""
+        rows = np.flatnonzero(self.troupe.column[bodies] >= 0)
+        times = times[rows]
+        before = np.searchsorted(self.times, times, side="right") - 1
+        past = times - self.times[before]
+        after = before + (past > 0)
+        share = past / np.where(past > 0, self.times[after] - self.times[before], 1)
+        return rows, self.troupe.column[bodies[rows]], self._slots[before], self._slots[after], share
+
+    def _reserve(self, count: int) -> None:
+        if count > len(self._poses):
+            extra = max(count - len(self._poses), len(self._poses) // 2)
+            self._poses, self._shown, self._deformed = (
+                np.concatenate([array, np.zeros((extra, *array.shape[1:]), dtype=array.dtype)])
+                for array in (self._poses, self._shown, self._deformed)
+            )
+
+
+def _bytes_of(surfaces: Iterable[Surface]) -> int:
+    """Instances share their arrays."""
+    return sum({id(surface.vertices): surface.vertices.nbytes for surface in surfaces}.values())

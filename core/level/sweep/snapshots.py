@@ -1,0 +1,83 @@
+"""Pairs at single moments, put before the judge of levels at rest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...arrays import Floats, Ints, weighted_chunks
+from ...mesh.placed import Placed
+from ..tasks import finish
+from ..verdicts import Verdicts
+from .ledger import Sightings
+from .samples import Samples
+from .spans import pair_keys
+from .work import Work
+
+# A batch takes a fraction of a second. Each pair costs as much as the triangles of its smaller mesh and some more,
+# and each triangle of a mesh that needs a new tree as much as several.
+_BATCH, _A_PAIR, _A_NEW_TRIANGLE = 600_000, 250, 4
+
+
+class Snapshots:
+    def __init__(self, samples: Samples, tolerance: float) -> None:
+        self._samples, self._tolerance = samples, tolerance
+        self._taken = [Sightings(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
+
+    @property
+    def sightings(self) -> Sightings:
+        return Sightings.joined(self._taken)
+
+    def note_clear(self, bodies: Ints, times: Floats) -> None:
+        self._taken.append(Sightings(bodies, times, np.zeros(len(times))))
+
+    def take(self, bodies: Ints, times: Floats) -> Work[Floats]:
+        """A depth that each of (2, n) pairs has at least, or zero if it does not overlap by more than the tolerance."""
+        if not len(times):
+            return np.empty(0)
+        keys = pair_keys(bodies)
+        order = np.lexsort([times, keys])
+        fresh = (np.diff(keys[order], prepend=-1) != 0) | (np.diff(times[order], prepend=np.nan) != 0)
+        bodies, times = bodies[:, order[fresh]], times[order[fresh]]
+        depths = np.zeros(len(times))
+
+        def judge(rows: Ints, a: Placed, b: Placed) -> None:
+            overlap = self._samples.troupe.judge.overlapping(a, b, self._tolerance)
+            depths[rows] = overlap.depth * overlap.deep
+
+        yield from self._in_batches(bodies, times, judge)
+        self._taken.append(Sightings(bodies, times, depths))
+        asked = np.empty(len(order))
+        asked[order] = depths[np.cumsum(fresh) - 1]
+        return asked
+
+    def verdicts(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Verdicts]:
+        verdicts = Verdicts.clear(len(times))
+
+        def judge(rows: Ints, a: Placed, b: Placed) -> None:
+            verdicts[rows] = finish(self._samples.troupe.judge.verdicts(a, b, self._tolerance, touching=touching))
+
+        yield from self._in_batches(bodies, times, judge)
+        return verdicts
+
+    def _in_batches(self, bodies: Ints, times: Floats, judge: Callable[[Ints, Placed, Placed], None]) -> Work[None]:
+        """Hidden bodies are passed over. A deformed one gets a tree for each time, which lasts only for its batch."""
+        samples, troupe = self._samples, self._samples.troupe
+        shown, deformed = (flags.reshape(2, -1) for flags in samples.flags(bodies.ravel(), np.tile(times, 2)))
+        order = np.flatnonzero(shown.all(axis=0))
+        order = order[np.argsort(times[order], kind="stable")]
+        numbers = np.zeros(bodies.shape, dtype=np.intp)
+        numbers[~deformed] = yield from troupe.plant(bodies[~deformed])
+        counts = troupe.triangle_counts[bodies[:, order]]
+        new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
+        for part in weighted_chunks(counts.min(axis=0) + _A_PAIR + _A_NEW_TRIANGLE * new, _BATCH):
+            rows, forest = order[part], troupe.judge.forest
+            poses = np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]])
+            places = np.nonzero(deformed[:, rows])
+            moments = list(zip(bodies[:, rows][places].tolist(), times[rows][places[1]].tolist(), strict=True))
+            meshes = {moment: samples.side(*moment).mesh for moment in dict.fromkeys(moments)}
+            with forest.scratch():
+                own_numbers = numbers[:, rows]
+                if moments:
+                    own_numbers[places], poses[places] = forest.add(map(meshes.__getitem__, moments)), np.eye(3, 4)
+                judge(rows, Placed.at(forest, own_numbers[0], poses[0]), Placed.at(forest, own_numbers[1], poses[1]))
+            yield

@@ -1,0 +1,130 @@
+"""Turning stretches of overlap into findings: where, how deep, how fast, and what a game's ticks see of them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...mesh.triangles import nearest_on_triangles
+from ...vectors import dot
+from ..findings import Finding, Kind, Side, Stretch
+from ..verdicts import CLEAR
+from .animation import snapped
+from .courses import indivisible
+from .ledger import Overlap
+from .samples import Samples
+from .snapshots import Snapshots
+from .ticks import Ticks
+from .work import Work
+
+# Where in a stretch its depth is measured first. Each later round looks to both sides of the deepest, half as far.
+_DEPTH_SHARES = np.array([0.25, 0.5, 0.75])
+_DEPTH_ROUNDS = 2
+_PATH_POINTS = 17
+
+
+def first_contacts(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
+    """A finding for each pair as it is at its time, with the faster body first. Its stretch has no length yet."""
+    verdicts = yield from snapshots.verdicts(bodies, times, touching=True)
+    findings = []
+    for row, (pair, time) in enumerate(zip(bodies.T.tolist(), times.tolist(), strict=True)):
+        a, b = (samples.side(body, time) for body in pair)
+        if verdicts.kind[row] == CLEAR:
+            verdicts.kind[row], verdicts.point[:, row] = 0, _middle(a)
+        velocities = [_velocity(samples, body, time, verdicts.point[:, row]) for body in pair]
+        speed_a, speed_b, speed = np.linalg.norm([*velocities, velocities[1] - velocities[0]], axis=1).tolist()
+        verdicts.swapped[row] = speed_b > speed_a
+        finding = verdicts.finding(row, a, b, time)
+        stretch = Stretch(time, time, speed * samples.troupe.timeline.fps)
+        findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
+        yield
+    return findings
+
+
+def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overlap]) -> Work[Floats]:
+    """The greatest depth found among the latest snapshots of each overlap, and at a few moments between them."""
+    bodies = np.reshape([overlap.bodies for overlap in overlaps], (-1, 2)).T.astype(np.intp)
+    summaries = [(o.times[0], o.times[-1], o.times[o.depths.argmax()], o.depths.max()) for o in overlaps]
+    start, end, best, least = np.reshape(summaries, (-1, 4)).T
+    columns, depths, reach = np.arange(len(overlaps)), np.zeros(len(overlaps)), (end - start) / 4
+    times = np.vstack([best, start + _DEPTH_SHARES[:, None] * (end - start)])
+    for _ in range(_DEPTH_ROUNDS):
+        times = np.clip(_onto_samples(samples, times, reach / 4), start, end)
+        verdicts = yield from snapshots.verdicts(np.tile(bodies, len(times)), times.ravel())
+        found = np.vstack([depths, np.nan_to_num(verdicts.depth).reshape(times.shape)])
+        deepest = found.argmax(axis=0)
+        best, depths, reach = np.vstack([best, times])[deepest, columns], found[deepest, columns], reach / 2
+        times = np.array([best - reach, best + reach])
+    return np.maximum(depths, least)
+
+
+def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap, *, deep: bool) -> Work[Finding]:
+    """Give a first contact its stretch and its kind. No tick rate catches one that is never `deep`."""
+    assert finding.stretch is not None and finding.b is not None
+    start, end, troupe = overlap.start, overlap.end, samples.troupe
+    stretch = replace(finding.stretch, start=start, end=end)
+    if (missed := ticks.missed(start, end)) is None:
+        return replace(finding, kind=Kind.COLLISION, stretch=stretch)
+    bodies = sorted(overlap.bodies, key=lambda body: troupe.level.bodies[body] is not finding.a.body)
+    times = snapped(np.linspace(*np.clip(missed, troupe.timeline.first, troupe.timeline.last), _PATH_POINTS))
+    yield from samples.take(times)
+    ghosts = [
+        samples.side(body, time)
+        for body in bodies
+        for time in (times[0], times[-1])
+        if troupe.column[body] >= 0 and samples.flags(np.array([body]), np.array([time]))[0][0]
+    ]
+    shown, _ = samples.flags(np.full(len(times), bodies[0]), times)
+    stretch = replace(
+        stretch,
+        tick_before=missed[0],
+        tick_after=missed[1],
+        safe_tick_rate=troupe.timeline.fps / (end - start) if deep and end > start else None,
+        ghosts=tuple(ghosts),
+        path=_track(samples, bodies[0], finding.a, np.array(finding.point), times[shown]),
+    )
+    return replace(finding, kind=Kind.TUNNELING, stretch=stretch)
+
+
+def _onto_samples(samples: Samples, times: Floats, slack: Floats) -> Floats:
+    """During a long overlap the path is known exactly only at its samples."""
+    following = samples.times[np.minimum(np.searchsorted(samples.times, times), len(samples.times) - 1)]
+    return np.where(np.abs(following - times) <= slack, following, times)
+
+
+def _middle(side: Side) -> Floats:
+    middle: Floats = side.pose[:3, :3] @ side.mesh.vertices.mean(axis=0) + side.pose[:3, 3]
+    return middle
+
+
+def _velocity(samples: Samples, body: int, time: float, point: Floats) -> Floats:
+    """Of the part of a body that is at this point, a frame. It is that of the way in, unless the body jumped in."""
+    if samples.troupe.column[body] < 0:
+        return np.zeros(3)
+    place = int(np.searchsorted(samples.times, time))
+    for first in place - 1, place:
+        times = samples.times[max(first, 0) : first + 2]
+        if len(times) == 2 and samples.flags(np.full(2, body), times)[0].all():
+            start, end = _track(samples, body, samples.side(body, time), point, times)
+            # Samples come that close only at a jump, or where they have to follow great speed.
+            if first == place or not (times[1] == time and indivisible(times[:1], times[1:])[0]):
+                velocity: Floats = (end - start) / (times[1] - times[0])
+                return velocity
+    return np.zeros(3)
+
+
+def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats) -> Floats:
+    """(k, 3): where the part of a body that is at `point` in `side` is at these times."""
+    bodies = np.full(len(times), body)
+    local = np.linalg.pinv(side.pose[:3, :3]) @ (point - side.pose[:3, 3])
+    if side.mesh is samples.troupe.meshes[body] and not samples.flags(bodies, times)[1].any():
+        return samples.poses(bodies, times) @ np.append(local, 1)
+    corners = side.mesh.vertices[side.mesh.triangles].T
+    gaps = nearest_on_triangles(corners, np.broadcast_to(local[:, None], corners[:, 0].shape)) - local[:, None]
+    nearest = int(dot(gaps, gaps).argmin())
+    first, *others = corners[..., nearest].T
+    shares = np.linalg.pinv(np.transpose(others - first)) @ (local + gaps[:, nearest] - first)
+    weights, triangle = np.append(1 - shares.sum(), shares), side.mesh.triangles[nearest]
+    surfaces = [samples.surface(body, time).vertices for time in times.tolist()]
+    alike = len(side.mesh.vertices)
+    return np.reshape([weights @ each[triangle] if len(each) == alike else point for each in surfaces], (-1, 3))

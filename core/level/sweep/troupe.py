@@ -1,0 +1,147 @@
+"""The bodies of a sweep as they are checked: their stand-ins, moved as the animation moves the bodies."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...convex.hull import convex_hull
+from ...shapes import Mesh
+from ...vectors import length
+from ..bodies import Level, Unchecked
+from ..bounds import world_boxes
+from ..judge import Judge
+from ..options import Options, StandIn
+from ..stage import FARTHEST
+from ..standins import StandIns, used_vertices
+from .animation import Animation, Moment, Surface
+from .work import Work
+
+# Skinning in float32 leaves a vertex off by this share of the largest coordinate.
+_SKINNING_ERROR = 2e-6
+# A mesh or a pose that is thinner than this share of its length is flat.
+_FLAT = 1e-4
+
+
+def fitting_level(level: Level, movers: Ints) -> Level:
+    """The level to fit stand-ins to. A mover that starts squashed flat gets the fit of its plain mesh."""
+    poses = level.poses.copy()
+    sizes = np.linalg.svd(poses[movers, :3, :3], compute_uv=False)
+    poses[movers[sizes[:, 2] <= _FLAT * sizes[:, 0]], :3, :3] = np.eye(3)
+    return replace(level, poses=poses)
+
+
+class Troupe:
+    def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
+        self.level, self.timeline, self.movers, self.judge = level, animation.timeline, animation.movers, judge
+        self.meshes = shapes.meshes
+        self.unchecked: dict[str, Unchecked] = {}
+        self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
+        self.column[self.movers] = np.arange(len(self.movers))
+        self.triangle_counts = np.array([len(mesh.triangles) for mesh in self.meshes], dtype=np.intp)
+        low, high = world_boxes(self.meshes, np.broadcast_to(np.eye(4), level.poses.shape))
+        self.centres, self.halves = (low + high).T / 2, (high - low).T / 2  # (3, n) Of each mesh in its own frame.
+
+        self._animation, self._offsets = animation, shapes.offsets[self.movers]
+        self._kinds = [level.bodies[body].stand_in or options.shape for body in self.movers]
+        self._plain = all(kind is StandIn.MESH for kind in self._kinds)
+        self._upright = [column for column, kind in enumerate(self._kinds) if kind is StandIn.AABB]
+        self._radii = length(np.abs(self.centres) + self.halves)
+        self._solvers: dict[Mesh, Floats | None] = {}
+        self._numbers = np.full(len(level.bodies), -1)
+
+        self.poses = shapes.poses.copy()  # On the first frame.
+        sizes = length(self.halves * np.linalg.norm(self.poses[:, :3, :3], axis=1).T)
+        self.rank = np.argsort(np.argsort(sizes, kind="stable"))  # By size.
+        self.fixed = np.flatnonzero(
+            (self.column < 0) & (sizes > 0) & (self._extents(self.poses, self._radii) < FARTHEST)
+        )
+        first = self.at(self.timeline.first)
+        self.poses[self.movers], self.shown_first = first.poses, first.shown
+
+    def at(self, frame: float) -> Moment:
+        moment = self._animation.at(frame)
+        poses, shown, surfaces = moment.poses.copy(), moment.shown, {}
+        for body, surface in moment.surfaces.items():
+            # A door on one bone is skinned, but it is rigid all the same.
+            if (motion := self._as_a_whole(self.level.bodies[body].mesh, surface)) is None:
+                surfaces[body] = surface
+            else:
+                poses[self.column[body]] = poses[self.column[body]] @ motion
+        if not self._plain:
+            poses, surfaces = self._stood_in(poses, surfaces)
+        # What is scaled to a point is not drawn, and a game does not collide it.
+        shown = shown & poses[:, :3, :3].any(axis=(1, 2))
+        lost = ~(self._extents(poses, self._radii[self.movers]) < FARTHEST)
+        for body in self.movers[lost & shown].tolist():
+            name = self.level.bodies[body].object
+            self.unchecked[name] = Unchecked(name, f"it goes beyond {FARTHEST / 1000:,.0f} km from the origin")
+        poses[lost] = 0
+        return Moment(poses, shown & ~lost, surfaces)
+
+    def plant(self, bodies: Ints) -> Work[Ints]:
+        """The numbers of these bodies' meshes in the judge's forest. Trees are built on first use."""
+        new = np.unique(bodies[self._numbers[bodies] < 0])
+        if new.size:
+            meshes = [self.meshes[body] for body in new.tolist()]
+            for _ in self.judge.prepare(meshes):
+                yield
+            self._numbers[new] = self.judge.forest.add(meshes)
+        return self._numbers[bodies]
+
+    @staticmethod
+    def _extents(poses: Floats, radii: Floats) -> Floats:
+        extents: Floats = np.abs(poses[:, :3, :3]).max(axis=(1, 2)) * radii + np.abs(poses[:, :3, 3]).max(axis=1)
+        return extents
+
+    def _as_a_whole(self, mesh: Mesh, surface: Surface) -> Floats | None:
+        """The (4, 4) map that takes the mesh to the surface, if there is one."""
+        if surface.triangles is not mesh.triangles:
+            return None
+        if mesh not in self._solvers:
+            offsets = mesh.vertices - mesh.vertices.mean(axis=0)
+            spread = np.linalg.eigvalsh(offsets.T @ offsets)
+            self._solvers[mesh] = np.linalg.pinv(offsets) if spread[0] > _FLAT**2 * spread[2] else None
+        if (solver := self._solvers[mesh]) is None:
+            return None
+        motion = np.eye(4)
+        motion[:3, :3] = (solver @ surface.vertices).T
+        shifts = surface.vertices.T - motion[:3, :3] @ mesh.vertices.T
+        motion[:3, 3] = shifts.mean(axis=1)
+        return motion if np.ptp(shifts, axis=1).max() <= 2 * _SKINNING_ERROR * np.abs(surface.vertices).max() else None
+
+    def _stood_in(self, poses: Floats, surfaces: dict[int, Surface]) -> tuple[Floats, dict[int, Surface]]:
+        placed, kept = poses @ self._offsets, {}
+        for body, surface in surfaces.items():
+            column = self.column[body]
+            kind = self._kinds[column]
+            if kind is StandIn.MESH:
+                kept[body] = surface
+            elif kind is StandIn.HULL and len((hull := convex_hull(surface.vertices))[1]):
+                kept[body] = Surface(*hull)
+            elif isinstance(kind, StandIn):
+                placed[column] = placed[column] @ _refit(self.level.bodies[body].mesh, surface, self._offsets[column])
+        for column in self._upright:
+            body, pose = int(self.movers[column]), poses[column]
+            local = surfaces[body].vertices if body in surfaces else used_vertices(self.level.bodies[body].mesh)
+            centre, half = _box(local @ pose[:3, :3].T)
+            placed[column, :3] = np.column_stack([np.diag(half), centre + pose[:3, 3]])
+        return placed, kept
+
+
+def _box(points: Floats) -> tuple[Floats, Floats]:
+    """The centre and half size of the box around (n, 3) points."""
+    columns = np.ascontiguousarray(points.T)
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    return (low + high) / 2, (high - low) / 2
+
+
+def _refit(mesh: Mesh, surface: Surface, offset: Floats) -> Floats:
+    """Stretch a primitive along its own axes as the mesh's bounds along them change. A new fit could jump."""
+    inverse = np.linalg.pinv(offset[:3, :3])
+    (old_centre, old_half), (centre, half) = (
+        _box((points - offset[:3, 3]) @ inverse.T) for points in (mesh.vertices, surface.vertices)
+    )
+    change = np.diag([*np.divide(half, old_half, out=np.ones(3), where=old_half > _FLAT), 1.0])
+    change[:3, 3] = centre - change[:3, :3] @ old_centre
+    return change
