@@ -15,7 +15,7 @@ from .polytope import Polytopes
 
 # Steps allowed, and how many roundings above a face a point must be to see it. Nearly every row ends in the first
 # attempt. The others start afresh, from other directions: they are curved, or rounding tore their polytope.
-ATTEMPTS = ((40, 4.0), (320, 4.0), (320, 0.5), (320, 40.0), (320, 300.0))
+ATTEMPTS = ((48, 4.0), (192, 0.5), (192, 4.0), (192, 0.1), (192, 40.0), (192, 1.0), (192, 400.0))
 # Rows times steps in one set of polytopes, which bounds their memory at about 30 MB.
 VERTICES_AT_ONCE = 200_000
 
@@ -49,7 +49,7 @@ def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:
         located=np.zeros(count, dtype=bool),
         exhausted=np.zeros(count, dtype=bool),
     )
-    for attempt, (steps, roundings) in enumerate(ATTEMPTS):
+    for attempt, (steps, _) in enumerate(ATTEMPTS):
         waiting = (depth.upper - depth.lower > pairs.tolerance) & ~depth.located & ~depth.exhausted
         unsolved = np.flatnonzero(waiting & nearest.enclosed[rows] if attempt == 0 else waiting)
         for part in chunks(len(unsolved), VERTICES_AT_ONCE // steps):
@@ -59,7 +59,7 @@ def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:
             else:
                 some, tetrahedra = _span(pairs[some], some, depth, attempt)
             if some.size:
-                running = _expand(pairs[some], some, Polytopes(tetrahedra, steps), depth, steps, roundings)
+                running = _expand(pairs[some], some, Polytopes(tetrahedra, steps), depth, attempt)
                 depth.exhausted[running] = attempt > 0
     return depth
 
@@ -88,8 +88,9 @@ def _span(pairs: Difference, rows: Ints, depth: Depth, attempt: int) -> tuple[In
     return rows[solid], np.stack([first, second, third, fourth], axis=1).take(solid, axis=2)
 
 
-def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, steps: int, roundings: float) -> Ints:
+def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, attempt: int) -> Ints:
     """Push out each polytope's lowest face until it can go no farther. Returns the rows that ran out of steps."""
+    steps, roundings = ATTEMPTS[attempt]
     sound = np.ones(len(rows), dtype=bool)
     floor = np.full(len(rows), -np.inf)
     for _ in range(steps):
@@ -99,7 +100,7 @@ def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, s
         sound &= (floor < 0) | (height >= floor - pairs.tolerance)
         new = pairs.support(normal)
         reach = dot(new, normal)
-        depth.offer(rows, normal, reach)
+        depth.offer(rows, normal, np.where(sound, reach, np.inf))
         depth.lower[rows] = np.maximum(depth.lower[rows], np.where(sound & (height >= 0), height, -np.inf))
         met = sound & (reach - height <= pairs.tolerance)
         if met.any():
@@ -114,7 +115,7 @@ def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, s
                 return keep
             polytopes.keep(keep)
             pairs, rows, new, floor = pairs[keep], rows[keep], new.take(keep, axis=1), floor[keep]
-        sound = polytopes.add(new, roundings * ROUNDING * pairs.scale)
+        sound = polytopes.add(new, roundings * ROUNDING * pairs.scale, wary=attempt > 0)
     return rows[sound]
 
 

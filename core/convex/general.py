@@ -13,7 +13,7 @@ from .polish import polish
 # Bounds that rounding keeps from meeting still decide a row if they are this close, as a share of the pair's size.
 ACCEPTED = 1e-8
 # The same for the lower bound on a depth that EPA ran out of steps on, whose upper bound is then polished.
-ACCEPTED_WHEN_CONCENTRIC = 0.02
+ACCEPTED_WHEN_CONCENTRIC = 0.05
 # To find where two shapes touch, they are set this share of their size apart.
 HAIR = 1e-7
 

@@ -1,6 +1,6 @@
-"""Newton's method on the direction out of an overlap, for round shapes that are nearly concentric.
+"""A pattern search on the direction out of an overlap, for round shapes that are nearly concentric.
 
-There every direction is almost as good as the best, and EPA would have to tile a whole sphere to find it.
+There a whole circle or sphere of directions is almost as good as the best, and EPA would have to tile all of it.
 """
 
 import numpy as np
@@ -8,44 +8,57 @@ import numpy as np
 from ..arrays import Floats
 from ..vectors import cross, dot
 from .difference import Difference
-from .directions import TINY, direction_of, perpendicular
+from .directions import direction_of, perpendicular
+from .gjk import gjk
 
-MAX_STEPS = 12
-# The turn over which curvature is measured, in radians: near the cube root of rounding, as central differences want.
-PROBE = 1e-5
-LONGEST_TURN = 0.5
-SHARES_OF_STEP = (1.0, 0.3, 0.1, 0.01)
+MAX_ROUNDS = 40
+# Turns, in radians. Depth varies by a hundredth at most here, and by the square of a turn: the last is worth 1e-9.
+FIRST_TURN = 1.0
+LAST_TURN = 5e-4
+BEARINGS = np.arange(6) * np.pi / 3
+GOLDEN_ANGLE = 2.399963
+# How far past touching B is moved, as a share of the pair's size, for GJK to find the true normal there.
+STAND_OFF = 0.01
 
 
 def polish(pairs: Difference, normal: Floats, depth: Floats) -> tuple[Floats, Floats]:
     """Turn each normal, (3, n), while that shortens the move along it that frees the pair, (n,)."""
-    for _ in range(MAX_STEPS):
-        start, before = normal, depth
-        step = _newton_step(pairs, start)
-        for share in SHARES_OF_STEP:
-            trial = direction_of(start + share * step)
-            height = dot(pairs.support(trial), trial)
-            normal, depth = np.where(height < depth, trial, normal), np.minimum(height, depth)
-        if not (depth < before).any():
+    # Such shapes have a second way out, opposite the first and almost as good: either may be the better.
+    count = len(depth)
+    normal, depth = _descend(
+        pairs[np.tile(np.arange(count), 2)], np.hstack([normal, -normal]), np.append(depth, np.full(count, np.inf))
+    )
+    better = np.arange(count) + count * (depth[count:] < depth[:count])
+    return normal[:, better], depth[better]
+
+
+def _descend(pairs: Difference, normal: Floats, depth: Floats) -> tuple[Floats, Floats]:
+    turn = np.full(len(depth), FIRST_TURN)
+    rows = np.arange(len(depth))
+    for number in range(MAX_ROUNDS):
+        trials = _around(normal[:, rows], turn[rows], BEARINGS + number * GOLDEN_ANGLE)
+        trials, depths = _settled(pairs[np.tile(rows, trials.shape[1])], trials.reshape(3, -1))
+        best = depths.reshape(-1, len(rows)).argmin(axis=0) * len(rows) + np.arange(len(rows))
+        gain = depth[rows] - depths[best]
+        normal[:, rows[gain > 0]], depth[rows[gain > 0]] = trials[:, best[gain > 0]], depths[best[gain > 0]]
+        # Where no turn helps, a shorter one may.
+        turn[rows[(gain <= pairs.tolerance[rows]) | (best < len(rows))]] /= 3
+        rows = rows[turn[rows] >= LAST_TURN]
+        if not rows.size:
             break
     return normal, depth
 
 
-def _newton_step(pairs: Difference, normal: Floats) -> Floats:
-    def slope(direction: Floats) -> Floats:
-        direction = direction_of(direction)
-        point = pairs.support(direction)[:3]
-        return point - direction * dot(point, direction)
-
+def _around(normal: Floats, turn: Floats, bearings: Floats) -> Floats:
+    """Each normal itself, then turned toward each bearing: (3, 1 + k, n)."""
     u = perpendicular(normal)
     v = cross(normal, u)
-    bend_u, bend_v = ((slope(normal + PROBE * axis) - slope(normal - PROBE * axis)) / (2 * PROBE) for axis in (u, v))
-    # Along the principal axes of the curvature. Taking its size alone leads downhill from a saddle too.
-    angle = np.arctan2(dot(bend_u, v) + dot(bend_v, u), dot(bend_u, u) - dot(bend_v, v)) / 2
-    gradient = slope(normal)
-    step = np.zeros(normal.shape)
-    for cos, sin in (np.cos(angle), np.sin(angle)), (-np.sin(angle), np.cos(angle)):
-        axis = cos * u + sin * v
-        curvature = np.abs(dot(cos * bend_u + sin * bend_v, axis)) + TINY
-        step -= axis * np.clip(dot(gradient, axis) / curvature, -LONGEST_TURN, LONGEST_TURN)
-    return step
+    aside = np.cos(bearings)[:, None] * u[:, None] + np.sin(bearings)[:, None] * v[:, None]
+    return np.concatenate([normal[:, None], direction_of(normal[:, None] + turn * aside)], axis=1)
+
+
+def _settled(pairs: Difference, normal: Floats) -> tuple[Floats, Floats]:
+    """Leave along each normal and look back. What is seen is no worse, and is square to any straight side there."""
+    move = normal * (dot(pairs.support(normal), normal) + STAND_OFF * pairs.scale)
+    nearest = gjk(pairs.moved(move), start=normal)
+    return nearest.normal, dot(move, nearest.normal) - nearest.lower

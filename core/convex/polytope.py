@@ -6,8 +6,8 @@ Every vertex is a support point, so none is ever swallowed: a step adds one vert
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..vectors import dot
-from .directions import direction_of, normal_to
+from ..vectors import cross, dot, length
+from .directions import TINY, direction_of, normal_to
 
 # A tetrahedron whose last vertex is behind its first face. Edge k of a face runs from its corner k to the next.
 TETRAHEDRON = np.array([[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]])
@@ -55,11 +55,20 @@ class Polytopes:
         self.rows = self.rows[running]
         self.planes = self.planes.take(running, axis=2)
 
-    def add(self, points: Floats, noise: Floats) -> Bools:
-        """Join a point, (6, m), to each polytope. False where rounding tore it: drop those rows."""
+    def add(self, points: Floats, noise: Floats, *, wary: bool) -> Bools:
+        """Join a point, (6, m), to each polytope. False where rounding tore it: drop those rows.
+
+        A face is replaced if the point is more than `noise` above it; if `wary`, more than a sliver makes of `noise`.
+        """
         running, face_count = len(self.rows), self.planes.shape[1]
-        visible = np.einsum("ifn,in->fn", self.planes[:3], points[:3]) - self.planes[3] > noise
+        heights = np.einsum("ifn,in->fn", self.planes[:3], points[:3]) - self.planes[3]
+        visible = heights > noise
         owner, face = np.divmod(np.flatnonzero(visible.T), face_count)
+        if wary:
+            corners = self.corners(face * self.count + self.rows[owner])[:3]
+            sure = heights[face, owner] > noise[owner] * _leverage(corners, points[:3, owner])
+            visible[face, owner] = sure
+            owner, face = owner[sure], face[sure]
         edges = (3 * (face * self.count + self.rows[owner]))[:, None] + EDGES
         twins = self.twins.take(edges)
         on_horizon = np.flatnonzero(~visible.take(twins // (3 * self.count) * running + owner[:, None]))
@@ -111,3 +120,10 @@ def _planes(first: Floats, second: Floats, third: Floats) -> Floats:
     planes[:3] = direction_of(normal_to(second - first, third - first))
     planes[3] = dot(planes, first)
     return planes
+
+
+def _leverage(corners: Floats, points: Floats) -> Floats:
+    """How many times an error in a triangle's corners is magnified in its plane, out by each point."""
+    edges = np.roll(corners, 1, axis=1) - corners
+    areas: Floats = length(cross(edges, points[:, None] - corners)).sum(axis=0)
+    return areas / (length(cross(edges[:, 0], edges[:, 1])) + TINY)
