@@ -126,3 +126,9 @@ class Table:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=-1) for field in fields(cls)))
+
+
+def put_columns(target: NDArray[Any], columns: Ints, values: NDArray[Any]) -> None:
+    """`target[:, columns] = values`, which NumPy does several times faster one row at a time."""
+    for row, row_values in zip(target, values, strict=True):
+        row[columns] = row_values

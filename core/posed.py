@@ -100,11 +100,10 @@ class Posed:
         radius = self.catalogue.radius[self.ids]
         if not radius.any():
             return radius, radius
-        squares = dot(self.linear, self.linear)
-        x, y, z = self.linear.transpose(1, 0, 2)
-        mean = (squares[0] + squares[1] + squares[2]) / 3
-        uneven = np.abs([squares[0] - mean, squares[1] - mean, squares[2] - mean, dot(x, y), dot(y, z), dot(z, x)])
-        is_round = uneven.max(axis=0) <= ROUND_ENOUGH * mean
+        gram = np.einsum("ijn,ikn->jkn", self.linear, self.linear).reshape(9, -1)
+        mean = gram[::4].sum(axis=0) / 3
+        gram[::4] -= mean
+        is_round = np.abs(gram, out=gram).max(axis=0) <= ROUND_ENOUGH * mean
         return radius * np.sqrt(mean) * is_round, radius * ~is_round
 
     @cached_property

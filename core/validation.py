@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats, Ints, chunks
 
 # Kernels raise a size times a scale to the fourth power, which must not overflow.
 LARGEST = 1e30
 # Inverting or composing poses leaves rounding, at worst float32's, in their last row.
 LAST_ROW_ROUNDING = 1e-6
+LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
+POSES_AT_ONCE = 2048
 
 
 def reject(name: str, wrong: Bools, fault: str) -> None:
@@ -67,10 +69,10 @@ def size(name: str, value: float) -> float:
 def poses(name: str, value: ArrayLike) -> Floats:
     """Affine matrices, (n, 4, 4)."""
     array = rows(name, value, (4, 4))
-    last = array[:, 3].T.copy()
-    last[3] -= 1
-    fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
-    reject(name, (np.abs(last, out=last) > LAST_ROW_ROUNDING).T, fault)
+    for part in chunks(len(array), POSES_AT_ONCE):
+        if np.abs(np.subtract(array[part, 3].T, LAST_ROW[:, None], order="C")).max() > LAST_ROW_ROUNDING:
+            fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
+            reject(name, np.abs(array[:, 3] - LAST_ROW) > LAST_ROW_ROUNDING, fault)
     return array
 
 

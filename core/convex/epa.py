@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks
+from ..arrays import Bools, Floats, Ints, chunks, put_columns
 from ..vectors import dot, length
 from .difference import ROUNDING, Difference
 from .directions import TINY, direction_of, normal_to, perpendicular, rejection
@@ -35,7 +35,7 @@ class Depth:
         """Keep these ways out where they are the shortest so far."""
         shorter = np.flatnonzero(height < self.upper[rows])
         self.upper[rows[shorter]] = height[shorter]
-        self.normal[:, rows[shorter]] = normal.take(shorter, axis=1)
+        put_columns(self.normal, rows[shorter], normal.take(shorter, axis=1))
 
 
 def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, put_columns
+from ..posed import transform
 from ..vectors import dot, length
 from . import simplex
 from .difference import ROUNDING, Difference
@@ -74,7 +75,7 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
             done |= (search.lower > limit) | (search.upper <= limit)
         done |= found.enclosed[search.rows]
         if done.any():
-            _record(found, search[np.flatnonzero(done)])
+            _record(found, search, np.flatnonzero(done))
             keep = np.flatnonzero(~done)
             if not keep.size:
                 break
@@ -84,17 +85,21 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
 
 
 def _begin(pairs: Difference, normal: Floats) -> _Search:
-    count = len(pairs)
+    """Take the first two steps, which need only a segment."""
     first = pairs.support(normal)
+    turned = direction_of(-first[:3])
+    second = pairs.support(turned)
+    gaps = -dot(first, normal), -dot(second, turned)
+    step = simplex.segment(first, second)
     return _Search(
-        rows=np.arange(count),
-        corners=np.repeat(first[:, None], 3, axis=1),
-        weights=np.repeat([[1.0], [0.0], [0.0]], count, axis=1),
-        upper=length(first),
-        normal=direction_of(-first[:3]),
-        lower=-dot(first, normal),
-        best_normal=normal,
-        idle=np.zeros(count, dtype=np.intp),
+        rows=np.arange(len(pairs)),
+        corners=step.corners,
+        weights=step.weights,
+        upper=length(step.nearest),
+        normal=direction_of(-step.nearest),
+        lower=np.maximum(*gaps),
+        best_normal=np.where(gaps[0] > gaps[1], normal, turned),
+        idle=np.zeros(len(pairs), dtype=np.intp),
     )
 
 
@@ -117,8 +122,10 @@ def _advance(search: _Search, new: Floats, passed_origin: Bools, noise: Floats, 
     search.normal = direction_of(-step.nearest)
 
 
-def _record(found: Nearest, ended: _Search) -> None:
-    found.lower[ended.rows] = ended.lower
-    found.upper[ended.rows] = ended.upper
-    found.normal[:, ended.rows] = ended.best_normal
-    found.point_a[:, ended.rows] = np.einsum("ijn,jn->in", ended.corners[3:], ended.weights)
+def _record(found: Nearest, search: _Search, ended: Ints) -> None:
+    rows = search.rows[ended]
+    found.lower[rows] = search.lower[ended]
+    found.upper[rows] = search.upper[ended]
+    put_columns(found.normal, rows, search.best_normal.take(ended, axis=1))
+    corners_a, weights = search.corners[3:].take(ended, axis=2), search.weights.take(ended, axis=1)
+    put_columns(found.point_a, rows, transform(corners_a, weights))

@@ -5,7 +5,7 @@ Every vertex is a support point, so none is ever swallowed: a step adds one vert
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, put_columns
 from ..vectors import cross, dot, length
 from .directions import TINY, direction_of, normal_to
 
@@ -69,10 +69,10 @@ class Polytopes:
             sure = heights[face, owner] > noise[owner] * _leverage(corners, points[:3, owner])
             visible[face, owner] = sure
             owner, face = owner[sure], face[sure]
-        edges = (3 * (face * self.count + self.rows[owner]))[:, None] + EDGES
-        twins = self.twins.take(edges)
-        on_horizon = np.flatnonzero(~visible.take(twins // (3 * self.count) * running + owner[:, None]))
-        edge_owner = owner[on_horizon // 3]
+        twins = self.twins.reshape(-1, 3).take(face * self.count + self.rows[owner], axis=0).ravel()
+        edge_owner = np.repeat(owner, 3)
+        on_horizon = np.flatnonzero(~visible.take(twins // (3 * self.count) * running + edge_owner))
+        edge_owner = edge_owner[on_horizon]
         # A disc of k triangles with no vertex inside it has k + 2 edges on its rim.
         seen = np.bincount(owner, minlength=running)
         sound = np.bincount(edge_owner, minlength=running) == seen + 2
@@ -88,24 +88,21 @@ class Polytopes:
         slots[ends], slots[ends + 1] = face_count, face_count + 1
 
         apexes = self.vertex_count * self.count + self.rows
-        self.vertices[:, apexes] = points
+        put_columns(self.vertices, apexes, points)
         self.vertex_count += 1
         start, end, pinched = self._stitch(
-            slots * self.count + self.rows[edge_owner], edges.take(on_horizon), apexes[edge_owner]
+            slots * self.count + self.rows[edge_owner], twins.take(on_horizon), apexes[edge_owner]
         )
         sound[edge_owner[pinched]] = False
         self.planes = np.concatenate([self.planes, np.zeros((4, 2, running))], axis=1)
         spatial = self.vertices[:3]
         planes = _planes(spatial.take(start, axis=1), spatial.take(end, axis=1), points[:3].take(edge_owner, axis=1))
-        targets = slots * running + edge_owner
-        for component, values in zip(self.planes.reshape(4, -1), planes, strict=True):
-            component[targets] = values
+        put_columns(self.planes.reshape(4, -1), slots * running + edge_owner, planes)
         return sound
 
-    def _stitch(self, faces: Ints, horizon: Ints, apexes: Ints) -> tuple[Ints, Ints, Bools]:
-        """Raise a face on each horizon edge. Returns the edges' ends, and where a horizon meets itself."""
-        outside = self.twins.take(horizon)
-        start, end = self.starts.take(horizon), self.starts.take(outside)
+    def _stitch(self, faces: Ints, outside: Ints, apexes: Ints) -> tuple[Ints, Ints, Bools]:
+        """Raise a face against each edge beyond the horizon. Returns the edges' ends, and where a horizon meets itself."""
+        start, end = self.starts.take(self.twins.take(outside)), self.starts.take(outside)
         base = 3 * faces
         self.starts[base], self.starts[base + 1], self.starts[base + 2] = start, end, apexes
         self.twins[base], self.twins[outside] = outside, base

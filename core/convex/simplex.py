@@ -35,6 +35,15 @@ class _Faces(NamedTuple):
     nearest: Floats
 
 
+def segment(first: Floats, second: Floats) -> Step:
+    """The simplex of just two points, (k, n)."""
+    edge = first[:3] - second[:3]
+    along = np.clip(-dot(edge, second) / (dot(edge, edge) + TINY), 0.0, 1.0)
+    nearest = rejection(second[:3] + along * edge, edge * ((along > 0) & (along < 1)))
+    weights = np.array([1 - along, along, np.zeros(len(along))])
+    return Step(np.stack([second, first, first], axis=1), weights, nearest, np.zeros(len(along), dtype=bool))
+
+
 def grow(corners: Floats, new: Floats, distance: Floats, noise: Floats) -> Step:
     """Add `new`, (k, n), to `corners`, (k, 3, n), which are `distance` from the origin, and drop the least useful."""
     faces, encloses = _search_faces(corners[:3], new[:3, None], noise)
