@@ -12,6 +12,7 @@ from ...core.arrays import Ints
 from ...core.level.bodies import Body, Level
 from ...core.level.options import Options
 from ...core.level.tasks import finish
+from ..settings import stand_in_of
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
 from .outline import has_geometry, parents_of
@@ -87,7 +88,8 @@ class _Refresher:
         for name, obj in self._objects(changed | rows_of.keys()).items():
             if name not in level.survey.entries:
                 continue
-            if parents_of(obj, object_name) != level.survey.entries[name].parents:
+            entry = level.survey.entries[name]
+            if parents_of(obj, object_name) != entry.parents or stand_in_of(obj) != entry.stand_in:
                 raise _StaleError
             own = rows_of.get(name, [])
             if own and name in level.hidden_colliders:
