@@ -28,7 +28,8 @@ def advance(a: Movers, b: Movers, separation: Floats, max_steps: int = MAX_STEPS
     a, b = a.along(a.paths.seen_from(a.paths)), b.along(b.paths.seen_from(a.paths))
     contact = contact_gap(a, b)
     found = Impacts(np.zeros(count), np.zeros(count, dtype=bool))
-    rows, step = np.arange(count), np.ones(count)
+    rows = np.arange(count)
+    step: Floats = np.ones(count)
     previous: Floats | None = None
     for _ in range(max_steps):
         if rows.size == 0:

@@ -14,7 +14,7 @@ from ..vectors import ratio
 from .exact import exact_times
 from .impacts import Impacts
 from .paths import Paths
-from .polygons import Course, first_contacts, plainly_cross
+from .polygons import first_contacts, plainly_cross
 
 # Rows whose working arrays fit the cache.
 _CHUNK = 4096
@@ -94,8 +94,8 @@ def _feature_times(start: Floats, end: Floats, ends: Ints, separation: Floats | 
     if exact:
         hits = np.flatnonzero(np.isfinite(found.time) & (separation == 0))
         time, size = found.time[hits], _extent(first, last)[hits]
-        first, velocities = ratio(first[..., hits], size), ratio((last - first)[..., hits], size)
-        doubtful = hits[(time == 0) | ~plainly_cross(first + time * velocities, velocities, 1 - time)]
+        corners, velocities = ratio(first[..., hits], size), ratio((last - first)[..., hits], size)
+        doubtful = hits[(time == 0) | ~plainly_cross(corners + time * velocities, velocities, 1 - time)]
         for part in chunks(len(doubtful), _CHUNK):
             rows = doubtful[part]
             found.time[rows] = exact_times(start[..., rows], end[..., rows], ends, found.time[rows])
@@ -113,7 +113,7 @@ def _straight_times(start: Floats, end: Floats, separation: Floats | float) -> I
     start, end, separations = ratio(start, size), ratio(end, size), ratio(separation + np.zeros_like(size), size)
     found = Impacts.none(len(size))
     for part in chunks(len(size), _CHUNK):
-        course: Course = _Straight(start[..., part], end[..., part] - start[..., part])
+        course = _Straight(start[..., part], end[..., part] - start[..., part])
         found[part] = first_contacts(course, separations[part])
     return found
 

@@ -108,7 +108,9 @@ class Paths:
         """No point ever moves faster than this in the unit `direction`. Negative where all retreat."""
         swing, _ = self._swing(points)
         stretching = length(turned(self.growth, points)).max(axis=0)
-        return dot(self.travel, direction) + self.angle * swing * length(cross(self.axis, direction)) + stretching
+        turning: Floats = self.angle * swing * length(cross(self.axis, direction))
+        speed: Floats = dot(self.travel, direction) + turning + stretching
+        return speed
 
     def bend(self, points: Floats) -> Floats:
         """A (3, n) vector w such that no point ever accelerates along a direction d by more than |w x d|.
@@ -116,7 +118,8 @@ class Paths:
         Every acceleration is at right angles to the axis, so spinning on a floor brings nothing nearer to it.
         """
         swing, spreading = self._swing(points)
-        return self.axis * (self.angle * (self.angle * swing + 2 * spreading))
+        bend: Floats = self.axis * (self.angle * (self.angle * swing + 2 * spreading))
+        return bend
 
     def stray(self, points: Floats, direction: Floats | None = None) -> Floats:
         """How far a point can be from where steady travel along its chord would have it at the same time: (n,).

@@ -6,7 +6,7 @@ Arrays are component-major. A `margin` grows the volume: for a curved path, pass
 import numpy as np
 
 from ..arrays import Bools, Floats
-from ..vectors import cross, dot, length, ratio, unit, turned
+from ..vectors import cross, dot, length, ratio, turned, unit
 from .paths import Paths
 
 _CORNER_SIGNS = np.array(np.meshgrid([-1.0, 1.0], [-1.0, 1.0], [-1.0, 1.0])).reshape(3, 8, 1)

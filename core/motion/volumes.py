@@ -21,7 +21,8 @@ class SweptHull(Convex):
             self.shape.support(direction_of((directions @ pose[:3, :3]).T).T) @ pose[:3, :3].T + pose[:3, 3]
             for pose in (self.start, self.end)
         )
-        return np.where((dot((last - first).T, directions.T) > 0)[:, None], last, first) + self.margin * directions
+        farthest: Floats = np.where((dot((last - first).T, directions.T) > 0)[:, None], last, first)
+        return farthest + self.margin * directions
 
 
 def as_convex(shape: Shape) -> Shape:
