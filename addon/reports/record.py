@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from ...core.level.findings import Finding, Kind, Result, Side, Status
 from ...core.triage.acceptance import acceptances_for
-from ...core.triage.groups import group_findings
+from ...core.triage.groups import Group, fold_groups, group_findings
 from .figures import draw_figures
 
 Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see report.schema.json.
@@ -37,17 +37,7 @@ def file_record(path: str, result: Result, *, figures: bool = False, baseline: b
         },
         "left_out": dict(sorted(level.left_out.items())),
         "hidden_by_rules": int(result.hidden_by_rules),
-        "groups": [
-            {
-                "kind": group.kind.value,
-                "status": group.status.value,
-                "a": a,
-                "b": b or None,
-                "count": len(group.findings),
-            }
-            for group in groups
-            for a, b in [group.patterns]
-        ],
+        "groups": _groups(groups),
         "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
     }
     if figures:
@@ -97,6 +87,16 @@ def grouped(record: Record) -> list[tuple[Record, list[Record]]]:
     for finding in record["findings"]:
         groups[finding["group"]][1].append(finding)
     return groups
+
+
+def _groups(groups: list[Group]) -> list[Record]:
+    folds = {part: name for fold in fold_groups(groups) for name in fold.patterns[1:] for part in fold.parts}
+    entries = []
+    for group in groups:
+        a, b = group.patterns
+        entry = {"kind": group.kind.value, "status": group.status.value, "a": a, "b": b or None}
+        entries.append(entry | {"count": len(group.findings)} | _present({"fold": folds.get(group)}))
+    return entries
 
 
 def _finding(finding: Finding, group: int) -> Record:

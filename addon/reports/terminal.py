@@ -1,6 +1,7 @@
 """The summary that a person reads in a terminal or a build log. All of its own text is ASCII."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
@@ -49,17 +50,22 @@ def final_summary(records: Sequence[Record], *, colour: bool = False) -> str:
 
 
 def _group_rows(record: Record, colour: bool) -> Iterator[str]:
-    groups = [(group, findings) for group, findings in grouped(record) if group["status"] == Status.NEW]
-    names = [printable(_group_name(group, findings)) for group, findings in groups]
+    rows: dict[object, list[tuple[Record, list[Record]]]] = defaultdict(list)
+    for group, findings in grouped(record):
+        if group["status"] == Status.NEW:
+            rows[(group["kind"], group["fold"]) if "fold" in group else id(group)].append((group, findings))
+    names = [printable(_row_name(*parts[0], len(parts))) for parts in rows.values()]
     width = max((len(name) for name in names[:_MAX_GROUPS] if len(name) <= _NAME_COLUMN), default=0)
-    for (group, findings), name in zip(groups, names, strict=True):
+    for parts, name in zip(rows.values(), names, strict=True):
+        (group, (worst, *_)), count = parts[0], sum(len(findings) for _, findings in parts)
         kind = _paint(f"{phrases.kind_name(group['kind']):12}", _RED if is_new_fault(group) else _DIM, colour)
-        worst = phrases.measures(findings[0])
-        worst = f"worst: {worst}" if worst and len(findings) > 1 else worst
-        yield f"  {len(findings):4} {kind}  {name:{width}}  {worst}".rstrip()
+        size = phrases.measures(worst)
+        yield f"  {count:4} {kind}  {name:{width}}  {'worst: ' if size and count > 1 else ''}{size}".rstrip()
 
 
-def _group_name(group: Record, findings: list[Record]) -> str:
+def _row_name(group: Record, findings: list[Record], assets: int) -> str:
+    if assets > 1:
+        return phrases.pair(f"{assets:,} assets", group["fold"])
     if len(findings) == 1:
         return phrases.pair(phrases.label(findings[0]["a"]), phrases.label(findings[0]["b"]))
     return phrases.pair(group["a"], group["b"])

@@ -33,8 +33,10 @@ class Baseline:
     @classmethod
     def read(cls, path: FilePath) -> "Baseline":
         """Any mistake raises a `CheckError` that names the file and the key."""
+        if not (text := read_text(path)).strip():
+            raise CheckError(f"{path}: the baseline is empty; make one with --write-baseline")
         try:
-            table = Table(json.loads(read_text(path)), str(path))
+            table = Table(json.loads(text), str(path))
         except (json.JSONDecodeError, RecursionError) as error:
             raise CheckError(f"{path}: not a baseline, which is JSON: {error}") from None
         table.require_version(BASELINE_VERSION)

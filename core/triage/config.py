@@ -17,6 +17,7 @@ from .tables import Table
 CONFIG_VERSION = 1
 _SIDES = "a", "a_collection", "b", "b_collection"
 _LENGTH_KEYS = {Effect.ALLOW: "depth", Effect.CLEARANCE: "clearance"}
+_QUOTED_OR_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|[\xa0\u3000]""")
 _NAMING_KEYS = [field.name for field in fields(Naming)]
 
 
@@ -27,7 +28,7 @@ def read_config(path: FilePath) -> dict[str, Any]:
 
 def parse_config(text: str, name: str) -> dict[str, Any]:
     try:
-        table = Table(tomllib.loads(text), name)
+        table = Table(tomllib.loads(_plain_spaces(text)), name)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         source = text.split("\n")[int(line[1]) - 1].strip()[:80] if line else ""
@@ -63,6 +64,11 @@ def format_config(options: Options) -> str:
         entry |= {"kinds": sorted(rule.kinds) or None, "note": rule.note or None}
         blocks.append(_block("[[rules]]", entry | {"enabled": None if rule.enabled else False}))
     return "\n".join(blocks)
+
+
+def _plain_spaces(text: str) -> str:
+    """Text that was copied from a web page has no-break spaces, which TOML allows only within quotes."""
+    return _QUOTED_OR_SPACE.sub(lambda match: match[1] or " ", text)
 
 
 def _read_naming(parent: Table, key: str) -> Naming:

@@ -1,14 +1,18 @@
 """Findings of one kind between the same two assets, folded into one row, and the rules that would hide them."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..level.findings import Finding, Kind, Side, Status
+from ..level.findings import Finding, Kind, Side, Status, rank
 from .model import Effect, Rule, Selector
 from .patterns import asset_name, escape
 from .rules import SINKING_KINDS
 
+ANY = "*"
+SCREEN_ROWS = 20
+_FEWEST_TO_FOLD = 3
 NOTHING = ""  # The asset below a floating prop that has nothing below it.
 
 
@@ -16,9 +20,10 @@ NOTHING = ""  # The asset below a floating prop that has nothing below it.
 class Group:
     kind: Kind
     status: Status
-    a: str  # Assets, in the order of the worst finding's sides.
+    a: str  # Assets, in the order of the worst finding's sides. `a` is ANY in a group that `fold_groups` made.
     b: str
     findings: list[Finding]  # Worst first.
+    parts: tuple["Group", ...] = ()  # What was folded into it.
 
     @property
     def worst(self) -> Finding:
@@ -27,19 +32,18 @@ class Group:
     @property
     def key(self) -> tuple[Kind, Status, str, str]:
         """The same from one check to the next."""
-        return _key(self.worst)
+        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b)
 
     @property
     def patterns(self) -> tuple[str, str]:
         """How each side is shown: `Tree.*` for several objects, and the name itself for one."""
-        names: dict[str, set[str]] = {self.a: set(), self.b: set()}
-        for finding in self.findings:
-            for name in _name(finding.a), _name(finding.b):
-                names[asset_name(name)].add(name)
         if len(self.findings) == 1:
             return _name(self.worst.a), _name(self.worst.b)
+        names = defaultdict(set)
+        for name in {_name(side) for finding in self.findings for side in (finding.a, finding.b)}:
+            names[asset_name(name)].add(name)
         a, b = (min(names[asset]) if len(names[asset]) == 1 else f"{asset}.*" for asset in (self.a, self.b))
-        return a, b
+        return ANY if self.parts else a, b
 
     @property
     def label(self) -> str:
@@ -50,11 +54,29 @@ def group_findings(findings: Iterable[Finding]) -> list[Group]:
     """Groups in the order of their first findings. Accepted findings are grouped apart from new ones."""
     groups: dict[tuple[Kind, Status, str, str], Group] = {}
     for finding in findings:
-        key = _key(finding)
+        a, b = _asset(finding.a), _asset(finding.b)
+        key = finding.kind, finding.status, min(a, b), max(a, b)
         if key not in groups:
-            groups[key] = Group(finding.kind, finding.status, _asset(finding.a), _asset(finding.b), [])
+            groups[key] = Group(finding.kind, finding.status, a, b, [])
         groups[key].findings.append(finding)
     return list(groups.values())
+
+
+def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]:
+    """While there are more groups than rows, merge those of one kind that share an asset, most often the ground."""
+    sharing: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
+    for group in groups:
+        for asset in dict.fromkeys((group.b, group.a)):
+            sharing[group.kind, group.status, asset].append(group)
+    counts = Counter(group.status for group in groups)
+    merged: dict[Group, Group] = {}
+    for (kind, status, asset), members in sorted(sharing.items(), key=lambda item: -len(item[1])):
+        parts = tuple(group for group in members if group not in merged)
+        if counts[status] > rows and len(parts) >= _FEWEST_TO_FOLD:
+            findings = sorted((finding for part in parts for finding in part.findings), key=rank)
+            merged |= dict.fromkeys(parts, Group(kind, status, ANY, asset, findings, parts))
+            counts[status] -= len(parts) - 1
+    return list(dict.fromkeys(merged.get(group, group) for group in groups))
 
 
 def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, assets: bool = True) -> Rule:
@@ -85,20 +107,16 @@ def _asset(side: Side | None) -> str:
     return asset_name(_name(side))
 
 
-def _key(finding: Finding) -> tuple[Kind, Status, str, str]:
-    a, b = _asset(finding.a), _asset(finding.b)
-    return (finding.kind, finding.status, a, b) if a <= b else (finding.kind, finding.status, b, a)
-
-
 def _selectors(findings: Sequence[Finding], assets: bool) -> tuple[Selector, Selector]:
+    # The asset that most findings share goes second, whichever side it is on in each.
+    counts = Counter(asset for finding in findings for asset in dict.fromkeys((_asset(finding.b), _asset(finding.a))))
+    common = counts.most_common(1)[0][0]
     patterns: tuple[dict[str, None], dict[str, None]] = {}, {}
     for finding in findings:
-        sides = [finding.a, finding.b]
-        if _asset(finding.a) != _asset(findings[0].a) == _asset(finding.b):
-            sides.reverse()
+        sides = (finding.a, finding.b) if _asset(finding.b) == common else (finding.b, finding.a)
         for side, found in zip(sides, patterns, strict=True):
-            found["*" if side is None else f"{escape(_asset(side))}.*" if assets else escape(_name(side))] = None
-    a, b = (Selector("*" if "*" in found else ", ".join(found)) for found in patterns)
+            found[ANY if side is None else f"{escape(_asset(side))}.*" if assets else escape(_name(side))] = None
+    a, b = (Selector(ANY if ANY in found else ", ".join(sorted(found))) for found in patterns)
     return a, b
 
 

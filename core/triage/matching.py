@@ -17,6 +17,7 @@ from .acceptance import Acceptance, Party, party_of, relative_poses, shape_diges
 _LENGTH_SLACK = 5e-4
 _SHARE_SLACK = 0.01
 _FRAME_SLACK = 0.05
+_ESTIMATE_SLACK = 1.25  # How much faster than the true depth a sound estimate of it may change.
 _TURN_SLACK = 1e-4  # Radians; float32 leaves about a hundredth of this in a long chain of parents.
 _FLOAT32_STEPS = 4 * 2.0**-23  # As a share of the largest coordinate: what rounding does to a position.
 _CELL = 0.02  # Metres. Acceptances are filed by where `a` stands, in cells that are wider than any noise.
@@ -155,11 +156,16 @@ def _position_slack(candidate: _Candidate) -> float:
     return _LENGTH_SLACK + candidate.noise + _FLOAT32_STEPS * math.hypot(*candidate.pose[:3])
 
 
+def _motion(accepted: Acceptance, candidate: _Candidate) -> tuple[float, float]:
+    """How far `a` has shifted against `b`, and about how many radians it has turned."""
+    return math.dist(accepted.pose[:3], candidate.pose[:3]), math.dist(accepted.pose[3:], candidate.pose[3:])
+
+
 def _in_place(accepted: Acceptance, candidate: _Candidate) -> bool:
     stretch = candidate.finding.stretch
     if stretch and abs(stretch.start - (accepted.start or 0.0)) > _FRAME_SLACK:
         return False
-    shift, turn = math.dist(accepted.pose[:3], candidate.pose[:3]), math.dist(accepted.pose[3:], candidate.pose[3:])
+    shift, turn = _motion(accepted, candidate)
     return shift <= _position_slack(candidate) and turn <= _TURN_SLACK
 
 
@@ -177,10 +183,20 @@ def _holds(accepted: Acceptance, candidate: _Candidate) -> bool:
     finding = candidate.finding
     if _STANDING[finding.kind] < _STANDING[accepted.kind]:
         return False
-    if not _grew(accepted, finding, _LENGTH_SLACK + candidate.noise):
+    if not _grew(accepted, finding, _LENGTH_SLACK + candidate.noise) and not _too_good(accepted, candidate):
         return True
     # Depth is an estimate, which may differ for the very same pair once the level is turned.
     return not finding.stretch and _in_place(accepted, candidate) and accepted.shape == shape_digest(finding)
+
+
+def _too_good(accepted: Acceptance, candidate: _Candidate) -> bool:
+    """A shift lessens a depth by its own length at most. Where it seems to do more, the estimates prove nothing."""
+    finding = candidate.finding
+    if not (finding.kind is accepted.kind is Kind.INTERSECTING and finding.depth and accepted.depth):
+        return False
+    shift, turn = _motion(accepted, candidate)
+    gain = accepted.depth - finding.depth - _position_slack(candidate)
+    return turn <= _TURN_SLACK and gain > _ESTIMATE_SLACK * shift and accepted.shape == shape_digest(finding)
 
 
 def _grew(accepted: Acceptance, finding: Finding, slack: float) -> bool:

@@ -6,13 +6,14 @@ for any copy number, so that `Tree.*` means the asset. `\` makes the next charac
 
 import difflib
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain, islice, repeat
+from operator import attrgetter
 
 import numpy as np
 
-from ..arrays import Bools
+from ..arrays import Bools, Ints
 from ..level.bodies import Body
 from .model import Selector
 
@@ -68,15 +69,18 @@ def _compile(alternative: str) -> re.Pattern[str]:
 
 
 class _Index:
-    """Which bodies go by each name."""
+    """Which bodies go by each name. Body `rows[i]` goes by `names[i]`."""
 
-    def __init__(self, names: Iterable[Iterable[str | None]]) -> None:
-        self.rows: dict[str, list[int]] = defaultdict(list)
-        for row, own in enumerate(names):
-            for name in own:
-                if name:
-                    self.rows[name].append(row)
-        self.text = "\0" + "\0".join(self.rows) + "\0"
+    def __init__(self, names: list[str | None], rows: Ints) -> None:
+        self.numbers = {name: number for number, name in enumerate(filter(None, dict.fromkeys(names)))}
+        self.text = "\0" + "\0".join(self.numbers) + "\0"
+        self._numbers = np.fromiter(map(self.numbers.get, names, repeat(-1)), np.intp, len(names))  # type: ignore[arg-type]
+        self._rows = rows
+
+    def rows_of(self, names: Iterable[str]) -> Ints:
+        wanted = np.zeros(len(self.numbers) + 1, dtype=bool)  # The last is for no name.
+        wanted[[self.numbers[name] for name in names if name in self.numbers]] = True
+        return self._rows[wanted[self._numbers]]
 
 
 class Catalogue:
@@ -88,11 +92,14 @@ class Catalogue:
 
     @cached_property
     def _names(self) -> _Index:
-        return _Index((body.object, body.source, body.collider_of) for body in self._bodies)
+        names = list(chain.from_iterable(map(attrgetter("object", "source", "collider_of"), self._bodies)))
+        return _Index(names, np.arange(len(names)) // 3)
 
     @cached_property
     def _collections(self) -> _Index:
-        return _Index(body.collections for body in self._bodies)
+        lists = [body.collections for body in self._bodies]
+        counts = np.fromiter(map(len, lists), np.intp, len(lists))
+        return _Index(list(chain.from_iterable(lists)), np.repeat(np.arange(len(lists)), counts))
 
     def _index(self, selector: Selector) -> _Index:
         return self._collections if selector.by_collection else self._names
@@ -103,17 +110,16 @@ class Catalogue:
             if not selector.matches_all:
                 index = self._index(selector)
                 found = [_compile(part).findall(index.text) for part in alternatives(selector.pattern)]
-                names = [selector.pattern, *(name for each in found for name in each)]
-                chosen[[row for name in names for row in index.rows.get(name, ())]] = True
+                chosen[index.rows_of(chain([selector.pattern], *found))] = True
             self._selected[selector] = chosen
         return self._selected[selector]
 
     def unmatched(self, selector: Selector) -> Iterator[tuple[str, str | None]]:
         """Each alternative that selects nothing, with a similar name if there is one."""
-        if selector.matches_all or selector.pattern in (index := self._index(selector)).rows:
+        if selector.matches_all or selector.pattern in (index := self._index(selector)).numbers:
             return
         for part in alternatives(selector.pattern) or [selector.pattern]:
-            if not index.rows or not _compile(part).search(index.text):
-                assets = {asset_name(name).lower(): name for name in list(index.rows)[:_HINT_NAMES][::-1]}
+            if not index.numbers or not _compile(part).search(index.text):
+                assets = {asset_name(name).lower(): name for name in list(islice(index.numbers, _HINT_NAMES))[::-1]}
                 similar = difflib.get_close_matches(part.strip(".*").lower(), assets, n=1, cutoff=0.75)
                 yield part, assets[similar[0]] if similar else None

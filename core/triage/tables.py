@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
@@ -16,7 +17,7 @@ _SHOWN = 60  # Characters of a bad value that a message repeats.
 
 def _plain(word: str) -> str:
     """A key or a choice, however it was cased or hyphenated."""
-    return word.strip().lower().replace("-", "_").replace(" ", "_")
+    return unicodedata.normalize("NFKC", word).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def _nearest(word: str, valid: list[str]) -> str:

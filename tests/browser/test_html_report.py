@@ -3,6 +3,7 @@
 import os
 import shutil
 from dataclasses import replace
+from string import ascii_lowercase
 
 import pytest
 
@@ -105,6 +106,16 @@ def test_a_band_on_the_timeline_opens_its_finding(show, dock):
     timeline.click(position=shot)
     assert "5.42\u20135.44" in page.inner_text("tr.chosen")
     assert "1,200 Hz" in page.inner_text("tr.chosen")
+
+
+def test_a_long_list_is_folded_and_a_marker_opens_the_fold(show):
+    ground = side("Ground", (0, 0, -0.5), (60, 20, 1))
+    props = [finding(side(f"Prop{letter}", (2 * n - 20, 0, 0.4)), ground) for n, letter in enumerate(ascii_lowercase)]
+    props[0] = replace(props[0], point=(0, 0, 0), depth=0.2)
+    page = show(reports.file_record("yard.glb", result_of(*props), figures=True))
+    assert page.locator(".group h2:visible").all_text_contents() == ["26 assets \u00d7 Ground"]
+    page.click("#map")
+    assert page.inner_text("tr.chosen").startswith("Propa")
 
 
 def test_names_stay_text(show):

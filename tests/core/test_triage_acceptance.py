@@ -70,6 +70,8 @@ def test_they_hold_for_a_flattened_body():
         (crate(), crate((0, 0, 0.39999), depth=0.10001), False),
         (crate(), crate((0, 0, 0.45), depth=0.05), False),
         (crate(), crate((7, 3, 0.4)), False),
+        (crate(depth=0.778), crate((0, 0, 0.35), depth=0.08), True),
+        (crate(depth=0.778), crate(depth=0.08), False),
         (crate(), crate((7, 3, 0.4), area=0.3), True),
         (crate(), crate(kind=Kind.CONTAINED), True),
         (crate(), crate((1, 0, 0.4), Kind.Z_FIGHTING, area=1.0), True),

@@ -72,6 +72,7 @@ def test_a_config_as_people_type_it():
         "rules": (Rule(Effect.ALLOW, Selector("Tree*, Bush"), length=1),),
     }
     assert parse_config("", "a.toml") == {}
+    assert parse_config('action\xa0=\xa0"A\xa0B"', "a.toml") == {"action": "A\xa0B"}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collision_check.core.level.bodies import Body
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.options import Options
 from collision_check.core.triage import rules
-from collision_check.core.triage.groups import group_findings, rule_for
+from collision_check.core.triage.groups import fold_groups, group_findings, rule_for
 from collision_check.core.triage.model import Effect, Rule, Selector
 from collision_check.core.triage.patterns import Catalogue, asset_name, escape
 from support.results import CUBE, every_kind, finding, result_of, side
@@ -174,6 +174,19 @@ def test_a_rule_made_from_a_group_hides_that_group_alone(effect, assets):
         after = rules.apply_rules(result, Options(rules=(rule_for(group.findings, effect, assets=assets),)))
         assert set(result.findings) - set(after.findings) == set(group.findings)
         assert not after.warnings
+
+
+def test_a_long_list_folds_around_the_asset_that_most_share():
+    props = [
+        finding(*["Ground.001", f"Prop{letter}"][:: (-1) ** n]) for n, letter in enumerate("abcdefghijklmnopqrstu")
+    ]
+    others = [finding(f"Prop{letter}", "Wall", depth=0.5) for letter in "abc"] + [finding("Gem", kind=Kind.CONTAINED)]
+    result = result_of(*props, *others)
+    groups = group_findings(result.findings)
+    assert fold_groups(groups[:20]) == groups[:20]
+    *apart, fold = fold_groups(groups)
+    assert (len(apart), fold.label, set(fold.findings)) == (4, "* \u00d7 Ground.001", set(props))
+    assert set(rules.apply_rules(result, Options(rules=(rule_for(fold.findings),))).findings) == set(others)
 
 
 def test_a_rule_from_a_sunk_prop_allows_the_next_centimetre():

@@ -13,7 +13,7 @@ from .raster import FINEST_PIXEL, Camera, Layer, borders, normals, place
 WIDTH, HEIGHT = 560, 420
 _SHADES = 32
 _A, _B, _COVERED, _GHOST, _PATCH = (1 + _SHADES * material for material in range(5))
-_CROSSING, _PATH = _PATCH + _SHADES, _PATCH + _SHADES + 1
+_CROSSING, _PATH = _PATCH + 1, _PATCH + 2
 # page.css repeats these colours in its legend.
 _PALETTE = np.concatenate(
     [
@@ -22,8 +22,7 @@ _PALETTE = np.concatenate(
         ramp((44, 54, 70, 255), (196, 208, 224, 255), _SHADES),
         ramp((70, 52, 50, 255), (214, 176, 142, 255), _SHADES),
         ramp((40, 150, 210, 255), (150, 220, 255, 150), _SHADES),
-        ramp((110, 30, 150, 255), (226, 130, 255, 255), _SHADES),
-        [(255, 36, 60, 255), (20, 160, 235, 255)],
+        [(176, 64, 224, 255), (255, 36, 60, 255), (20, 160, 235, 255)],
     ]
 )
 _LIGHT = unit(np.array([-0.35, -0.65, 0.68]))  # From the viewer's upper left.
@@ -47,7 +46,7 @@ def draw_pair(finding: Finding) -> dict[str, Any]:
         "ghost": (ghosts.triangle >= 0, _GHOST + ghost_shade),
         "first": (a.triangle >= 0, _A + a_shade),
         "covered": ((a.triangle >= 0) & (b.nearness > a.nearness + 0.5), _COVERED + (a_shade + b_shade) // 2),
-        "patch": (_stripes(camera, finding.marks.patch), _PATCH + a_shade),
+        "patch": (_stripes(camera, finding.marks.patch), _PATCH),
         "path": (camera.stroke(camera.project(_path(finding)), 2), _PATH),
         "crossing": (camera.stroke(camera.project(finding.marks.lines), 3.5), _CROSSING),
     }
@@ -120,7 +119,9 @@ def _viewpoint(finding: Finding) -> Floats:
         toward = unit(beside) - 0.45 * travel + 0.35 * _UP
     elif len(patch := finding.marks.patch):
         faces = np.cross(patch[:, 1] - patch[:, 0], patch[:, 2] - patch[:, 0])
-        toward = _from_side(unit(faces[np.square(faces).sum(axis=1).argmax()]))
+        # The largest, but seldom an underside: a doubled floor flickers on both.
+        prominence = np.linalg.norm(faces, axis=1) + 0.99 * faces[:, 2]
+        toward = _from_side(unit(faces[prominence.argmax()]))
     elif finding.normal is not None:
         toward = _from_side(-np.array(finding.normal))
     return unit(toward) if np.hypot(toward[0], toward[1]) > 0.1 else unit(_THREE_QUARTERS)

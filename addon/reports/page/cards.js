@@ -1,16 +1,36 @@
+function cardSummary(name, { group, findings, picture }, light) {
+  const size = measures(findings[0]);
+  return make("summary", { onpointerenter: () => light(findings), onpointerleave: () => light(null) },
+    picture && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),
+    make("div", {},
+      make("h2", {}, name),
+      make("p", {}, mark(group.kind), KINDS[group.kind].name,
+        size && make("span", { className: "size quiet" }, findings.length > 1 && "worst: ", size),
+        group.status === "accepted" && make("span", { className: "accepted" }, "Accepted"))),
+    make("span", { className: "count", title: counted(findings.length, "finding") }, whole(findings.length)));
+}
+
+/** One row for several groups that share an asset. Opened, it lists them. */
+function foldCard(rows, actions) {
+  const findings = rows.flatMap((row) => row.findings);
+  const name = pair(counted(rows.length, "asset"), rows[0].group.fold);
+  const list = make("div");
+  const card = make("details", { className: "group fold" },
+    cardSummary(name, { ...rows[0], findings }, actions.light), make("div", { className: "detail" }, list));
+  const reveal = paged(list, list, rows, 50, (row) => groupCard(row, actions));
+  card.openAt = (finding) => {
+    card.open = true;
+    return reveal(rows.findIndex((row) => row.findings.includes(finding))).openAt(finding);
+  };
+  return card;
+}
+
 /** A group's row in the list. Opened, it shows the worst pair large, and a table of the findings. */
-function groupCard({ group, findings, picture }, { choose, light }) {
+function groupCard(row, { choose, light }) {
+  const { group, findings, picture } = row;
   const worst = findings[0];
   const name = group.count === 1 ? pair(label(worst.a), label(worst.b)) : pair(group.a, group.b);
-  const card = make("details", { className: "group" },
-    make("summary", { onpointerenter: () => light(findings), onpointerleave: () => light(null) },
-      picture && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),
-      make("div", {},
-        make("p", { className: "kind" }, mark(group.kind), KINDS[group.kind].name,
-          group.status === "accepted" && make("span", { className: "accepted" }, "Accepted")),
-        make("h2", {}, name),
-        make("p", { className: "quiet" }, findings.length > 1 && measures(worst) && "Worst: ", measures(worst))),
-      make("span", { className: "count", title: counted(findings.length, "finding") }, whole(findings.length))));
+  const card = make("details", { className: "group" }, cardSummary(name, row, light));
   let reveal = null;
   function fill() {
     if (reveal) return;
@@ -23,9 +43,12 @@ function groupCard({ group, findings, picture }, { choose, light }) {
     choose(card.open ? null : worst, findings);
   });
   card.addEventListener("toggle", fill);
-  card.rowOf = (finding) => {
+  card.openAt = (finding) => {
     fill();
-    return reveal(findings.indexOf(finding));
+    card.open = true;
+    const line = reveal(findings.indexOf(finding));
+    choose(finding, findings, line);
+    for (const element of [card, line]) element.scrollIntoView({ block: "nearest" });
   };
   return card;
 }
@@ -41,10 +64,10 @@ function pictureView(group, picture) {
   const legend = [
     ["first", label(worst.a)],
     ["second", label(worst.b)],
-    ["covered", picture.shows.includes("covered") && "The first, seen through the second"],
+    ["covered", picture.shows.includes("covered") && "Inside or behind it"],
     ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross")],
     ["patch", picture.shows.includes("patch") && "Faces that flicker"],
-    ["ghost", picture.shows.includes("ghost") && "On the ticks before and after"],
+    ["ghost", picture.shows.includes("ghost") && "Ticks before and after"],
   ].filter(([, text]) => text);
   return make("div", { className: "view" },
     make("div", { className: "picture" },

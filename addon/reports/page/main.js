@@ -2,7 +2,8 @@
 
 const report = JSON.parse($("data").textContent);
 const STATUSES = ["clean", "faults", "failed", "incomplete"]; // By exit status.
-const view = { file: null, kinds: new Set(), findings: [], rows: [], opened: null, lit: null, chosen: null };
+const SCREEN_ROWS = 20;
+const view = { file: null, kinds: new Set(), findings: [], cards: [], opened: null, lit: null, chosen: null };
 const levelMap = new LevelMap($("map"), jumpTo);
 const timeline = new Timeline($("timeline"), jumpTo);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -37,14 +38,28 @@ function choose(finding, siblings, row) {
 
 function jumpTo(finding) {
   if (!finding) return choose(null);
-  const index = view.rows.findIndex(({ group }) => group === view.file.groups[finding.group]);
-  const card = revealCard(index);
-  for (const other of document.querySelectorAll(".group[open]")) other.open = false;
-  card.open = true;
-  const row = card.rowOf(finding);
-  choose(finding, view.rows[index].findings, row);
-  card.scrollIntoView({ block: "nearest" });
-  row.scrollIntoView({ block: "nearest" });
+  for (const card of document.querySelectorAll(".group[open]")) card.open = false;
+  revealCard(view.cards.findIndex((rows) => rows.some((row) => row.findings.includes(finding)))).openAt(finding);
+}
+
+/** The rows of each card: one group, or in a list that is too long for a screen, all that share a fold. */
+function cardsOf(findings, byCount) {
+  const { groups, figures } = view.file;
+  const rows = new Map();
+  for (const finding of findings) {
+    const { group } = finding;
+    if (!rows.has(group)) rows.set(group, { group: groups[group], findings: [], picture: figures?.pictures[group] });
+    rows.get(group).findings.push(finding);
+  }
+  const size = (card) => card.reduce((sum, row) => sum + row.findings.length, 0);
+  const ordered = (cards) => (byCount ? cards.sort((one, other) => size(other) - size(one)) : cards);
+  const cards = new Map();
+  for (const [row] of ordered([...rows.values()].map((each) => [each]))) {
+    const { kind, status, fold } = row.group;
+    const key = fold !== undefined && rows.size > SCREEN_ROWS ? [kind, status, fold].join() : row;
+    cards.set(key, [...(cards.get(key) ?? []), row]);
+  }
+  return ordered([...cards.values()]);
 }
 
 function showKinds(findings) {
@@ -73,23 +88,15 @@ function showFindings() {
   });
   showKinds(found);
   view.findings = found.filter((finding) => !view.kinds.size || view.kinds.has(finding.kind)).sort(ORDERS[order]);
-  const rows = new Map();
-  for (const finding of view.findings) {
-    if (!rows.has(finding.group)) {
-      const picture = file.figures?.pictures[finding.group];
-      rows.set(finding.group, { group: file.groups[finding.group], findings: [], picture });
-    }
-    rows.get(finding.group).findings.push(finding);
-  }
-  view.rows = [...rows.values()];
-  if (order === "count") view.rows.sort((one, other) => other.findings.length - one.findings.length);
+  view.cards = cardsOf(view.findings, order === "count");
   const part = view.findings.length < file.findings.length ? `${whole(view.findings.length)} of ` : "";
   $("shown").textContent = view.findings.length
-    ? `${part}${counted(file.findings.length, "finding")} in ${counted(rows.size, "group")}`
+    ? `${part}${counted(file.findings.length, "finding")} in ${counted(view.cards.flat().length, "group")}`
     : "No finding matches these filters.";
   const list = make("div");
   $("groups").replaceChildren(list);
-  revealCard = paged(list, list, view.rows, 50, (row) => groupCard(row, { choose, light }));
+  const card = (rows) => (rows.length > 1 ? foldCard(rows, { choose, light }) : groupCard(rows[0], { choose, light }));
+  revealCard = paged(list, list, view.cards, 50, card);
   choose(null);
 }
 
@@ -127,7 +134,7 @@ function showLevel(file) {
   Object.assign($("status"), { value: statuses.has("new") ? "new" : "all", hidden: statuses.size < 2 });
   $("search").value = "";
   $("sort").value = "worst";
-  levelMap.load(map);
+  levelMap.load(map, file.findings);
   showFindings();
 }
 

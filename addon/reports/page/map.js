@@ -2,6 +2,7 @@
 class LevelMap {
   static MARKER = 6;
   static CROWD = 1500; // With more markers than this, each is drawn smaller.
+  static FIRST_ZOOM = 2.5; // Any closer, and the picture blurs.
   static MAX_ZOOM = 200;
 
   constructor(canvas, choose) {
@@ -27,10 +28,17 @@ class LevelMap {
     }, { passive: false });
   }
 
-  load(map) {
-    this.map = map;
-    if (map) this.image.src = map.image;
-    this.fit();
+  /** Starts closer in where the findings keep to a small part of the level. */
+  load(map, findings) {
+    Object.assign(this, { map, findings: [], lit: null, chosen: null, zoom: 1, centre: [0, 0] });
+    if (!map) return;
+    this.image.src = map.image;
+    const places = findings.filter((finding) => finding.point).map((finding) => this.onMap(finding));
+    const [low, high] = [Math.min, Math.max].map((pick) =>
+      [0, 1].map((axis) => places.map((place) => place[axis]).reduce((one, other) => pick(one, other))));
+    const room = [this.canvas.clientWidth, this.canvas.clientHeight].map((pixels) => pixels / this.scale);
+    const zoom = Math.min(...room.map((size, axis) => size / (2 * (high[axis] - low[axis]))), LevelMap.FIRST_ZOOM);
+    if (zoom > 1.5) Object.assign(this, { zoom, centre: low.map((x, axis) => (x + high[axis]) / 2) });
   }
 
   fit() {
@@ -108,7 +116,7 @@ class LevelMap {
     };
     context.save();
     Object.assign(context, { strokeStyle: "#10141a", lineWidth: 0.18 });
-    for (const finding of [...this.findings].reverse()) marker(finding, size, this.lit ? 0.25 : 1);
+    for (const finding of [...this.findings].reverse()) marker(finding, size, this.lit ? 0.35 : 1);
     for (const finding of this.lit ?? []) if (finding.point) marker(finding, size * 1.25, 1);
     context.restore();
     if (this.chosen?.point) this.drawRing(context, project(this.onMap(this.chosen)));
