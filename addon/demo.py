@@ -129,7 +129,7 @@ def _place_props(builder: _Builder) -> None:
 
 def _hang_door(builder: _Builder) -> None:
     builder.start_collection("Moving")
-    door = builder.place("Door", builder.piece("Door", "Paint", (0, 1), (0, 0.06), (0, 2.1)), (-0.3, 3.7, 0))
+    door = builder.place("Door", builder.piece("Door", "Paint", (0, 0.99), (0, 0.06), (0, 2.1)), (-0.3, 3.7, 0))
     # Fault: it opens too far, into the bench.
     _animate(door, "rotation_euler", {1: (0, 0, 0), 24: (0, 0, radians(-115)), LAST_FRAME: (0, 0, 0)})
     bench = builder.piece("Bench", "Pine", (-0.7, -0.6, 0.6, 0.7), (-0.2, 0.2), (0, 0.38, 0.45), without=[(1, 0, 0)])

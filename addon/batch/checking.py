@@ -40,23 +40,29 @@ def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
 
 def _check(job: Job, listener: Listener) -> Result:
     settings.register()
-    if isinstance(job.source, Path):
-        open_level(job.source, run_scripts=job.run_scripts)
-    elif job.source is Source.DEMO:
-        open_empty()
-        build_demo(active_scene())
+    warnings = _open(job)
     scene = _named(bpy.data.scenes, job.scene, "scene") if job.scene else active_scene()
     view_layer = active_view_layer(scene)
     if job.view_layer:
         view_layer = _named(scene.view_layers, job.view_layer, "view layer")
     options = settings.options_of(scene, **job.changes)
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
-    result.warnings = [*version_warnings(), *_passed_over(job, scene, view_layer), *result.warnings]
+    result.warnings = [*warnings, *_passed_over(job, scene, view_layer), *result.warnings]
     if len(result.level.bodies) < 2:
         result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
     if job.accept_all:
         result.findings = [replace(f, status=Status.ACCEPTED) if f.is_fault else f for f in result.findings]
     return result
+
+
+def _open(job: Job) -> list[str]:
+    if isinstance(job.source, Path):
+        return open_level(job.source, run_scripts=job.run_scripts)
+    if job.source is Source.OPEN_FILE:
+        return version_warnings()
+    open_empty()
+    build_demo(active_scene())
+    return []
 
 
 def _run(task: Task[Result], listener: Listener) -> Result:

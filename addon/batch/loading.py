@@ -31,17 +31,20 @@ IMPORT_ADDONS = {"import_scene.gltf": "io_scene_gltf2", "import_scene.fbx": "io_
 BARE_GEOMETRY = ".obj", ".stl", ".ply"
 # Keys are float32, so one on a whole frame may come back a hair off it.
 KEY_ROUNDING = 1e-3
+USD_HEADER_BYTES = 100_000
+USD_DEFAULT_UNIT = 0.01
 
 
-def open_level(path: Path, *, run_scripts: bool) -> None:
+def open_level(path: Path, *, run_scripts: bool) -> list[str]:
+    """Returns warnings."""
     require_readable(path)
     extension = path.suffix.lower()
     if extension == BLEND:
         _open_blend(path, run_scripts)
-    elif extension in IMPORTERS:
-        _import(path, extension)
-    else:
-        raise CheckError(f"not a kind of file that can be checked ({' '.join(EXTENSIONS)})")
+        return version_warnings()
+    if extension in IMPORTERS:
+        return _import(path, extension)
+    raise CheckError(f"not a kind of file that can be checked ({' '.join(EXTENSIONS)})")
 
 
 def open_empty() -> None:
@@ -72,7 +75,7 @@ def _open_blend(path: Path, run_scripts: bool) -> None:
         raise CheckError(cause) from error
 
 
-def _import(path: Path, extension: str) -> None:
+def _import(path: Path, extension: str) -> list[str]:
     open_empty()
     operator = _importer(IMPORTERS[extension])
     known = operator.get_rna_type().properties
@@ -87,10 +90,10 @@ def _import(path: Path, extension: str) -> None:
         raise CheckError("cannot be imported: it is damaged, or not what its extension says")
     if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
-    if IMPORTERS[extension] == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
-        active_scene().unit_settings.scale_length = _usd_unit(path)
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         _fit_range_to_keys(active_scene())
+    ignores_unit = IMPORTERS[extension] == "wm.usd_import" and "apply_unit_conversion_scale" not in known
+    return _apply_usd_unit(path) if ignores_unit else []
 
 
 def _importer(name: str) -> Any:
@@ -111,10 +114,15 @@ def _names_objects(path: Path) -> bool:
         return text[:2] == b"o " or text.find(b"\no ") >= 0
 
 
-def _usd_unit(path: Path) -> float:
-    """In metres. Before Blender 4.4, the importer takes no notice of it."""
-    usd, geometry = (importlib.import_module(f"pxr.{name}") for name in ("Usd", "UsdGeom"))
-    return float(geometry.GetStageMetersPerUnit(usd.Stage.Open(str(path), usd.Stage.LoadNone)))
+def _apply_usd_unit(path: Path) -> list[str]:
+    """For the importers before Blender 4.4, which take no notice of it."""
+    with path.open("rb") as file:
+        header = file.read(USD_HEADER_BYTES)
+    if not header.startswith(b"#usda"):
+        return ["This Blender cannot read the unit of a binary USD file, so a unit is taken as a metre."]
+    unit = re.search(rb"metersPerUnit\s*=\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)", header)
+    active_scene().unit_settings.scale_length = float(unit[1]) if unit else USD_DEFAULT_UNIT
+    return []
 
 
 def _fit_range_to_keys(scene: bpy.types.Scene) -> None:

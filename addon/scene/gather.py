@@ -16,8 +16,8 @@ from ...core.level.tasks import Progress, Task
 from ...core.shapes import Mesh, Shape
 from .colliders import is_convex, rigid_body_shape
 from .meshes import BrokenMeshError, MeshPool
-from .parts import NO_FACES, SCENERY, Part
-from .placements import evaluated, placements, world_matrices
+from .parts import NO_FACES, REPLACED, SCENERY, Part
+from .placements import evaluated, object_namer, placements, world_matrices
 from .survey import Survey
 from .units import in_metres
 
@@ -26,8 +26,8 @@ PAUSE_SECONDS = 0.1
 BODIES_PER_PAUSE = 50_000
 SMALLER_SCOPE = "Hide some objects, or check a collection or a selection."
 
-# A placement's object, instance and source, and the address of its mesh in one evaluation.
-Row = tuple[str, str | None, str | None, int]
+# A placement's index, object, instance and source, the address of its mesh in one evaluation, and its part.
+Row = tuple[int, str, str | None, str | None, int, Part]
 
 
 @dataclass(eq=False)
@@ -44,13 +44,8 @@ class BodyMaker:
         self._survey = survey
         self._rigid_shapes: dict[tuple[str, Mesh], StandIn | Shape] = {}
 
-    def part_of(self, name: str, source: str | None) -> Part:
-        parts = self._survey.parts
-        return parts.get(name, SCENERY) if source is None else parts.get(source) or parts.get(name, SCENERY)
-
-    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh) -> Body:
+    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Part) -> Body:
         collections, parents, stand_in = self._survey.entries[name]
-        part = self.part_of(name, source)
         if part is SCENERY:
             return Body(name, mesh, instance, source, collections, parents, None, stand_in)
         shape = stand_in or self._shape(part, mesh)
@@ -70,7 +65,8 @@ class Gatherer:
 
     def __init__(self, view_layer: bpy.types.ViewLayer, survey: Survey, pool: MeshPool) -> None:
         self._view_layer, self._pool, self._maker = view_layer, pool, BodyMaker(survey)
-        self._found = Gathered()
+        self._parts, self._found = survey.parts, Gathered()
+        self._hulls: dict[str, Mesh] = {}
         self._meshes: dict[int, Mesh | BrokenMeshError | None] = {}
         self._unread: dict[int, bpy.types.Object] = {}
         self._distinct: set[Mesh] = set()
@@ -78,9 +74,9 @@ class Gatherer:
 
     def gather(self, scene: bpy.types.Scene, names: Container[str]) -> Task[Gathered]:
         depsgraph = evaluated(self._view_layer)
-        rows, indices = self._walk(depsgraph, names)
+        rows = self._walk(depsgraph, names)
         with np.errstate(invalid="ignore"):
-            poses = in_metres(world_matrices(depsgraph)[indices], scene)
+            poses = in_metres(world_matrices(depsgraph)[[row[0] for row in rows]], scene)
         yield from self._read_remaining_meshes()
         kept, sound = [], np.asarray(np.isfinite(poses).all(axis=(1, 2))).tolist()
         for number, (row, finite) in enumerate(zip(rows, sound, strict=True)):
@@ -93,14 +89,23 @@ class Gatherer:
         self._found.warnings = list(self._convexity_warnings())
         return self._found
 
-    def _walk(self, depsgraph: bpy.types.Depsgraph, names: Container[str]) -> tuple[list[Row], list[int]]:
+    def _walk(self, depsgraph: bpy.types.Depsgraph, names: Container[str]) -> list[Row]:
         """Never pauses: Blender frees what the walk points at when it next evaluates the scene."""
         rows: list[Row] = []
-        indices = []
+        parts, name_of = self._parts, object_namer()
+        replaced: set[tuple[str, str]] = set()
+        replaceable: dict[int, tuple[str, str]] = {}
         for name, instance, source, index, obj in placements(depsgraph, names):
-            if source is not None and (reason := self._maker.part_of(name, source).left_out):
-                self._found.left_out[reason] += 1
-                continue
+            part = parts.get(name, SCENERY)
+            if parts and source is not None and (own := parts.get(key := name_of(obj))):
+                replaced.update((name, mesh) for mesh in own.replaces)
+                if own.left_out == REPLACED:
+                    replaceable[index] = name, key
+                elif own.left_out:
+                    self._found.left_out[own.left_out] += 1
+                    continue
+                else:
+                    part = own
             address = obj.data.as_pointer()  # type: ignore[union-attr]
             if address not in self._meshes:
                 self._meshes[address] = None
@@ -108,12 +113,14 @@ class Gatherer:
                     self._read(address, obj)
                 else:
                     self._unread[address] = obj.original or obj
-            rows.append((name, instance, source, address))
-            indices.append(index)
+            rows.append((index, name, instance, source, address, part))
             if len(rows) > MAX_BODIES:
                 break
         require_within(len(rows), MAX_BODIES, "objects and instances", SMALLER_SCOPE)
-        return rows, indices
+        # An instance that comes without its colliders stands for itself.
+        dropped = {index for index, key in replaceable.items() if key in replaced}
+        self._found.left_out[REPLACED] += len(dropped)
+        return [row for row in rows if row[0] not in dropped]
 
     def _read_remaining_meshes(self) -> Task[None]:
         next_pause = 0.0
@@ -136,12 +143,14 @@ class Gatherer:
             require_within(self._triangles, MAX_TRIANGLES, "triangles in distinct meshes", SMALLER_SCOPE)
 
     def _add_body(self, row: Row, *, finite: bool) -> bool:
-        name, instance, source, address = row
+        _, name, instance, source, address, part = row
         mesh = self._meshes[address]
         if mesh is None:
             self._found.left_out[NO_FACES] += 1
         elif finite and isinstance(mesh, Mesh):
-            self._found.bodies.append(self._maker.make(name, instance, source, mesh))
+            self._found.bodies.append(self._maker.make(name, instance, source, mesh, part))
+            if part.must_be_convex:
+                self._hulls[source or name] = mesh
             return True
         else:
             reason = str(mesh) if finite else "its transform is NaN or infinite"
@@ -149,12 +158,7 @@ class Gatherer:
         return False
 
     def _convexity_warnings(self) -> Iterator[str]:
-        hulls = {
-            body.source or body.object: body.mesh
-            for body in self._found.bodies
-            if body.collider_of and self._maker.part_of(body.object, body.source).must_be_convex
-        }
-        concave = {mesh for mesh in set(hulls.values()) if not is_convex(mesh)}
-        for name in sorted(hulls):
-            if hulls[name] in concave:
+        concave = {mesh for mesh in set(self._hulls.values()) if not is_convex(mesh)}
+        for name in sorted(self._hulls):
+            if self._hulls[name] in concave:
                 yield f"{name} is not convex. The engine collides with its hull, and so does this check."

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import bpy
 import numpy as np
 
 from ...core.arrays import Floats
-from .outline import has_geometry
+from .outline import Outline, has_geometry
 from .roles import COPY_SUFFIX, Role, RoleReader
 
 PIECE_NUMBER = re.compile(r"_\d+$")
@@ -21,21 +21,16 @@ class Owner(NamedTuple):
 
 
 class OwnerFinder:
-    def __init__(
-        self,
-        drawn: Mapping[str, bpy.types.Object],
-        roles: RoleReader,
-        name_of: Callable[[bpy.types.Object], str],
-    ) -> None:
-        self._drawn, self._name_of = drawn, name_of
+    def __init__(self, drawn: Mapping[str, bpy.types.Object], roles: RoleReader, outline: Outline) -> None:
+        self._drawn, self._name_of, self._in_scene = drawn, outline.name_of, outline.objects.keys()
         self._namesakes: defaultdict[str, list[str]] = defaultdict(list)
         self._child_meshes: defaultdict[str, list[str]] = defaultdict(list)
-        self._centres: dict[str, Floats] = {}
+        self._shortlists: dict[tuple[str, bool, bpy.types.Library | None], tuple[list[str], Floats]] = {}
         for name, obj in drawn.items():
             for alias in roles.aliases_of(obj.name):
                 self._namesakes[alias].append(name)
             if obj.parent and has_geometry(obj):
-                self._child_meshes[name_of(obj.parent)].append(name)
+                self._child_meshes[self._name_of(obj.parent)].append(name)
 
     def find(self, collider: bpy.types.Object, role: Role) -> Owner:
         """By name first, then by parent."""
@@ -59,22 +54,30 @@ class OwnerFinder:
         return Owner(meshes[0] if len(meshes) == 1 else name, meshes)
 
     def _namesake(self, collider: bpy.types.Object, stem: str) -> str | None:
-        names = self._namesakes.get(stem)
-        if not names or len(names) == 1:
-            return names[0] if names else None
-        if collider.parent and self._name_of(collider.parent) in names:
+        if collider.parent and self._name_of(collider.parent) in self._namesakes[stem]:
             return self._name_of(collider.parent)
-        # Blender numbers the copies of a mesh and of its colliders apart, so their place says more than ".001".
-        if stem not in self._centres:
-            self._centres[stem] = np.array([_centre(self._drawn[name]) for name in names])
-        distances = np.linalg.norm(self._centres[stem] - _centre(collider), axis=1)
-        nearest = [names[row] for row in np.flatnonzero(~(distances > distances.min()))]
-        return max(nearest, key=lambda name: _kinship(self._drawn[name], collider))
+        key = stem, self._name_of(collider) in self._in_scene, collider.library
+        if key not in self._shortlists:
+            self._shortlists[key] = self._shortlist(*key)
+        names, centres = self._shortlists[key]
+        if len(names) > 1:
+            # Blender numbers the copies of a mesh and of its colliders apart, so their place says more than ".001".
+            distances = np.linalg.norm(centres - _centre(collider), axis=1)
+            names = [names[row] for row in np.flatnonzero(~(distances > distances.min()))]
+        number = COPY_SUFFIX.findall(collider.name)
+        name = max(names, key=lambda name: COPY_SUFFIX.findall(self._drawn[name].name) == number, default=None)
+        prefab = self._drawn[name].instance_collection if name else None
+        return None if prefab and collider in prefab.all_objects.values() else name
 
-
-def _kinship(obj: bpy.types.Object, collider: bpy.types.Object) -> tuple[bool, bool, bool]:
-    same_number = COPY_SUFFIX.findall(obj.name) == COPY_SUFFIX.findall(collider.name)
-    return has_geometry(obj), obj.library == collider.library, same_number
+    def _shortlist(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], Floats]:
+        """The likeliest namesakes, and their centres. A prefab's placements are often named after its mesh too."""
+        objects = {name: self._drawn[name] for name in self._namesakes[stem] if (name in self._in_scene) == in_scene}
+        ranks = {
+            name: (has_geometry(obj), obj.library == library, obj.type != "EMPTY") for name, obj in objects.items()
+        }
+        best = max(ranks.values(), default=None)
+        names = [name for name, rank in ranks.items() if rank == best]
+        return names, np.array([_centre(objects[name]) for name in names if len(names) > 1])
 
 
 def _centre(obj: bpy.types.Object) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ...core.level.options import Geometry, Options, StandIn
-from .outline import Outline, prefabs_of
+from .outline import Outline
 from .owners import OwnerFinder
 from .roles import Role, RoleReader
 
@@ -32,15 +32,14 @@ SCENERY = Part()
 
 
 def assign_parts(outline: Outline, options: Options) -> dict[str, Part]:
-    """The part of every object that is not plain scenery, in the scene or in a collection that it instances."""
-    members = (obj for prefab in prefabs_of(outline.objects.values()) for obj in prefab.all_objects)
-    objects = outline.objects | {outline.name_of(obj): obj for obj in members}
-    reader = RoleReader(options.naming)
-    roles = {name: role for name, obj in objects.items() if (role := reader.role_of(obj.name))}
+    """The part of every object that is not plain scenery, in the whole file: any of them may be instanced."""
+    reader, everything = RoleReader(options.naming), bpy.data.objects.items()
+    roles = {outline.name_of(obj): role for name, obj in everything if (role := reader.role_of(name))}
     if options.geometry is Geometry.VISIBLE:
         return {name: Part(role.left_out or COLLIDER) for name, role in roles.items() if not role.drawn}
+    objects = {outline.name_of(obj): obj for _, obj in everything}
     drawn = {name: obj for name, obj in objects.items() if name not in roles or roles[name].drawn}
-    finder = OwnerFinder(drawn, reader, outline.name_of)
+    finder = OwnerFinder(drawn, reader, outline)
     named = {name: _named_part(name, objects[name], role, finder) for name, role in roles.items()}
     rigid = _rigid_body_parts(drawn, outline)
     replaced = {mesh for part in (rigid | named).values() for mesh in part.replaces}

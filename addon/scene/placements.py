@@ -87,7 +87,7 @@ def placements(depsgraph: bpy.types.Depsgraph, only: Container[str] | None = Non
             assert parent is not None
             namer = _InstanceNamer(parent, name_of(parent))
         if only is None or namer.instancer in only:
-            source = name_of(obj)
+            source = obj.name
             instance = namer.name(item, source)
             yield Placement(namer.instancer, instance, instance and source, index, obj)
 

@@ -16,6 +16,7 @@ from ..settings import stand_in_of
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
 from .outline import has_geometry, parents_of
+from .parts import SCENERY
 from .placements import evaluated, object_name, scene_objects
 from .reader import SceneLevel, take_census
 from .units import in_metres
@@ -116,7 +117,9 @@ class _Refresher:
             mesh = level.pool.read(shown)
             if mesh is None:
                 raise _StaleError
-            self._set_body(row, BodyMaker(level.survey).make(level.bodies[row].object, None, None, mesh))
+            name = level.bodies[row].object
+            part = level.survey.parts.get(name, SCENERY)
+            self._set_body(row, BodyMaker(level.survey).make(name, None, None, mesh, part))
 
     def _follow_parent(self, obj: bpy.types.Object, rows: list[int], *, edited: bool) -> None:
         if edited or len(rows) > 1:

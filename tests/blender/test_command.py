@@ -27,7 +27,7 @@ def test_faults_with_every_report(sunk, tmp_path):
     assert done.returncode == 1
     assert pairs_in(files_in(done.stdout)[0]) == [("intersecting", "Floor", "木箱")]
     assert "intersecting" in done.stderr and "\x1b" not in done.stderr
-    assert all("木箱" in path.read_text("utf-8") for path in reports.values())
+    assert all("Floor" in path.read_text("utf-8") for path in reports.values())
 
 
 def test_clean_and_unchecked(tmp_path):

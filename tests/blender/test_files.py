@@ -55,7 +55,7 @@ def test_every_format_under_an_awkward_name(sunk, tmp_path, extension):
     else:
         assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
         assert record["findings"][0]["depth"] == pytest.approx(0.05, abs=2e-4)
-        assert record["warnings"] == []
+        assert len(record["warnings"]) == (extension == ".usdc" and bpy.app.version < (4, 4))
     assert (path.read_bytes(), sorted(tmp_path.iterdir())) == before
 
 
@@ -78,7 +78,8 @@ def test_the_groups_of_an_obj_are_objects(sunk, tmp_path):
 
 
 def test_a_usd_file_in_other_units(sunk, tmp_path):
-    path = exported(tmp_path, ".usda")
+    path = tmp_path / "level.usda"
+    bpy.ops.wm.usd_export(filepath=str(path), root_prim_path="")
     path.write_text(path.read_text().replace("metersPerUnit = 1", "metersPerUnit = 0.1"))
     assert check(path)["findings"][0]["depth"] == pytest.approx(0.005, abs=1e-5)
 

@@ -2,7 +2,21 @@
 
 import bpy
 
-from scenes.kit import about, add, animate, ball, blocks, box, case, collection, doorway, finds, placed, rigid
+from scenes.kit import (
+    about,
+    add,
+    animate,
+    ball,
+    blocks,
+    box,
+    case,
+    collection,
+    doorway,
+    finds,
+    placed,
+    rigid,
+    scattered,
+)
 
 collided = case("--geometry", "colliders")
 
@@ -124,3 +138,28 @@ def one_frame_at_rest():
     box("Wall", (0.1, 4, 4))
     animate(box("Crate"), "location", {1: (-2.45, 0, 0), 11: (1.55, 0, 0)})
     return [finds("intersecting", "Crate", "Wall", depth=about(0.1), frame=about(6))]
+
+
+@collided
+def an_instance_without_its_collider_stands_for_itself():
+    rock = box("Rock")
+    box("UCX_Rock"), scattered("Rocks", [(5, 0, 0)], rock), box("Crate", at=(5.9, 0, 0))
+    return [finds("intersecting", "Crate", "Rocks", depth=about(0.1))]
+
+
+@collided
+def a_placement_named_like_its_mesh_is_not_replaced():
+    prefab = collection(
+        "Lamp", box("Lamp.001", at=(0, 0, 1)), box("UCX_Lamp", (2, 2, 2)), inside=bpy.context.scene.collection
+    )
+    bpy.context.view_layer.layer_collection.children["Lamp"].exclude = True
+    placed("Lamp", prefab), box("Crate", at=(1.4, 0, 0))
+    return [finds("intersecting", "Crate", "Lamp", depth=about(0.1))]
+
+
+@case()
+def a_scattered_collider_is_not_scenery():
+    collider = box("UCX_Rock")
+    collection("Library", collider)
+    scattered("Rocks", [(0, 0, 0)], collider), box("Crate", at=(0.5, 0, 0))
+    return []
