@@ -26,6 +26,11 @@ def expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return owner, np.arange(len(owner)) + np.repeat(starts - offsets(counts)[:-1], counts)
 
 
+def columns(places: Ints, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+    """The same places on the last axis of each array."""
+    return [array.take(places, axis=-1) for array in arrays]
+
+
 def run_starts(keys: NDArray[Any]) -> Ints:
     """Where each run of equal keys starts."""
     changes = np.ones(len(keys), dtype=bool)

@@ -15,14 +15,17 @@ from .catalogue import lineage
 from .contacts import Contacts
 from .convex.boxes import box_box, box_box_intersects
 from .convex.general import gjk_epa, gjk_intersects
+from .mesh import distance
 from .posed import Posed
-from .shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
+from .shapes import Box, Capsule, Convex, Cylinder, Mesh, Shape, Sphere
 
 ContactKernel: TypeAlias = Callable[[Posed, Posed], Contacts]
 OverlapKernel: TypeAlias = Callable[[Posed, Posed], Bools]
 
 # Enough rows to hide the cost of a NumPy call, and few enough for a kernel's arrays to stay in the cache.
 ROWS_AT_ONCE = 4096
+# An iteration's last few rows cost as much as its first thousand, so it pays to have fewer batches.
+ROWS_WHEN_ITERATING = 12288
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,14 @@ class Cell:
 
     signed_distance: ContactKernel
     intersects: OverlapKernel | None = None
+    rows_at_once: int = ROWS_AT_ONCE
 
     def hits(self, a: Posed, b: Posed) -> Bools:
         return self.intersects(a, b) if self.intersects else self.signed_distance(a, b).hits()
 
     def mirrored(self) -> Cell:
         """The same kernels for the same kinds in the other order."""
-        return Cell(lambda a, b: self.signed_distance(b, a).swapped(), lambda a, b: self.hits(b, a))
+        return Cell(lambda a, b: self.signed_distance(b, a).swapped(), lambda a, b: self.hits(b, a), self.rows_at_once)
 
 
 TABLE: dict[tuple[type, type], Cell] = {
@@ -46,8 +50,10 @@ TABLE: dict[tuple[type, type], Cell] = {
     (Sphere, Box): Cell(primitives.sphere_box),
     (Sphere, Cylinder): Cell(primitives.sphere_cylinder),
     (Capsule, Capsule): Cell(primitives.capsule_capsule),
-    (Box, Box): Cell(box_box, box_box_intersects),
-    (Convex, Convex): Cell(gjk_epa, gjk_intersects),
+    (Box, Box): Cell(box_box, box_box_intersects, ROWS_WHEN_ITERATING),
+    (Mesh, Mesh): Cell(distance.mesh_mesh, distance.mesh_mesh_intersects),
+    (Mesh, Convex): Cell(distance.mesh_convex, distance.mesh_convex_intersects),
+    (Convex, Convex): Cell(gjk_epa, gjk_intersects, ROWS_WHEN_ITERATING),
 }
 
 
@@ -100,11 +106,11 @@ def _batches(a: Posed, b: Posed) -> Iterator[tuple[Cell, Ints | slice]]:
     kinds_a, kinds_b = a.catalogue.kinds, b.catalogue.kinds
     if len(kinds_a) == len(kinds_b) == 1:
         cell = cell_for(kinds_a[0], kinds_b[0])
-        yield from ((cell, part) for part in chunks(len(a), ROWS_AT_ONCE))
+        yield from ((cell, part) for part in chunks(len(a), cell.rows_at_once))
         return
     served: dict[Cell, list[Ints]] = {}
     for code, rows in groups(a.catalogue.kind[a.ids] * len(kinds_b) + b.catalogue.kind[b.ids]):
         served.setdefault(cell_for(kinds_a[code // len(kinds_b)], kinds_b[code % len(kinds_b)]), []).append(rows)
     for cell, parts in served.items():
         rows = np.concatenate(parts)
-        yield from ((cell, rows[part]) for part in chunks(len(rows), ROWS_AT_ONCE))
+        yield from ((cell, rows[part]) for part in chunks(len(rows), cell.rows_at_once))

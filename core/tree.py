@@ -4,7 +4,7 @@ Leaves lie along a Morton curve. Node `2 * i` is leaf `i`, and node `2 * i + 1` 
 leaf `i + 1`. So leaves are the even nodes, and `node >> 1` is always one of a node's own leaves.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +27,7 @@ class Trees:
     children: Ints  # (2, n) The two nodes under branch `2 * i + 1`.
     spans: Ints  # (2, n) The first and the last leaf under it.
     roots: Ints
-    layers: list[Ints]  # The `i` of every branch, each layer above those before it.
+    layers: Sequence[Ints]  # The `i` of every branch, each layer above those before it.
 
     def fitted(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The corners of every node's box, (3, 2n), from those of the leaves in leaf order, (3, n)."""
@@ -80,12 +80,12 @@ def _morton_order(centres: Floats, starts: Ints, counts: Ints) -> tuple[Ints, In
         parted = np.flatnonzero((codes[1:] != codes[:-1]) & (run[1:] == run[:-1]))
         heights[places[parted]] = _top_bit(codes[parted] ^ codes[parted + 1]) + 64 * (_MAX_CUTS - cut)
 
-        firsts = run_starts(codes)
-        counts = np.diff(firsts, append=len(codes))
-        crowded = (counts > _CROWDED) & (size[run[firsts]] > 0)
+        leaders = run_starts(codes)
+        counts = np.diff(leaders, append=len(codes))
+        crowded = (counts > _CROWDED) & (size[run[leaders]] > 0)
         if not crowded.any():
             break
-        starts, counts = places[firsts[crowded]], counts[crowded]
+        starts, counts = places[leaders[crowded]], counts[crowded]
     return order, heights
 
 

@@ -1,55 +1,34 @@
 """One batch of pairs, taken from contact through evidence to a verdict."""
 
 from collections.abc import Generator
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .. import dispatch
 from ..arrays import Bools, Floats, Ints, marked, winners
 from ..contacts import Contacts
 from ..mesh.contacts import Contact, find_contact
-from ..mesh.depth import depth_of_buried, depth_of_sites
+from ..mesh.convexity import as_convex, is_convex, is_proxy
+from ..mesh.depth import depth_of
 from ..mesh.enclosure import is_duplicate, is_enclosed
 from ..mesh.flush import Pieces
 from ..mesh.gaps import surface_gaps
 from ..mesh.overlap import gather_evidence
 from ..mesh.pairs import Evidence, Pairs
-from ..mesh.placed import Placed
 from ..mesh.sites import Sites, find_sites
-from ..queries import signed_distance
-from ..shapes import Hull, Mesh, Shape
 from ..vectors import unit
 from .findings import Kind, Marks
-from .standins import Proxy, used_vertices
 from .verdicts import CLEAR, CODE, Verdicts, draw
-
-_hulls: WeakKeyDictionary[Mesh, Hull] = WeakKeyDictionary()
 
 
 def convex_contacts(pairs: Pairs, box_overlap: Floats) -> Contacts:
     """The exact signed distance of the convex pairs that need one. The other rows are left undecided."""
-    forest = pairs.a.forest
-    numbers = np.unique([pairs.a.mesh, pairs.b.mesh])
-    proxies = marked(numbers[[isinstance(forest.meshes[n], Proxy) for n in numbers.tolist()]], len(forest.meshes))
-    convex = proxies | forest.convex[: len(proxies)]
     # The surface of a round stand-in is only near the shape, so its gaps are taken from the shape too.
-    needed = (box_overlap > pairs.tolerance) | proxies[pairs.a.mesh] | proxies[pairs.b.mesh]
-    rows = np.flatnonzero(convex[pairs.a.mesh] & convex[pairs.b.mesh] & needed)
-    contacts = Contacts.undecided(len(pairs))
-    if len(rows):
-        a, b = pairs.a[rows], pairs.b[rows]
-        contacts[rows] = signed_distance(_convex_shapes(a), a.poses, _convex_shapes(b), b.poses)
-    return contacts
-
-
-def _convex_shapes(placed: Placed) -> list[Shape]:
-    def shape_of(mesh: Mesh) -> Shape:
-        if isinstance(mesh, Proxy):
-            return mesh.shape
-        return _hulls.get(mesh) or _hulls.setdefault(mesh, Hull(used_vertices(mesh)))
-
-    shapes = {number: shape_of(placed.forest.meshes[number]) for number in np.unique(placed.mesh).tolist()}
-    return [shapes[number] for number in placed.mesh.tolist()]
+    needed = (box_overlap > pairs.tolerance) | is_proxy(pairs.a) | is_proxy(pairs.b)
+    found = Contacts.undecided(len(pairs))
+    if len(rows := np.flatnonzero(needed & is_convex(pairs.a) & is_convex(pairs.b))):
+        found[rows] = dispatch.contacts(as_convex(pairs.a[rows]), as_convex(pairs.b[rows]))
+    return found
 
 
 def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None, None, Verdicts]:
@@ -108,18 +87,10 @@ def _measure_depths(verdicts: Verdicts, pairs: Pairs, sites: Sites, evidence: Ev
     if len(on_line := np.flatnonzero((crossing & exact.decided)[sites.row])):
         verdicts.point[:, sites.row[on_line]] = sites.point()[:, on_line]
 
-    estimated = sunk & ~exact.decided
-    if len((own := sites.of(estimated & crossing)).starts):
-        found = depth_of_sites(pairs, own)
-        verdicts.depth[found.row] = np.maximum(found.depth, evidence.depth[found.row])
-        verdicts.normal[:, found.row], verdicts.point[:, found.row] = -found.way_out, found.point
-        estimated[found.row] = False
-    for sides, sign in (pairs, -1), (pairs.swapped(), 1):
-        if len(rows := np.flatnonzero(estimated & (crossing | (verdicts.swapped == (sign > 0))))):
-            found = depth_of_buried(sides, rows)
-            found = found[(found.depth >= verdicts.depth[found.row]) | ~verdicts.normal[:, found.row].any(axis=0)]
-            verdicts.depth[found.row] = np.maximum(found.depth, verdicts.depth[found.row])
-            verdicts.normal[:, found.row], verdicts.point[:, found.row] = sign * found.way_out, found.point
+    if (estimated := sunk & ~exact.decided).any():
+        found = depth_of(pairs, sites.of(estimated & crossing), evidence, estimated)
+        verdicts.depth[found.row], verdicts.point[:, found.row] = found.depth, found.point
+        verdicts.normal[:, found.row] = -found.way_out
 
 
 def _measure_gaps(

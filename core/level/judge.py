@@ -11,7 +11,7 @@ from ..mesh.bvh import Forest
 from ..mesh.contacts import find_contact
 from ..mesh.overlap import gather_evidence
 from ..mesh.pairs import Pairs
-from ..mesh.placed import Placed, box_overlap, either
+from ..mesh.placed import Placed, box_overlap, smaller_first
 from ..shapes import Mesh
 from .examination import convex_contacts, examine
 from .precision import paired
@@ -67,7 +67,7 @@ class Judge:
             depth[rows], point[:, rows] = np.maximum(-exact.distance, 0), (exact.point_a + exact.point_b).T / 2
             if len(rest := np.flatnonzero(~exact.decided)):
                 own = pairs[rows[rest]]
-                contact = finish(_reporting(find_contact(own), 0))
+                contact = finish(find_contact(own))
                 evidence = gather_evidence(own, contact, np.ones(len(own), dtype=bool))
                 depth[rows[rest]], point[:, rows[rest]] = evidence.depth, evidence.point
         return Overlap(depth > pairs.tolerance, depth, point)
@@ -76,9 +76,8 @@ class Judge:
         self, a: Placed, b: Placed, tolerance: float | Floats, clearance: float | Floats = 0.0, touching: bool = False
     ) -> Task[Verdicts]:
         """Each pair's verdict. `touching` is told from clear only if it, or a clearance, is asked for."""
-        swapped = a.radius() > b.radius()
-        turn = np.flatnonzero(swapped)
-        pairs = paired(either(a, b, turn), either(b, a, turn), tolerance)
+        small, large, swapped = smaller_first(a, b)
+        pairs = paired(small, large, tolerance)
         clearance = np.broadcast_to(clearance, len(a))
         reach = np.where((clearance > 0) | touching, clearance, -1.0)
         overlaps = box_overlap(pairs.a, pairs.b)
@@ -95,8 +94,8 @@ class Judge:
         copied = (source != close) & (verdicts.kind[source] != CLEAR)
         verdicts[close[copied]] = verdicts[source[copied]]
         verdicts.carry(close[copied], pairs.a[source[copied]], pairs.a[close[copied]])
-        verdicts.swapped[turn] ^= True
-        verdicts.normal[:, turn] *= -1
+        verdicts.swapped[swapped] ^= True
+        verdicts.normal[:, swapped] *= -1
         return verdicts
 
 

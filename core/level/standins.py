@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, Ints, chunks
+from ..arrays import Floats, chunks
 from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
 from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
+from ..mesh.convexity import Proxy, used_vertices
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
 from .bodies import Level
 from .options import Options, StandIn
@@ -23,15 +24,6 @@ _COARSEST, _FINEST = 4.0**-3, 4.0**-7
 _EVEN_SCALE = 1e-5
 _FLATTEST = 1e-6
 _HULLS_AT_ONCE = 200
-
-
-class Proxy(Mesh):
-    """The surface of a convex shape, in the same frame."""
-
-    def __init__(self, shape: Shape, vertices: Floats, triangles: Ints) -> None:
-        # A line or a point has no faces, and a mesh needs one.
-        super().__init__(vertices, triangles if np.size(triangles) else [[0, len(vertices) - 1, 0]])
-        self.shape = shape
 
 
 @dataclass(frozen=True)
@@ -89,17 +81,12 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
     return StandIns(meshes, level.poses @ offsets, offsets, warnings)
 
 
-def used_vertices(mesh: Mesh) -> Floats:
-    """The vertices less the loose ones, which are not drawn."""
-    return mesh.vertices[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.vertices)) > 0]
-
-
 def _fitted(mesh: Mesh, kind: StandIn, pose: Floats) -> tuple[Shape, Floats]:
     """A primitive, and its pose in the mesh's frame."""
     if kind is StandIn.AABB:
         points = pose[:3, :3] @ used_vertices(mesh).T
         low, high = points.min(axis=1), points.max(axis=1)
-        offset = np.eye(4)
+        offset: Floats = np.eye(4)
         offset[:3, :3] = np.linalg.pinv(pose[:3, :3])
         offset[:3, 3] = offset[:3, :3] @ (low + high) / 2
         return Box((high - low) / 2), offset

@@ -37,7 +37,8 @@ class Verdicts(Table):
     @classmethod
     def clear(cls, count: int) -> Verdicts:
         kind, swapped, marks = np.full(count, CLEAR), np.zeros(count, dtype=bool), np.full(count, _NO_MARKS)
-        return cls(kind, swapped, *np.full((3, count), np.nan), *np.zeros((2, 3, count)), marks)
+        (depth, distance, area), (point, normal) = np.full((3, count), np.nan), np.zeros((2, 3, count))
+        return cls(kind, swapped, depth, distance, area, point, normal, marks)
 
     def __setitem__(self, rows: Ints, other: Verdicts) -> None:
         for field in fields(self):

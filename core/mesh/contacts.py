@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table
+from ..arrays import Bools, Floats, Ints, Table, columns
 from ..vectors import cross, dot, length
 from .flush import PARALLEL, Patches
 from .pairs import Pairs
@@ -90,18 +90,16 @@ def _test(pairs: Pairs, items: Ints, patches: Patches) -> tuple[Close, Seams]:
     gap = np.maximum(low, -high).max(axis=0)
 
     near = np.flatnonzero(gap <= tolerance)
-    close = Close(*(each.take(near, axis=-1) for each in (rows, items[1:].astype(np.int32), low < -tolerance / 2)))
+    close = Close(*columns(near, rows, items[1:].astype(np.int32), low < -tolerance / 2))
 
     parallel = np.flatnonzero((gap <= flush) & (dot(normals[:, 0], normals[:, 1]) > PARALLEL))
     if len(parallel):
-        patches.add(*(each.take(parallel, axis=-1) for each in (items, a, b, normals[:, 1])))
+        patches.add(*columns(parallel, items, a, b, normals[:, 1]))
 
     # A corner that is flush with a plane is put on it, so that rounding does not make a touch cross.
     snap = np.minimum(flush, tolerance / 2)
     meeting = np.flatnonzero((gap <= snap) & (np.maximum(high, -low).min(axis=0) > snap))
-    items, a, b, normals, heights, snap = (
-        each.take(meeting, axis=-1) for each in (items, a, b, normals, heights, snap)
-    )
+    items, a, b, normals, heights, snap = columns(meeting, items, a, b, normals, heights, snap)
     heights *= np.abs(heights) > snap
     along = cross(normals[:, 0], normals[:, 1])
     sines = length(along)

@@ -5,15 +5,15 @@ best of a few trial moves. Rays along it, from the deepest vertices of each mesh
 give the site's depth. A pair is as deep as its deepest site.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table, expand, fingerprints, greatest, numbered, run_starts, winners
-from ..vectors import cross, dot, length, unit
-from .enclosure import sample_vertices
+from ..arrays import Bools, Floats, Ints, Table, expand, fingerprints, greatest, marked, numbered, run_starts, winners
+from ..vectors import cross, dot, length, ratio, unit
+from .enclosure import sample_triangles
 from .extremes import Region
-from .pairs import Pairs
+from .pairs import Evidence, Pairs
 from .placed import Placed
 from .points import cast, first_hits, inside, nearest, slant
 from .sites import Sites
@@ -32,8 +32,21 @@ class Depths(Table):
     point: Floats
 
 
-def depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
-    """The deepest site of each pair that has one."""
+def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> Depths:
+    """The depth of each pair that is `asked`: that of its deepest site, or without one, of what is buried."""
+    rows = np.flatnonzero(asked)
+    found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), evidence.point[:, rows])]
+    if len(sites.starts):
+        found.append(_depth_of_sites(pairs, sites))
+    if len(buried := np.flatnonzero(asked & ~marked(sites.row, len(pairs)))):
+        of_b = _depth_of_buried(pairs.swapped(), buried)
+        found += [_depth_of_buried(pairs, buried), replace(of_b, way_out=-of_b.way_out)]
+    deepest = Depths.joined(found)
+    deepest = deepest[winners(deepest.row, deepest.depth, len(pairs))]
+    return replace(deepest, depth=np.maximum(deepest.depth, evidence.depth[rows]))
+
+
+def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
     gauge = _Gauge(pairs, sites)
     count = len(sites.starts)
     depth, axis = np.full(count, np.inf), sites.axis()
@@ -52,16 +65,21 @@ def depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
     if len(rest := np.flatnonzero(np.isinf(depth))):
         way_out[:, rest], bound = _best_trial(gauge, rest)
         depth[rest] = np.minimum(np.abs(gauge.measure(rest, way_out[:, rest])), bound)
-    return Depths(sites.row, depth, way_out, sites.point())[winners(sites.row, depth, len(pairs))]
+    return Depths(sites.row, depth, way_out, sites.point())
 
 
-def depth_of_buried(pairs: Pairs, rows: Ints) -> Depths:
-    """How far a's deepest vertex is from the surface of b's solid, for those of `rows` that have one in it."""
-    rows, points = sample_vertices(pairs.a, rows, _BURIED_SAMPLES)
+def _depth_of_buried(pairs: Pairs, rows: Ints) -> Depths:
+    """How far a's deepest vertex or face is from the surface of b's solid, for those of `rows` that have one in it."""
+    rows = rows[pairs.b.forest.solid[pairs.b.mesh[rows]]]
+    owner, points = Region.whole(pairs.a).lowest(
+        np.repeat(rows, 6), np.tile(np.hstack([np.eye(3), -np.eye(3)]), len(rows))
+    )
+    face_rows, corners = sample_triangles(pairs.a, rows, _BURIED_SAMPLES)
+    rows, points = np.concatenate([rows[owner // 6], face_rows]), np.hstack([points, corners.mean(axis=1)])
     buried = inside(pairs.b, rows, points)
     rows, points = rows[buried], points[:, buried]
     found = nearest(pairs.b, rows, points)
-    return Depths(rows, found.distance, unit(found.point - points), points)[winners(rows, found.distance, len(pairs))]
+    return Depths(rows, found.distance, unit(found.point - points), points)
 
 
 class _Gauge:
@@ -100,7 +118,7 @@ class _Gauge:
         owner, places = expand(self.sites.starts[chosen], self.sites.counts[chosen])
         cosines = np.abs(dot(self.sites.seams.normals[:, 1].take(places, axis=1), directions.take(owner, axis=1)))
         least = np.clip(np.minimum.reduceat(cosines, run_starts(owner)), 1e-6, 1)
-        return np.sqrt(1 - least**2) / least
+        return ratio(np.sqrt(1 - least**2), least)
 
     def _rise(
         self, own: Region, other: Placed, chosen: Ints, up: Floats, low: Floats, high: Floats, lowest: Floats

@@ -16,12 +16,17 @@ _TRIANGLES_AT_ONCE = 100_000
 _BESIDE = 3  # In flush distances: how far in front of b a probe beside a seam is put.
 
 
-def sample_vertices(placed: Placed, rows: Ints, most: int) -> tuple[Ints, Floats]:
-    """Up to `most` vertices of each of these rows' meshes, spread over it."""
-    first, count = placed.forest.vertices_of(placed.root[rows])
+def sample_triangles(placed: Placed, rows: Ints, most: int) -> tuple[Ints, Floats]:
+    """Up to `most` triangles of each of these rows' meshes, spread over it: their rows, and their corners."""
+    first, count = placed.forest.ranges[:, placed.mesh[rows]]
     taken = np.minimum(count, most)
     owner, step = expand(np.zeros_like(taken), taken)
-    return rows[owner], placed.vertices(rows[owner], first[owner] + step * count[owner] // taken[owner])
+    return rows[owner], placed.corners(rows[owner], first[owner] + step * count[owner] // taken[owner])
+
+
+def _glance(placed: Placed, asked: Bools) -> tuple[Ints, Floats]:
+    rows, corners = sample_triangles(placed, np.flatnonzero(asked), _GLANCE)
+    return rows, corners[:, 0]
 
 
 def is_duplicate(pairs: Pairs, rows: Ints) -> Bools:
@@ -32,7 +37,7 @@ def is_duplicate(pairs: Pairs, rows: Ints) -> Bools:
         same[own[~within(sides.b, own, points, sides.flush[own])]] = False
 
     for sides in pairs, pairs.swapped():
-        refute(sides, *sample_vertices(sides.a, np.flatnonzero(same), _GLANCE))
+        refute(sides, *_glance(sides.a, same))
     copies = (pairs.a.mesh == pairs.b.mesh) & (pairs.a.linear == pairs.b.linear).all(axis=(0, 1))
     for sides in pairs, pairs.swapped():
         rows = np.flatnonzero(same & ~(copies & (pairs.a.origin == pairs.b.origin).all(axis=0)))
@@ -55,7 +60,7 @@ def is_enclosed(pairs: Pairs, contact: Contact, rows: Ints, *, swap: bool = Fals
         out = ~inside(pairs.b, own, points)
         enclosed[own[out][~within(pairs.b, own[out], points[:, out], pairs.flush[own[out]])]] = False
 
-    refute(*sample_vertices(pairs.a, np.flatnonzero(enclosed), _GLANCE))
+    refute(*_glance(pairs.a, enclosed))
     if not enclosed.any():
         return enclosed
     # What is not near b's surface is on the same side of it as its shell's other points.

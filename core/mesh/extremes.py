@@ -40,7 +40,7 @@ class Region:
         halves = radius / placed.pitch.take(rows, axis=1)
 
         def is_patch(queries: Ints, nodes: Ints) -> Bools:
-            small: Bools = (3 * forest.boxes.take(nodes, axis=1)[3:] <= halves[:, queries]).all(0)
+            small: Bools = (3 * forest.boxes.take(nodes, axis=1)[3:] - halves[:, queries]).max(axis=0) <= 0
             return small
 
         meets = box_test(placed, rows, centres, halves)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table, greatest
+from ..arrays import Bools, Floats, Ints, Table, columns, greatest
 from ..vectors import cross, dot, length, ratio, unit
 from .pairs import Pairs
 from .placed import Placed
@@ -59,8 +59,8 @@ class Patches:
         a_in_b, b_in_a = (dot(x[:, None] - y[:, :, None], inward_normals(y)[:, :, None]) for x, y in ((a, b), (b, a)))
         width = np.minimum(a_in_b.max(axis=1), b_in_a.max(axis=1)).min(axis=0)
         kept = np.flatnonzero(width > 0)
-        items, origin, a, b, heights, normals, a_in_b, b_in_a, width = (
-            each.take(kept, axis=-1) for each in (items, origin, a, b, heights, normals, a_in_b, b_in_a, width)
+        items, origin, a, b, heights, normals, a_in_b, b_in_a, width = columns(
+            kept, items, origin, a, b, heights, normals, a_in_b, b_in_a, width
         )
         rows = items[0]
 
@@ -73,7 +73,7 @@ class Patches:
         areas = length(cross(starts - centre[:, None], ends - centre[:, None])) / 2 * used
 
         share, strip = _flush_part(a, heights, starts, used, self._pairs.flush[rows])
-        creases = np.vstack([_creases(self._pairs.a, rows, items[1]), _creases(self._pairs.b, rows, items[2])])
+        creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < _CREASE
         border = (length(ends - starts) * (used & creases)).sum(axis=0)
         pieces = Pieces(
             rows, areas.sum(axis=0) * share, np.minimum(width, strip), border, centre + origin[:, 0], normals
@@ -104,10 +104,6 @@ def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush:
     whole = (low >= -flush) & (high <= flush)
     band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (length(gradient) < _FLICKERING_SLOPE)
     return np.where(whole, 1.0, ratio(band, high - low)), np.where(whole, np.inf, ratio(band, length(gradient)))
-
-
-def _creases(placed: Placed, rows: Ints, triangles: Ints) -> Bools:
-    return bends(placed, rows, triangles) < _CREASE
 
 
 def bends(placed: Placed, rows: Ints, triangles: Ints) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..vectors import cross, dot, length, ratio, turned, unit
 from .bvh import Forest
 
@@ -66,7 +66,8 @@ class Placed:
         """A vector is at least this share as long as its local components times `pitch`: 1 unless sheared."""
         x, y, z = self.inverse * self.pitch[:, None]
         xy, yz, zx = np.abs(dot(x, y)), np.abs(dot(y, z)), np.abs(dot(z, x))
-        return 1 / np.sqrt(1 + xy + yz + zx - np.minimum(np.minimum(xy, yz), zx))
+        share: Floats = 1 / np.sqrt(1 + xy + yz + zx - np.minimum(np.minimum(xy, yz), zx))
+        return share
 
     def box(self) -> tuple[Floats, Floats]:
         """The box around each mesh, turned with it: its centre, (3, n), and half edges, (3, 3, n) as columns."""
@@ -101,13 +102,15 @@ class Placed:
         return normals
 
 
-def either(first: Placed, second: Placed, use_second: Ints) -> Placed:
-    """The rows of `first`, with those named taken from `second` instead."""
-    parts = []
-    for name in "mesh", "linear", "origin", "inverse", "handedness", "pitch":
-        parts.append(getattr(first, name).copy())
-        parts[-1][..., use_second] = getattr(second, name)[..., use_second]
-    return Placed(first.forest, *parts)
+def smaller_first(a: Placed, b: Placed) -> tuple[Placed, Placed, Bools]:
+    """The smaller mesh of each pair, the larger, and where b is the smaller."""
+    swapped = a.radius() > b.radius()
+    names = "mesh", "linear", "origin", "inverse", "handedness", "pitch"
+    small, large = (
+        Placed(a.forest, *(np.where(swapped, getattr(other, name), getattr(own, name)) for name in names))
+        for own, other in ((a, b), (b, a))
+    )
+    return small, large, swapped
 
 
 def box_overlap(a: Placed, b: Placed) -> Floats:

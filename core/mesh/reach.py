@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks, numbered
+from ..arrays import Bools, Floats, Ints, chunks, numbered, winners
 from ..tree import gathered
 from ..vectors import turned
 from .contacts import Close
 from .flush import Pieces
 from .pairs import Evidence, Pairs
 from .placed import Placed
-from .points import inside, nearest, nearest_among
+from .points import cast, first_hits, inside, nearest, nearest_among
 from .search import box_test, descend, near_points
 
 _PROBES_AT_ONCE = 50_000
@@ -39,7 +39,15 @@ def reach_under_patches(pairs: Pairs, pieces: Pieces, evidence: Evidence) -> Non
     held = np.ones(len(rows), dtype=bool)
     for side in pairs.a, pairs.b:
         held[held] = sunk(side, rows[held], centres[:, held], _BALL * tolerance[held])
-    evidence.add(rows[held], 2 * _BALL * tolerance[held], centres[:, held])
+    rows, centres = rows[held], centres[:, held]
+    inward, best = -pieces.normal[:, held], winners(rows, pieces.area[held], len(pairs))
+    rows, centres, inward = rows[best], centres[:, best], inward[:, best]
+    # They share the volume down to where the first of them ends.
+    depth = np.full(len(rows), np.inf)
+    for side in pairs.a, pairs.b:
+        exits = first_hits(cast(side, rows, centres, inward, depth), len(rows))
+        depth[exits.ray] = exits.distance
+    evidence.add(rows, np.where(np.isinf(depth), 0, depth) + _BALL * pairs.tolerance[rows] + pairs.flush[rows], centres)
 
 
 def sunk(placed: Placed, rows: Ints, points: Floats, depth: Floats) -> Bools:

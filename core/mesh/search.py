@@ -44,7 +44,7 @@ def box_test(placed: Placed, rows: Ints, centres: Floats, halves: Floats) -> Cal
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
         own, box = query.take(queries, axis=1), placed.forest.boxes.take(nodes, axis=1)
-        inside: Bools = (np.abs(own[:3] - box[:3]) <= own[3:] + box[3:]).all(axis=0)
+        inside: Bools = (np.abs(own[:3] - box[:3]) - own[3:] - box[3:]).max(axis=0) <= 0
         return inside
 
     return meets

@@ -43,7 +43,8 @@ def nearest_on_triangles(corners: Floats, points: Floats) -> Floats:
 
 def nearest_between(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """The nearest points of each pair of triangles; one point, twice, where they meet."""
-    on_a, on_b = [], []
+    on_a: list[Floats] = []
+    on_b: list[Floats] = []
     edges_a, edges_b = edges_of(a), edges_of(b)
     for k in range(3):
         # Where an edge meets the other's plane covers the pairs that cross; its ends cover the rest.

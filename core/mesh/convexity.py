@@ -1,0 +1,48 @@
+"""Meshes that are convex shapes, and so have exact answers."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..posed import Posed, catalogue_of
+from ..shapes import Hull, Mesh, Shape
+from .placed import Placed
+
+_hulls: WeakKeyDictionary[Mesh, Hull] = WeakKeyDictionary()
+
+
+class Proxy(Mesh):
+    """The surface of a convex shape, in the same frame."""
+
+    def __init__(self, shape: Shape, vertices: Floats, triangles: Ints) -> None:
+        # A line or a point has no faces, and a mesh needs one.
+        super().__init__(vertices, triangles if np.size(triangles) else [[0, len(vertices) - 1, 0]])
+        self.shape = shape
+
+
+def used_vertices(mesh: Mesh) -> Floats:
+    """The vertices less the loose ones, which are not drawn."""
+    return mesh.vertices[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.vertices)) > 0]
+
+
+def is_proxy(placed: Placed) -> Bools:
+    numbers, rows = np.unique(placed.mesh, return_inverse=True)
+    return np.array([isinstance(placed.forest.meshes[number], Proxy) for number in numbers.tolist()], dtype=bool)[rows]
+
+
+def is_convex(placed: Placed) -> Bools:
+    return placed.forest.convex[placed.mesh] | is_proxy(placed)
+
+
+def as_convex(placed: Placed) -> Posed:
+    """The same rows as convex shapes, for the dispatch table."""
+    numbers, rows = np.unique(placed.mesh, return_inverse=True)
+    catalogue, ids = catalogue_of("meshes", [_shape_of(placed.forest.meshes[number]) for number in numbers.tolist()])
+    return Posed(catalogue, ids[rows], placed.linear, placed.origin)
+
+
+def _shape_of(mesh: Mesh) -> Shape:
+    if isinstance(mesh, Proxy):
+        return mesh.shape
+    return _hulls.get(mesh) or _hulls.setdefault(mesh, Hull(used_vertices(mesh)))

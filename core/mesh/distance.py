@@ -1,0 +1,171 @@
+"""The cells of the dispatch table that hold a mesh.
+
+Gaps are exact. So are depths where the mesh is a convex solid; other depths are the estimate of `core.mesh.depth`.
+"""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, chunks, marked, winners
+from ..contacts import Contacts
+from ..convex.general import gjk_epa
+from ..convex.surface import tessellate
+from ..level.tasks import finish
+from ..posed import Posed, catalogue_of
+from ..shapes import Hull, Mesh
+from ..vectors import dot, length, turned, unit
+from .bvh import Forest
+from .contacts import find_contact
+from .convexity import Proxy, as_convex, is_convex
+from .depth import depth_of
+from .gaps import surface_gaps
+from .overlap import gather_evidence
+from .pairs import Pairs
+from .placed import Placed, smaller_first
+from .points import inside, nearest
+from .reach import shell_points
+from .search import box_test, descend
+from .sites import find_sites
+
+# As shares of the smaller shape's radius: a gap that is only rounding, the least depth that is told from a touch,
+# and how closely a curved shape is followed when its depth in a concave mesh is estimated.
+_ROUNDING = 1e-11
+_LEAST_DEPTH = 1e-6
+_SAG = 1e-3
+_TRIANGLES_AT_ONCE = 4096
+_UNIT_TRIANGLE, _ = catalogue_of("triangle", Hull([[0, 0, 0], [1, 0, 0], [0, 1, 0]]))
+
+
+def mesh_mesh(a: Posed, b: Posed) -> Contacts:
+    first, second = _placed(a, b)
+    gaps = surface_gaps(first, second, np.full(len(a), np.inf))
+    found = Contacts.along(_or_up(gaps.on_b - gaps.on_a), gaps.distance, gaps.on_a)
+    met = np.flatnonzero((gaps.distance <= _rounding(first, second)) | _one_holds_the_other(first, second))
+    found.distance[met], found.point_b[met] = 0.0, found.point_a[met]
+    _deepen(found, met, first[met], second[met])
+    return found
+
+
+def mesh_mesh_intersects(a: Posed, b: Posed) -> Bools:
+    first, second = _placed(a, b)
+    touch = np.isfinite(surface_gaps(first, second, _rounding(first, second)).distance)
+    return touch | _one_holds_the_other(first, second)
+
+
+def mesh_convex(a: Posed, b: Posed) -> Contacts:
+    (meshes,) = _placed(a)
+    found = _nearest_triangles(meshes, b)
+    buried = _holds(meshes, b) & (found.distance > 0)
+    found.distance[buried], found.point_b[buried] = 0.0, found.point_a[buried]
+    if len(met := np.flatnonzero(found.distance <= 0)):
+        shapes = b[met].shapes
+        sizes = length(b[met].size) + b.catalogue.radius[b.ids[met]]
+        surfaces = {
+            shape: Proxy(shape, *tessellate(shape, _SAG * size))
+            for shape, size in dict(zip(shapes, sizes, strict=True)).items()
+        }
+        numbers = meshes.forest.add(surfaces[shape] for shape in shapes)
+        _deepen(found, met, meshes[met], Placed.at(meshes.forest, numbers, b[met].poses))
+    return found
+
+
+def mesh_convex_intersects(a: Posed, b: Posed) -> Bools:
+    (meshes,) = _placed(a)
+    hit = _holds(meshes, b)
+    for rows, triangles in _triangles_near(meshes, b, np.zeros(len(a))):
+        rows, triangles = rows[~hit[rows]], triangles[~hit[rows]]
+        hit[rows[_against_triangles(meshes, b, rows, triangles).hits()]] = True
+    return hit
+
+
+def _placed(*sides: Posed) -> list[Placed]:
+    forest = Forest()
+    return [Placed.at(forest, forest.add(cast(list[Mesh], side.shapes)), side.poses) for side in sides]
+
+
+def _rounding(a: Placed, b: Placed) -> Floats:
+    far = np.maximum(np.abs(a.origin), np.abs(b.origin)).max(axis=0) + np.maximum(a.radius(), b.radius())
+    return np.add(_ROUNDING * np.minimum(a.radius(), b.radius()), 16 * np.spacing(far), dtype=np.float64)
+
+
+def _or_up(directions: Floats) -> Floats:
+    return unit(np.where(directions.any(axis=0), directions, [[0], [0], [1]]))
+
+
+def _one_holds_the_other(a: Placed, b: Placed) -> Bools:
+    held = np.zeros(len(a), dtype=bool)
+    for inner, outer in (a, b), (b, a):
+        rows, points = shell_points(inner, np.arange(len(a)), outer)
+        held[rows[inside(outer, rows, points)]] = True
+    return held
+
+
+def _holds(meshes: Placed, convex: Posed) -> Bools:
+    return inside(meshes, np.arange(len(meshes)), convex.support(_or_up(np.zeros((3, len(meshes))))))
+
+
+def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
+    """Give the rows that meet their depth, where it is greater than the one they have."""
+    convex = is_convex(a) & is_convex(b)
+    if len(exact := np.flatnonzero(convex)):
+        found[rows[exact]] = gjk_epa(as_convex(a[exact]), as_convex(b[exact]))
+    if not len(rest := np.flatnonzero(~convex)):
+        return
+    small, large, swapped = smaller_first(a[rest], b[rest])
+    least = _LEAST_DEPTH * small.radius() + _rounding(small, large)
+    pairs = Pairs(small, large, least, least / 4)
+    contact = finish(find_contact(pairs))
+    evidence = gather_evidence(pairs, contact, np.ones(len(pairs), dtype=bool))
+    deep = evidence.depth > least
+    depths = depth_of(pairs, find_sites(pairs, contact.seams, deep), evidence, deep)
+    depths = depths[depths.depth > -found.distance[rows[rest[depths.row]]]]
+    normals = _or_up(depths.way_out * np.where(swapped[depths.row], 1, -1))
+    found[rows[rest[depths.row]]] = Contacts.along(normals, -depths.depth, depths.point + normals * depths.depth / 2)
+
+
+def _nearest_triangles(meshes: Placed, convex: Posed) -> Contacts:
+    """The signed distance of each shape from the triangle that it is nearest to, or deepest in."""
+    everyone = np.arange(len(meshes))
+    found = _against_triangles(meshes, convex, everyone, nearest(meshes, everyone, convex.centre).triangle)
+    for rows, triangles in _triangles_near(meshes, convex, np.maximum(found.distance, 0)):
+        some = _against_triangles(meshes, convex, rows, triangles)
+        decided = found.decided & ~marked(rows[~some.decided], len(meshes))
+        best = winners(rows, -some.distance, len(meshes))
+        best = best[some.distance[best] < found.distance[rows[best]]]
+        found[rows[best]] = Contacts.along(some.normal[best].T, some.distance[best], some.point_a[best].T)
+        found.decided[:] = decided
+    return found
+
+
+def _triangles_near(meshes: Placed, convex: Posed, margin: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """Chunks of rows and triangles, among them all that are within `margin` of the row's shape."""
+    everyone = np.arange(len(meshes))
+    # The shape's box in the mesh's frame.
+    low, high = (
+        np.array([dot(axis, convex.support(side * unit(axis)) - meshes.origin) for axis in meshes.inverse])
+        for side in (-1, 1)
+    )
+    in_box = box_test(
+        meshes, everyone, meshes.to_world(everyone, (low + high) / 2), (high - low) / 2 + margin / meshes.pitch
+    )
+
+    def meets(rows: Ints, nodes: Ints) -> Bools:
+        box = meshes.forest.boxes.take(nodes, axis=1)
+        centres = meshes.to_world(rows, box[:3])
+        toward = _or_up(centres - convex.centre[:, rows])
+        extent = dot(np.abs(turned(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
+        return in_box(rows, nodes) & (dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows])
+
+    for rows, nodes in descend(meshes.forest, meshes.root, meets):
+        yield from ((rows[part], nodes[part] >> 1) for part in chunks(len(rows), _TRIANGLES_AT_ONCE))
+
+
+def _against_triangles(meshes: Placed, convex: Posed, rows: Ints, triangles: Ints) -> Contacts:
+    """A triangle is the unit triangle in an affine pose."""
+    if not len(rows):
+        return Contacts.undecided(0)
+    corners = meshes.corners(rows, triangles)
+    linear = np.roll(corners - corners[:, :1], -1, axis=1)
+    return gjk_epa(Posed(_UNIT_TRIANGLE, np.zeros(len(rows), dtype=np.intp), linear, corners[:, 0]), convex[rows])
