@@ -72,5 +72,9 @@ def add_instancers(movers: Movers, scene: bpy.types.Scene, bodies: list[Body]) -
     for name, obj in scene_objects(scene).items():
         if obj.instance_collection:
             movers.inherit(name, members_of(obj.instance_collection))
+    # A source has its plain name, which objects from several libraries may share.
+    namesakes: dict[str, set[str]] = {}
+    for obj in bpy.data.objects:
+        namesakes.setdefault(obj.name, set()).add(name_of(obj))
     for instancer, source in {(body.object, body.source) for body in bodies if body.source}:
-        movers.inherit(instancer, {source})
+        movers.inherit(instancer, namesakes[source])
