@@ -113,7 +113,7 @@ def _add_reporting(add: Callable[..., object]) -> None:
 
 
 def _add_running(add: Callable[..., object]) -> None:
-    add("--jobs", "-j", type=_count, default=1, metavar="N", help="worker processes (default: 1)")
+    add("--jobs", "-j", type=_count, metavar="N", help="worker processes (default: 1)")
     add("--timeout", type=_seconds, metavar="S", help="give up on a file after this many seconds")
     add("--scheduler", metavar="ADDRESS", help="send the files to this Dask cluster")
     add("--run-scripts", action="store_true", help="let .blend files run their scripts; only for files you trust")

@@ -87,8 +87,8 @@ def _outcomes(
         yield from run_on_cluster(jobs, arguments.scheduler)
     elif not _has_blender():
         raise CheckError(NO_BLENDER)
-    elif len(jobs) > 1 or arguments.timeout or jobs[0].name.lower().endswith(FRAGILE):
-        yield from run_in_workers(jobs, arguments.jobs)
+    elif len(jobs) > 1 or arguments.jobs or arguments.timeout or jobs[0].name.lower().endswith(FRAGILE):
+        yield from run_in_workers(jobs, arguments.jobs or 1)
     else:
         from .checking import run_job  # This loads Blender, which a process that only directs workers can spare.
 

@@ -32,9 +32,8 @@ def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
         jobs.insert(0, replace(common, changes={"sweep": True} | common.changes))
     if not jobs:
         levels = [_open_file()]
-        # Only a file that is opened again can be given up on.
-        source = levels[0] if arguments.timeout or arguments.scheduler or arguments.run_scripts else Source.OPEN_FILE
-        jobs = [replace(common, name=str(levels[0]), source=source)]
+        reopen = arguments.jobs or arguments.timeout or arguments.scheduler or arguments.run_scripts
+        jobs = [replace(common, name=str(levels[0]), source=levels[0] if reopen else Source.OPEN_FILE)]
     require_safe_outputs(arguments, levels)
     if arguments.baseline:
         accepted = Baseline.read(arguments.baseline).for_levels([job.name for job in jobs])
