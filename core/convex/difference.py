@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..posed import Cores, Posed
 from ..vectors import length
 
@@ -33,6 +33,11 @@ class Difference:
         scale = a.reach + b.reach + length(offset)
         curved = sum(side.reach * (side.catalogue.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
         return cls(a.cores, b.cores, offset, scale, PRECISION * scale + CURVED_PRECISION * curved)
+
+    @property
+    def curved(self) -> Bools:
+        """Where the difference may be something other than a polytope."""
+        return self.tolerance > PRECISION * self.scale
 
     def __len__(self) -> int:
         return len(self.scale)

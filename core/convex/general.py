@@ -9,10 +9,11 @@ from .difference import Difference
 from .epa import epa
 from .gjk import Nearest, gjk
 from .polish import polish
+from .tiling import tile
 
 # Bounds that rounding keeps from meeting still decide a row if they are this close, as a share of the pair's size.
 ACCEPTED = 1e-8
-# The same for the lower bound on a depth that EPA ran out of steps on, whose upper bound is then polished.
+# The same for the lower bound on a curved overlap that EPA ran out of steps on, as a share of its polished depth.
 ACCEPTED_WHEN_CONCENTRIC = 0.05
 # To find where two shapes touch, they are set this share of their size apart.
 HAIR = 1e-7
@@ -62,12 +63,15 @@ def touching_point(pairs: Difference, normal: Floats, depth: Floats) -> Floats:
 
 def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, Floats, Floats, Bools]:
     depth = epa(pairs, nearest, rows)
-    concentric = np.flatnonzero(depth.exhausted)
+    allowed = ACCEPTED * pairs.scale
+    unsolved = ~depth.located & (depth.upper - depth.lower > allowed)
+    tile(pairs, np.flatnonzero(unsolved & ~pairs.curved), depth, allowed)
+    concentric = np.flatnonzero(depth.exhausted & pairs.curved)
     if concentric.size:
         polished = polish(pairs[concentric], depth.normal[:, concentric], depth.upper[concentric])
         depth.normal[:, concentric], depth.upper[concentric] = polished
+        allowed[concentric] += ACCEPTED_WHEN_CONCENTRIC * depth.upper[concentric]
     lost = np.flatnonzero(~depth.located)
     if lost.size:
         depth.point_a[:, lost] = touching_point(pairs[lost], depth.normal[:, lost], depth.upper[lost])
-    allowed = np.maximum(ACCEPTED * pairs.scale, ACCEPTED_WHEN_CONCENTRIC * depth.upper * depth.exhausted)
     return depth.normal, -depth.upper, depth.point_a, depth.located | (depth.upper - depth.lower <= allowed)

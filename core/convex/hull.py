@@ -11,7 +11,8 @@ from ..arrays import Floats, Ints, groups, offsets, weighted_chunks
 from ..posed import posed_pairs
 from ..shapes import Hull, Sphere
 from ..vectors import dot, length
-from .general import gjk_epa
+from .difference import Difference
+from .gjk import gjk
 from .quickhull import GRID, Quickhull
 
 # A cloud is flat, or a line, if it is no thicker than this share of its length...
@@ -143,7 +144,7 @@ def _start(cloud: Floats) -> _Start:
 def _overhang(vertices: Floats, points: Floats) -> float:
     poses = np.tile(np.eye(4), (len(points), 1, 1))
     poses[:, :3, 3] = points
-    return float(gjk_epa(*posed_pairs(Hull(vertices), np.eye(4), Sphere(0), poses)).distance.max())
+    return float(gjk(Difference.of(*posed_pairs(Hull(vertices), np.eye(4), Sphere(0), poses))).upper.max())
 
 
 def _enlarged(vertices: Floats, grid: Floats, growing: Quickhull) -> Floats:
