@@ -63,6 +63,11 @@ def _note_edited(item: Any, _context: bpy.types.Context) -> None:
     mark_revised(settings_of(item.id_data))
 
 
+def _shape_chosen(obj: bpy.types.Object, _context: bpy.types.Context) -> None:
+    # Blender tells of a script's change to a property only if asked to, and live mode must hear of it.
+    obj.update_tag(refresh={"OBJECT"})
+
+
 def mark_revised(settings: Any) -> None:
     settings.version = FORMAT_VERSION
     settings.revision = uuid.uuid4().hex
@@ -180,7 +185,7 @@ def attached() -> list[tuple[type, str, Any]]:
         (
             bpy.types.Object,
             "collision_check_shape",
-            _stored(EnumProperty, "Shape", shape, items=choices.OBJECT_SHAPES, default="SCENE"),
+            _stored(EnumProperty, "Shape", shape, items=choices.OBJECT_SHAPES, default="SCENE", update=_shape_chosen),
         ),
         (bpy.types.Object, "collision_check_id", _stored(StringProperty, "Identity", identity, options={"HIDDEN"})),
     ]

@@ -1,9 +1,47 @@
 """Adds the interface to Blender, and removes every trace of it."""
 
+from typing import Any
+
+import bpy
+
+from . import jobs, keymap, preferences, translations, view, watch
+from .drawing.icons import icons
+from .operators import checking, files, fixing, navigating, triaging
+from .panels import details, main, rows
+
+# Blender shows panels in the order of their registration, which is that of their definition.
+_MODULES = preferences, view, rows, checking, navigating, fixing, triaging, files, main, details
+CLASSES: list[Any] = [
+    member
+    for module in _MODULES
+    for member in vars(module).values()
+    if isinstance(member, type) and issubclass(member, bpy.types.bpy_struct) and member.__module__ == module.__name__
+]
+_STATE = {"collision_check": view.CollisionCheckView, "collision_check_list": rows.CollisionCheckList}
+
+
+def _forget_everything(*_: object) -> None:
+    jobs.cancel_job()
+    watch.stop()
+
 
 def register() -> None:
-    pass
+    for cls in CLASSES:
+        bpy.utils.register_class(cls)
+    for name, group in _STATE.items():
+        setattr(bpy.types.WindowManager, name, bpy.props.PointerProperty(type=group))
+    keymap.register()
+    bpy.app.translations.register(preferences.ADDON, translations.catalogue())
+    bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_forget_everything))
 
 
 def unregister() -> None:
-    pass
+    _forget_everything()
+    icons.free()
+    bpy.app.handlers.load_pre.remove(_forget_everything)
+    bpy.app.translations.unregister(preferences.ADDON)
+    keymap.unregister()
+    for name in _STATE:
+        delattr(bpy.types.WindowManager, name)
+    for cls in reversed(CLASSES):
+        bpy.utils.unregister_class(cls)

@@ -1,0 +1,75 @@
+"""An icon for each kind, in its colour. The forms differ too, so that no one depends on colour alone."""
+
+from collections.abc import Callable
+
+import bpy.utils.previews
+import numpy as np
+
+from ....core.arrays import Bools, Floats
+from ....core.level.findings import Kind
+from .paint import Color
+
+SIZE = 32
+SAMPLES = 4  # Along each side of a pixel.
+
+
+def _box(x: Floats, y: Floats, half_width: float, half_height: float) -> Bools:
+    return (abs(x) < half_width) & (abs(y) < half_height)
+
+
+def _frame(x: Floats, y: Floats, half: float) -> Bools:
+    return _box(x, y, half, half) & ~_box(x, y, half - 0.125, half - 0.125)
+
+
+def _disc(x: Floats, y: Floats, radius: float) -> Bools:
+    return x * x + y * y < radius * radius
+
+
+def _arrow(x: Floats, y: Floats) -> Bools:
+    return _box(x + 0.2, y, 0.675, 0.125) | ((x > 0.35) & (abs(y) < 0.9 - x))
+
+
+# Which points of the square from -1 to 1 are inked.
+FORMS: dict[Kind, Callable[[Floats, Floats], Bools]] = {
+    Kind.TUNNELING: lambda x, y: _arrow(x, y) | (_box(x + 0.125, y, 0.125, 0.75) & (abs(y) > 0.25)),
+    Kind.DUPLICATE: lambda x, y: _box(x + 0.25, y + 0.25, 0.5, 0.5) | _frame(x - 0.25, y - 0.25, 0.5),
+    Kind.Z_FIGHTING: lambda x, y: _frame(x, y, 0.75) | (_box(x, y, 0.75, 0.75) & ((x - y + 0.2) % 0.75 < 0.4)),
+    Kind.CONTAINED: lambda x, y: _frame(x, y, 0.75) | _disc(x, y, 0.38),
+    Kind.COLLISION: lambda x, y: np.hypot(x, y) < 0.66 + 0.2 * np.cos(8 * np.arctan2(y, x)),
+    Kind.INTERSECTING: lambda x, y: _disc(x - 0.25, y - 0.25, 0.58) ^ _box(x + 0.25, y + 0.25, 0.5, 0.5),
+    Kind.FLOATING: lambda x, y: _disc(x, y - 0.35, 0.42) | _box(x, y + 0.625, 0.75, 0.125),
+    Kind.NEAR: lambda x, y: _box(abs(x) - 0.625, y, 0.125, 0.75) | _box(x, y, 0.375, 0.125),
+    Kind.TOUCHING: lambda x, y: _disc(x, y - 0.05, 0.56) | _box(x, y + 0.625, 0.75, 0.125),
+}
+
+
+class Icons:
+    def __init__(self) -> None:
+        self._previews: bpy.utils.previews.ImagePreviewCollection | None = None
+
+    def get(self, kind: Kind, color: Color) -> int:
+        if self._previews is None:
+            self._previews = bpy.utils.previews.new()
+        name = f"{kind} {color}"
+        if name not in self._previews:
+            preview = self._previews.new(name)
+            preview.icon_size = SIZE, SIZE
+            preview.icon_pixels_float = _pixels(kind, color).ravel().tolist()
+        icon: int = self._previews[name].icon_id
+        return icon
+
+    def free(self) -> None:
+        if self._previews is not None:
+            bpy.utils.previews.remove(self._previews)
+            self._previews = None
+
+
+def _pixels(kind: Kind, color: Color) -> Floats:
+    """Premultiplied RGBA."""
+    steps = (np.arange(SIZE * SAMPLES) + 0.5) * 2 / (SIZE * SAMPLES) - 1
+    inked = FORMS[kind](*np.meshgrid(steps, steps))
+    pixels: Floats = inked.reshape(SIZE, SAMPLES, SIZE, SAMPLES).mean(axis=(1, 3))[..., None] * (*color, 1.0)
+    return pixels
+
+
+icons = Icons()

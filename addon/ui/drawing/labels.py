@@ -1,0 +1,81 @@
+"""Words pinned to places in the viewport."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import blf
+import bpy
+import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+
+from ....core.arrays import Floats
+from ....core.level.findings import Finding
+from .. import wording
+from ..wording import tr
+from .paint import SHADE, Color, blending, paint, ui_scale, upload
+from .strokes import corners_of, own_ghosts
+
+FONT = 0
+# In pixels, before the interface's scale.
+TEXT_SIZE = 12
+HEIGHT = 22
+PADDING = 8
+RISE = 34  # From the place to its label.
+CORNER = 5
+
+
+class Label(NamedTuple):
+    point: Floats
+    text: str
+    above: bool = True
+
+
+def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
+    yield Label(np.array(finding.point), wording.headline(finding, scene))
+    stretch = finding.stretch
+    if stretch is None or stretch.tick_before is None or stretch.tick_after is None:
+        return
+    texts = (
+        tr("Tick before: {frame}", frame=wording.frame(stretch.tick_before)),
+        tr("Tick after: {frame}", frame=wording.frame(stretch.tick_after)),
+    )
+    for ghost, text in zip(own_ghosts(finding), texts, strict=False):
+        yield Label(corners_of(ghost).mean(axis=0), text, above=False)
+
+
+def draw_labels(context: bpy.types.Context, labels: Sequence[Label], color: Color, metres_per_unit: float) -> None:
+    scale = ui_scale()
+    blf.size(FONT, TEXT_SIZE * scale)
+    taken: list[Floats] = []
+    for label in labels:
+        place = location_3d_to_region_2d(context.region, context.region_data, (label.point / metres_per_unit).tolist())
+        if place is None:
+            continue
+        anchor = np.round(place[:])
+        half = np.array([blf.dimensions(FONT, label.text)[0] / 2 + PADDING * scale, HEIGHT * scale / 2])
+        up = np.array([0, scale if label.above else -scale])
+        centre = anchor + up * (RISE + HEIGHT / 2)
+        while any((abs(centre - other[0]) < half + other[1]).all() for other in taken):
+            centre = centre + up * (HEIGHT + 4)
+        taken.append(np.array([centre, half]))
+        _draw_plate(anchor, centre, half, color)
+        blf.color(FONT, 1, 1, 1, 1)
+        blf.position(FONT, round(centre[0] - half[0] + PADDING * scale), round(centre[1] - TEXT_SIZE * scale / 3), 0)
+        blf.draw(FONT, label.text)
+
+
+def _draw_plate(anchor: Floats, centre: Floats, half: Floats, color: Color) -> None:
+    rim = _rounded_box(centre, half, CORNER * ui_scale())
+    edges = np.stack([rim, np.roll(rim, -1, axis=0)], axis=1)
+    foot = centre + np.array([0, np.sign(anchor[1] - centre[1]) * half[1]])
+    with blending():
+        paint(upload(np.concatenate([edges, np.broadcast_to(centre, (len(rim), 1, 2))], axis=1)), SHADE, 0.88)
+        lines = np.pad(np.concatenate([edges, [(anchor, foot)]]), ((0, 0), (0, 0), (0, 1)))
+        paint(upload(lines, lines=True), color, 1.0, width=1.2)
+
+
+def _rounded_box(centre: Floats, half: Floats, radius: float) -> Floats:
+    angles = np.radians(np.arange(0, 360, 90)[:, None] + np.linspace(0, 90, 4))
+    quadrants = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])[:, None]
+    rim: Floats = centre + quadrants * (half - radius) + radius * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    return rim.reshape(-1, 2)

@@ -1,0 +1,134 @@
+"""What is drawn for each kind of finding, as lines and triangles in metres."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ....core.arrays import Floats
+from ....core.level.findings import Finding, Kind, Side, Stretch
+from .outlines import box_of, outline, outline_of, placed, surface
+
+
+class Pen(NamedTuple):
+    width: float  # In pixels. A pen of no width fills triangles.
+    alpha: float
+    hidden_alpha: float = 0.0  # Behind walls, even when the user has not asked to see through them.
+
+
+Stroke: TypeAlias = tuple[Pen, Floats]
+
+FACES = Pen(0, 0.1)
+PATCH = Pen(0, 0.35)
+LINE = Pen(2.5, 1.0)
+OUTLINE = Pen(1.8, 1.0, 0.55)  # A buried object would otherwise not show at all.
+ACTIVE_FACES = Pen(0, 0.08)
+ACTIVE_PATCH = Pen(0, 0.25, 0.15)
+ACTIVE_LINE = Pen(5.5, 1.0, 0.35)
+ACTIVE_OUTLINE = Pen(3.0, 1.0, 0.5)
+PARTNER = Pen(1.2, 0.6, 0.35)
+GHOST = Pen(1.6, 0.9, 0.3)
+GHOST_FACES = Pen(0, 0.2, 0.08)
+STAND_IN = Pen(1.2, 0.8, 0.12)
+
+OUTLINED = Kind.CONTAINED, Kind.DUPLICATE, Kind.FLOATING, Kind.TUNNELING
+MEASURED = Kind.NEAR, Kind.FLOATING
+# Only the active finding gets a finer outline than this; thousands of them would slow the viewport.
+MAX_OUTLINE_EDGES = 1500
+# A face this many times wider than the crossing is not tinted: one quad of ground would flood the view.
+MAX_FACE_TO_CROSSING = 1.5
+TICK_TO_GAP = 0.3  # Half the width of the cross at each end of a measured line.
+ARROW_TO_PATH = 0.06
+
+
+def plain_strokes(finding: Finding) -> Iterator[Stroke]:
+    yield from _marks(finding, LINE, FACES, PATCH)
+    if finding.kind in OUTLINED:
+        edges = outline_of(finding.a.mesh)
+        yield OUTLINE, placed(edges if len(edges) <= MAX_OUTLINE_EDGES else box_of(finding.a.mesh), finding.a.pose)
+    if finding.stretch:
+        yield from _path(finding.stretch, GHOST)
+
+
+def active_strokes(finding: Finding) -> Iterator[Stroke]:
+    yield from _marks(finding, ACTIVE_LINE, ACTIVE_FACES, ACTIVE_PATCH)
+    yield ACTIVE_OUTLINE if finding.kind in OUTLINED else PARTNER, outline(finding.a)
+    if finding.kind in (Kind.CONTAINED, Kind.TUNNELING):
+        yield GHOST_FACES, surface(finding.a)
+    if finding.stretch:
+        yield from _path(finding.stretch, ACTIVE_OUTLINE)
+        yield from ghost_strokes(finding)
+
+
+def ghost_strokes(finding: Finding) -> Iterator[Stroke]:
+    for ghost in finding.stretch.ghosts if finding.stretch else ():
+        yield GHOST, outline(ghost)
+        yield GHOST_FACES, surface(ghost)
+
+
+def own_ghosts(finding: Finding) -> list[Side]:
+    """What tunnels, on the tick before and the tick after."""
+    ghosts = finding.stretch.ghosts if finding.stretch else ()
+    return [ghost for ghost in ghosts if ghost.body.label == finding.a.body.label]
+
+
+def extent(finding: Finding) -> Floats:
+    """The points that a view of the finding must hold: (n, 3). Of a crate in a terrain, the crate."""
+    sides = [finding.a]
+    if ghosts := own_ghosts(finding):
+        sides += ghosts
+    elif finding.b:
+        sides = [min(finding.a, finding.b, key=lambda side: width_of(corners_of(side)))]
+    marks = finding.marks
+    parts = [np.array([finding.point]), marks.lines, marks.patch, *map(corners_of, sides)]
+    return np.concatenate([part.reshape(-1, 3) for part in parts])
+
+
+def corners_of(side: Side) -> Floats:
+    return placed(box_of(side.mesh), side.pose).reshape(-1, 3)
+
+
+def width_of(points: Floats) -> float:
+    """The longest side of the box around some points."""
+    flat = points.reshape(-1, 3)
+    return float((flat.max(axis=0) - flat.min(axis=0)).max()) if len(flat) else 0.0
+
+
+def _marks(finding: Finding, line: Pen, faces: Pen, patch: Pen) -> Iterator[Stroke]:
+    marks = finding.marks
+    yield line, marks.lines
+    # A duplicate's patch is all of its surface, of which the outline says enough.
+    yield faces if finding.kind is Kind.DUPLICATE else patch, marks.patch
+    if len(marks.faces):
+        widths = (marks.faces.max(axis=1) - marks.faces.min(axis=1)).max(axis=1)
+        yield faces, marks.faces[widths <= MAX_FACE_TO_CROSSING * width_of(marks.lines)]
+    if finding.kind in MEASURED and len(marks.lines):
+        start, end = marks.lines[0]
+        arms = _across(end - start) * TICK_TO_GAP
+        yield line, np.array([(tip - arm, tip + arm) for tip in (start, end) for arm in arms])
+
+
+def _path(stretch: Stretch, pen: Pen) -> Iterator[Stroke]:
+    """The way between two ticks, with an arrowhead on it."""
+    path = stretch.path
+    if path is None or len(path) < 2:
+        return
+    segments = np.stack([path[:-1], path[1:]], axis=1)
+    yield pen, segments
+    lengths = np.linalg.norm(path[1:] - path[:-1], axis=1)
+    if not lengths.any():
+        return
+    # Short of the end, which lies inside a ghost.
+    travelled = np.cumsum(lengths)
+    reach = travelled[-1] * (1 - 2 * ARROW_TO_PATH)
+    leg = int(np.searchsorted(travelled, reach))
+    heading = (path[leg + 1] - path[leg]) / lengths[leg]
+    tip = path[leg + 1] - heading * (travelled[leg] - reach)
+    shaft = heading * travelled[-1] * ARROW_TO_PATH
+    yield pen, np.array([(tip, tip - shaft + sign * arm / 3) for arm in _across(shaft) for sign in (-1, 1)])
+
+
+def _across(vector: Floats) -> Floats:
+    """Two vectors as long as this one, square to it and to each other: (2, 3)."""
+    axes: Floats = np.linalg.svd(vector[None])[2][1:] * np.linalg.norm(vector)
+    return axes

@@ -1,0 +1,76 @@
+"""A check that runs a slice at a time, so that the window stays alive."""
+
+import time
+from collections.abc import Callable
+from typing import ClassVar
+
+import bpy
+
+from ...core.level.tasks import Progress, Task
+from . import watch
+from .review import Review, make_review
+from .subject import Subject
+from .view import view_of
+
+# An undo from another window would free what the check is reading.
+_BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
+
+
+class Job:
+    running: ClassVar["Job | None"] = None
+
+    def __init__(self, context: bpy.types.Context, *, sweep: bool) -> None:
+        self.progress = Progress("", 0.0)
+        self.review: Review | None = None  # Once it has finished.
+        self.on_end: Callable[[], None] | None = None
+        self._subject = Subject.chosen(context.scene, context.view_layer)
+        self._task = self._run(sweep)
+        Job.running = self
+        for handlers in _BEFORE_UNDO:
+            handlers.append(cancel_job)
+
+    def advance(self, seconds: float) -> None:
+        """Work for about so long. Afterwards the job is still `running`, or has ended."""
+        deadline = time.monotonic() + seconds
+        try:
+            with watch.muted(self._subject):
+                for self.progress in self._task:  # noqa: B020
+                    if time.monotonic() > deadline:
+                        return
+        except BaseException:
+            self.cancel()
+            raise
+        self._end()
+
+    def cancel(self) -> None:
+        """Stop, and put back whatever the check had changed in the scene."""
+        try:
+            with watch.muted(self._subject):
+                self._task.close()
+        finally:
+            self._end()
+
+    def _run(self, sweep: bool) -> Task[None]:
+        with watch.awaiting(self._subject) as changes:
+            review = yield from make_review(self._subject, sweep=sweep)
+            review.changes = changes
+            if sweep:
+                view_of(bpy.context).live = False
+            listing = review.listed(bpy.context)
+            listing.choose(max(listing.index, 0))
+            watch.publish(review)
+        self.review = review
+
+    def _end(self) -> None:
+        Job.running = None
+        for handlers in _BEFORE_UNDO:
+            if cancel_job in handlers:
+                handlers.remove(cancel_job)
+        on_end, self.on_end = self.on_end, None
+        if on_end:
+            on_end()
+
+
+def cancel_job(*_: object) -> None:
+    if Job.running:
+        Job.running.cancel()

@@ -1,0 +1,32 @@
+"""Shortcuts. None of them is taken in Blender's own keymap."""
+
+import bpy
+
+KEYMAP = "3D View Generic"  # It answers over the sidebar as well.
+SHORTCUTS = {"collision_check.next": "DOWN_ARROW", "collision_check.previous": "UP_ARROW"}
+
+_added: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
+
+
+def register() -> None:
+    config = bpy.context.window_manager.keyconfigs.addon
+    if config is None:
+        return
+    keymap = config.keymaps.new(KEYMAP, space_type="VIEW_3D")
+    for operator, key in SHORTCUTS.items():
+        _added.append((keymap, keymap.keymap_items.new(operator, key, "PRESS", alt=True, shift=True, repeat=True)))
+
+
+def unregister() -> None:
+    while _added:
+        keymap, item = _added.pop()
+        keymap.keymap_items.remove(item)
+
+
+def draw_shortcuts(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    keymap = context.window_manager.keyconfigs.user.keymaps.get(KEYMAP)
+    for item in keymap.keymap_items if keymap else ():
+        if item.idname in SHORTCUTS:
+            row = layout.row()
+            row.prop(item, "active", text=item.name, translate=False)
+            row.prop(item, "type", text="", full_event=True)

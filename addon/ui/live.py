@@ -1,0 +1,169 @@
+"""Keeping a review in step with its scene: checking again what changed, or else noting that it did."""
+
+import bisect
+import math
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Ints
+from ...core.level.bodies import Level
+from ...core.level.check import check_level
+from ...core.level.findings import Finding, Kind, Result, rank
+from ...core.level.tasks import Task, finish
+from ...core.triage.matching import apply_acceptances
+from ...core.triage.rules import apply_rules
+from ..scene.placements import scene_objects
+from ..scene.reader import read_level
+from ..scene.refresh import refresh_level
+from .changes import Changes, changed_bodies
+from .review import Review, conditions_of, identities_in
+
+
+def catch_up(review: Review, *, live: bool) -> Task[None]:
+    """Look into the review's changes. The scene is read before the first pause, so it may change again after that."""
+    review.problem = ""
+    review.apply_triage()
+    if review.options.sweep:
+        yield from _follow_sweep(review)
+    elif live:
+        yield from _recheck(review)
+    else:
+        _note_differences(review)
+
+
+def _refresh(review: Review, changes: Changes) -> tuple[Level, Ints] | None:
+    scene, view_layer = review.subject.scene, review.subject.view_layer
+    refreshed = refresh_level(review.level, scene, view_layer, review.options, changes.moved, changes.edited)
+    if refreshed:
+        refreshed[0].frame = scene.frame_float if scene.frame_subframe else scene.frame_current
+    return refreshed
+
+
+def _read(review: Review) -> Level:
+    subject = review.subject
+    return finish(read_level(subject.scene, subject.view_layer, review.options, subject.scope, meshes=review.meshes))
+
+
+def _take_changes(review: Review) -> None:
+    """Until they are shown to be none, changes count as differences."""
+    changes, review.changes = review.changes, Changes()
+    review.differences.moved |= changes.moved
+    review.differences.edited |= changes.edited
+
+
+def _note_differences(review: Review) -> None:
+    _take_changes(review)
+    refreshed = _refresh(review, review.differences)
+    review.reshuffled = refreshed is None
+    if refreshed is None:
+        review.differences.moved |= _missing(review)
+        return
+    level, rows = refreshed
+    reshaped = {level.bodies[row].object for row in rows if level.bodies[row] is not review.level.bodies[row]}
+    review.differences = Changes({level.bodies[row].object for row in rows}, reshaped)
+
+
+def _missing(review: Review) -> set[str]:
+    """The listed objects that were deleted, renamed or hidden."""
+    present, view_layer = scene_objects(review.subject.scene), review.subject.view_layer
+    bodies = {side.body.object: side.body for f in review.result.findings for side in (f.a, f.b) if side}
+    return {
+        name
+        for name, body in bodies.items()
+        if name not in present or not (body.collider_of or present[name].visible_get(view_layer=view_layer))
+    }
+
+
+def _recheck(review: Review) -> Task[None]:
+    """The whole of a step of live mode."""
+    scene, options = review.subject.scene, review.options
+    _take_changes(review)
+    conditions, identities = conditions_of(scene, options), review.identities
+    refreshed = None if review.resettled else _refresh(review, review.differences)
+    gone: set[str] = set()
+    if refreshed:
+        level, rows = refreshed
+    else:
+        level, identities = _read(review), identities_in(scene)
+        rows, gone = changed_bodies(review.level, level)
+    if review.resettled or (options.floating and (len(rows) or gone)):
+        # What rested on a moved object may now float, so no finding is safe.
+        review.measured = yield from check_level(level, options, judge=review.judge)
+        review.result = apply_acceptances(apply_rules(review.measured, options), review.acceptances)
+    elif len(rows) or not refreshed:
+        found = yield from check_level(level, options, judge=review.judge, only=rows)
+        _merge(review, found, gone | {level.bodies[row].label for row in rows})
+    review.level, review.identities, review.conditions = level, identities, conditions
+    review.differences, review.reshuffled, review.resettled = Changes(), False, False
+
+
+def _merge(review: Review, found: Result, labels: Set[str]) -> None:
+    """Replace the findings about the bodies with these labels."""
+    old, triaged = review.measured, review.result
+    shown = apply_acceptances(apply_rules(found, review.options, warn=False), review.acceptances)
+    pairs = [item for item in old.unchecked if item.other and labels.isdisjoint((item.object, item.other))]
+    unchecked = list(dict.fromkeys([*found.unchecked, *pairs]))
+    kept = [warning for warning in old.warnings if warning not in old.level.warnings]
+    findings = _replaced(old.findings, labels, found.findings)
+    review.measured = replace(
+        old, level=found.level, findings=findings, unchecked=unchecked, warnings=_union(found.warnings, kept)
+    )
+    findings = _replaced(triaged.findings, labels, shown.findings)
+    review.result = replace(
+        review.measured,
+        findings=findings,
+        warnings=_union(review.measured.warnings, [line for line in triaged.warnings if line not in old.warnings]),
+        hidden_by_rules=len(review.measured.findings) - len(findings),
+    )
+
+
+def _union(*lists: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(line for lines in lists for line in lines))
+
+
+def _replaced(findings: Sequence[Finding], labels: Set[str], new: Sequence[Finding]) -> list[Finding]:
+    kept = [f for f in findings if f.a.body.label not in labels and not (f.b and f.b.body.label in labels)]
+    if len(new) * math.log2(len(kept) + 1) > len(kept):
+        return sorted([*kept, *new], key=rank)
+    for finding in new:
+        bisect.insort(kept, finding, key=rank)
+    return kept
+
+
+def _follow_sweep(review: Review) -> Task[None]:
+    """Time may move things; only what the user does makes a sweep out of date."""
+    changes, review.changes = review.changes, Changes()
+    refreshed = _refresh(review, changes)
+    level = refreshed[0] if refreshed else _read(review)
+    if changes.by_user:
+        rows, gone = (refreshed[1], set()) if refreshed else changed_bodies(review.level, level)
+        names = {level.bodies[row].object for row in rows}
+        names |= {body.object for body in review.level.bodies if body.label in gone}
+        if changes.by_time:
+            names = (names & changes.handled) | (names - scene_objects(review.subject.scene).keys())
+        review.differences.moved |= names
+        review.reshuffled |= changes.keys
+    review.level = level
+    review.overlapping = yield from _overlapping(review, level)
+
+
+def _overlapping(review: Review, level: Level) -> Task[dict[Finding, Finding]]:
+    """Each collision that covers the level's frame, with the marks that it has on that frame."""
+    current = {
+        tuple(finding.labels): finding
+        for finding in review.result.findings
+        if finding.stretch and finding.stretch.start <= level.frame <= finding.stretch.end
+        if finding.kind is Kind.COLLISION
+    }
+    if not current:
+        return {}
+    movers = {finding.a.body.label for finding in current.values()}
+    rows = np.flatnonzero([body.label in movers for body in level.bodies])
+    found = yield from check_level(level, replace(review.options, floating=False), judge=review.judge, only=rows)
+    return {
+        current[key]: replace(finding, kind=Kind.COLLISION)
+        for finding in found.findings
+        if (key := tuple(finding.labels)) in current
+    }

@@ -1,0 +1,110 @@
+"""Taking the user to a finding."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Euler
+
+from ...core.arrays import Floats
+from ...core.level.findings import Finding, Side
+from ..scene.units import metres_per_unit
+from .drawing.overlay import redraw
+from .drawing.strokes import extent
+from .review import Review
+
+MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.
+MIN_RADIUS_TO_CLIP = 4  # Any closer, and the viewport's near clipping would cut into it.
+SENSOR_WIDTH = 72  # The viewport's lens is measured against this, in millimetres.
+OVERVIEW_ANGLES = math.radians(58), 0.0, math.radians(12)
+
+
+def visit(context: bpy.types.Context, review: Review) -> None:
+    """Frame the active finding, and go to its moment."""
+    if row := review.listed(context).active:
+        _follow_in_isolation(context, review, row.findings)
+        go_to_moment(context.scene, row.finding, swept=review.options.sweep)
+        frame_points(context, extent(row.finding) / metres_per_unit(context.scene))
+    redraw()
+
+
+def go_to_moment(scene: bpy.types.Scene, finding: Finding, *, swept: bool) -> None:
+    stretch = finding.stretch
+    if stretch:
+        # A whole frame if there is one, since keys that the user then sets would land on the subframe.
+        moment = math.ceil(stretch.start) if math.ceil(stretch.start) < stretch.end else stretch.start
+    elif swept:
+        return  # The pair is the same on every frame.
+    else:
+        moment = finding.frame
+    if abs(moment - scene.frame_float) > 1e-3:
+        scene.frame_set(math.floor(moment), subframe=moment % 1)
+
+
+def viewport_of(context: bpy.types.Context) -> bpy.types.Area | None:
+    """The viewport that the user is in, or else the largest."""
+    if context.area and context.area.type == "VIEW_3D":
+        return context.area
+    areas = [area for area in context.screen.areas if area.type == "VIEW_3D"] if context.screen else []
+    return max(areas, key=lambda area: area.width * area.height, default=None)
+
+
+def is_isolated(area: bpy.types.Area) -> bool:
+    return area.spaces.active.local_view is not None  # type: ignore[attr-defined]
+
+
+def names_of(sides: Iterable[Side | None]) -> list[str]:
+    """The sides' objects. A collider is often hidden, so the object that it stands for comes with it."""
+    return [name for side in sides if side for name in (side.body.object, side.body.collider_of) if name]
+
+
+def _follow_in_isolation(context: bpy.types.Context, review: Review, findings: Sequence[Finding]) -> None:
+    """Keep an isolated pair's local view on the active finding. A local view of the user's own only gains it."""
+    area = viewport_of(context)
+    if area is None or not is_isolated(area):
+        return
+    space: Any = area.spaces.active
+    wanted = set(review.objects_named(names_of(side for f in findings for side in (f.a, f.b))))
+    for obj in context.view_layer.objects if wanted else ():
+        if obj in wanted or (review.isolating and obj.visible_get(viewport=space)):
+            obj.local_view_set(space, obj in wanted)
+
+
+def frame_points(context: bpy.types.Context, points: Floats, margin: float = MARGIN) -> None:
+    """Fit (n, 3) points, in Blender units, into the part of the viewport that the sidebar leaves free."""
+    area = viewport_of(context)
+    if area is None:
+        return
+    space: Any = area.spaces.active
+    view, regions = space.region_3d, {region.type: region for region in area.regions}
+    width, height = regions["WINDOW"].width, regions["WINDOW"].height
+    covered = regions["UI"].width if context.preferences.system.use_region_overlap else 0
+    if min(width - covered, height) < 1:
+        return
+    low, high = points.min(axis=0), points.max(axis=0)
+    radius = max(float(np.linalg.norm(high - low)) / 2, MIN_RADIUS_TO_CLIP * space.clip_start)
+    pixel = 2 * radius * margin / min(width - covered, height)
+    if view.view_perspective == "CAMERA":
+        view.view_perspective = "PERSP"
+    right = np.array(view.view_rotation.to_matrix().col[0])
+    view.view_location = (low + high) / 2 + right * pixel * covered / 2
+    view.view_distance = pixel * max(width, height) * space.lens / SENSOR_WIDTH
+
+
+def look_over(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
+    """Show a whole small scene from above."""
+    if area := viewport_of(context):
+        space: Any = area.spaces.active
+        space.region_3d.view_rotation = Euler(OVERVIEW_ANGLES).to_quaternion()
+        frame_points(context, np.array([obj.location for obj in scene.objects]), margin=1.0)
+
+
+def select_only(context: bpy.types.Context, objects: Sequence[bpy.types.Object]) -> None:
+    """The first becomes the active object."""
+    for obj in list(context.view_layer.objects.selected):
+        obj.select_set(False)
+    for obj in objects:
+        obj.select_set(True)
+    context.view_layer.objects.active = objects[0]

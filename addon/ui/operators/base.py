@@ -1,0 +1,80 @@
+"""What all operators share: errors for users become reports, and a disabled button says why."""
+
+from typing import Any, ClassVar, TypeAlias
+
+import bpy
+
+from ....core.level.errors import CheckError
+from .. import watch
+from ..jobs import Job
+from ..listing import Row
+from ..review import Review, review_of
+from ..wording import CONTEXT, tr
+
+Outcome: TypeAlias = set[Any]
+
+
+class Operator:
+    """Blender looks for `poll` and `execute` here; operators give `obstacle` and `run`."""
+
+    bl_translation_context = CONTEXT
+    bl_options: ClassVar[set[Any]] = set()
+    report: Any
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        """Why the operator cannot run now."""
+        return None
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        reason = tr("A check is running. Press Esc to stop it") if Job.running else cls.obstacle(context)
+        if reason:
+            cls.poll_message_set(reason)  # type: ignore[attr-defined]
+        return not reason
+
+    def execute(self, context: bpy.types.Context) -> Outcome:
+        try:
+            self.run(context)
+        except CheckError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class ReviewOperator(Operator):
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return None if review_of(context) else tr("Press Check or Sweep first")
+
+
+class FindingOperator(Operator):
+    """Acts on the active row."""
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        review = review_of(context)
+        return None if review and review.listed(context).active else tr("Choose a finding in the list first")
+
+
+def current_review(context: bpy.types.Context) -> Review:
+    review = review_of(context)
+    assert review is not None, "The operator's poll requires one"
+    return review
+
+
+def active_row(context: bpy.types.Context) -> Row:
+    row = current_review(context).listed(context).active
+    assert row is not None, "The operator's poll requires one"
+    return row
+
+
+def take_up_settings(context: bpy.types.Context) -> None:
+    """Show the effect of changed rules and acceptances, of which Blender tells no one."""
+    if review := review_of(context):
+        review.apply_triage()
+        review.changes.by_user = True
+        watch.wake()

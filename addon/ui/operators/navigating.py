@@ -1,0 +1,134 @@
+# mypy: disable-error-code="valid-type"
+"""Working through the list."""
+
+from typing import Any, ClassVar
+
+import bpy
+from bpy.props import EnumProperty, IntProperty
+
+from ....core.level.errors import CheckError
+from ....core.level.findings import Side
+from .. import navigation
+from ..review import review_of
+from ..view import option
+from ..wording import tr
+from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review
+
+SIDES = [("A", "First", "The first object of the pair"), ("B", "Second", "The second object of the pair")]
+BOTH = ("BOTH", "Both", "The pair, or every object of a group")
+
+
+class Stepper(Operator):
+    by: ClassVar[int]
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        review = review_of(context)
+        return None if review and review.listed(context).rows else tr("There are no findings in the list")
+
+    def run(self, context: bpy.types.Context) -> None:
+        review = current_review(context)
+        review.listed(context).step(self.by)
+        navigation.visit(context, review)
+
+
+class COLLISION_CHECK_OT_next(Stepper, bpy.types.Operator):
+    """Go to the next row of the list"""
+
+    bl_idname = "collision_check.next"
+    bl_label = "Next Finding"
+    by = 1
+
+
+class COLLISION_CHECK_OT_previous(Stepper, bpy.types.Operator):
+    """Go to the previous row of the list"""
+
+    bl_idname = "collision_check.previous"
+    bl_label = "Previous Finding"
+    by = -1
+
+
+class COLLISION_CHECK_OT_fold(ReviewOperator, bpy.types.Operator):
+    """Show or hide the findings in this group"""
+
+    bl_idname = "collision_check.fold"
+    bl_label = "Fold or Unfold Group"
+    bl_options: ClassVar[set[Any]] = {"INTERNAL"}
+
+    row: option(IntProperty, "Row", "The group's place in the list", options={"HIDDEN"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        current_review(context).listed(context).fold(self.row)
+
+
+class COLLISION_CHECK_OT_frame(FindingOperator, bpy.types.Operator):
+    """Bring the finding into view, and go to its moment"""
+
+    bl_idname = "collision_check.frame"
+    bl_label = "Frame Finding"
+
+    def run(self, context: bpy.types.Context) -> None:
+        navigation.visit(context, current_review(context))
+
+
+class ObjectOperator(FindingOperator):
+    """Acts on the active row's objects."""
+
+    bl_options: ClassVar[set[Any]] = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return super().obstacle(context) or (None if context.mode == "OBJECT" else tr("Switch to Object Mode first"))
+
+
+def sides_of(context: bpy.types.Context, which: str) -> list[Side | None]:
+    row = active_row(context)
+    if which == "BOTH":
+        return [side for finding in (row.finding, *row.findings) for side in (finding.a, finding.b)]
+    return [row.finding.a if which == "A" else row.finding.b]
+
+
+def visible_objects(context: bpy.types.Context, which: str) -> list[bpy.types.Object]:
+    names = navigation.names_of(sides_of(context, which))
+    objects = [obj for obj in current_review(context).objects_named(names) if obj.visible_get()]
+    if not objects:
+        raise CheckError(tr("The objects of this finding are hidden or deleted"))
+    return objects
+
+
+class COLLISION_CHECK_OT_select(ObjectOperator, bpy.types.Operator):
+    """Select the objects of this finding"""
+
+    bl_idname = "collision_check.select"
+    bl_label = "Select Objects"
+
+    side: option(EnumProperty, "Object", "Which to select", items=[BOTH, *SIDES], options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        navigation.select_only(context, visible_objects(context, self.side))
+
+
+class COLLISION_CHECK_OT_isolate(ObjectOperator, bpy.types.Operator):
+    """Show only the objects of this finding, in local view, or show everything again"""
+
+    bl_idname = "collision_check.isolate"
+    bl_label = "Isolate Objects"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        area = navigation.viewport_of(context)
+        if area is None:
+            return tr("Open a 3D viewport first")
+        return None if navigation.is_isolated(area) else super().obstacle(context)
+
+    def run(self, context: bpy.types.Context) -> None:
+        area = navigation.viewport_of(context)
+        assert area is not None
+        entering = not navigation.is_isolated(area)
+        if entering:
+            navigation.select_only(context, visible_objects(context, "BOTH"))
+        if review := review_of(context):
+            review.isolating = entering
+        region = next(region for region in area.regions if region.type == "WINDOW")
+        with context.temp_override(area=area, region=region):
+            bpy.ops.view3d.localview(frame_selected=False)

@@ -1,0 +1,190 @@
+"""The sub-panels, which are closed until they are wanted."""
+
+from dataclasses import fields
+from typing import Any
+
+import bpy
+
+from ....core.level.bodies import Unchecked
+from ....core.level.findings import Kind
+from ....core.level.options import Naming
+from ...settings import settings_of
+from .. import summary, wording
+from ..operators.files import REPORTS
+from ..review import review_of
+from ..view import view_of
+from ..wording import tr
+from .layout import SubPanel, form, paragraph, say
+
+MAX_NOTES = 12  # Of each sort; the reports have them all.
+
+
+class COLLISION_CHECK_PT_report(SubPanel, bpy.types.Panel):
+    bl_label = "Report"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return review_of(context) is not None
+
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
+        review = review_of(context)
+        if review and (count := len(review.result.unchecked) + len(review.result.warnings)):
+            say(self.layout, f"{count:,}  ", "ERROR")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, review = self.layout, review_of(context)
+        if review is None:
+            return
+        result = review.result
+        column = layout.column(align=True)
+        say(column, summary.coverage(result))
+        say(
+            column,
+            tr("Close pairs: {count}, in {seconds} s", count=f"{result.pairs:,}", seconds=f"{result.seconds:.2f}"),
+        )
+        left_out = [f"{count:,} {tr(reason)}" for reason, count in result.level.left_out.items()]
+        for heading, icon, notes in (
+            (tr("Not Checked"), "ERROR", [_unchecked(item) for item in result.unchecked[: MAX_NOTES + 1]]),
+            (tr("Warnings"), "INFO", result.warnings),
+            (tr("Left Out"), "HIDE_ON", left_out),
+        ):
+            if notes:
+                box = layout.box()
+                say(box, heading, icon)
+                for note in notes[:MAX_NOTES]:
+                    paragraph(box, context, note)
+                if len(notes) > MAX_NOTES:
+                    paragraph(box, context, tr("Export a report to see the rest."))
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        for key, name, _ in REPORTS:
+            grid.operator("collision_check.export_report", text=name, icon="EXPORT", translate=False).format = key
+
+
+def _unchecked(item: Unchecked) -> str:
+    when = "" if item.start is None or item.end is None else f" ({wording.frames(item.start, item.end)})"
+    return f"{wording.pair(item.object, item.other)}{when}: {tr(item.reason)}"
+
+
+class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
+    bl_label = "Settings"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = form(self.layout), settings_of(context.scene)
+        layout.prop(settings, "tolerance_shown")
+        layout.prop(settings, "clearance_shown")
+        layout.prop(settings, "geometry")
+        layout.prop(settings, "shape")
+        if context.object:
+            layout.prop(context.object, "collision_check_shape", text=context.object.name, translate=False)
+        switches = self.layout.column(align=True)
+        for name in "floating", "touching", "check_parents", "check_parts", "use_sets":
+            switches.prop(settings, name)
+        if settings.use_sets:
+            draw_selectors(self.layout, settings.set_a, settings.set_b)
+        row = self.layout.row(align=True)
+        row.operator("collision_check.import_settings", text=tr("Import"), icon="IMPORT", translate=False)
+        row.operator("collision_check.export_settings", text=tr("Export"), icon="EXPORT", translate=False)
+
+
+class COLLISION_CHECK_PT_sweep(SubPanel, bpy.types.Panel):
+    bl_label = "Sweep"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = form(self.layout), settings_of(context.scene)
+        layout.prop(settings, "frame_range")
+        if settings.frame_range == "CUSTOM":
+            column = layout.column(align=True)
+            column.prop(settings, "frame_start")
+            column.prop(settings, "frame_end")
+        row = layout.row(align=True, heading=tr("Tick Rate"), translate=False)
+        row.prop(settings, "use_tick_rate", text="")
+        rate = row.row(align=True)
+        rate.active = settings.use_tick_rate
+        rate.prop(settings, "tick_rate", text="")
+        layout.prop_search(settings, "action", bpy.data, "actions")
+
+
+class COLLISION_CHECK_UL_rules(bpy.types.UIList):
+    def draw_item(  # type: ignore[override]
+        self, context: Any, layout: Any, data: Any, rule: Any, icon: Any, active_data: Any, active_property: Any
+    ) -> None:
+        row = layout.row(align=True)
+        text = row.row()
+        text.active = rule.enabled
+        icon = {"IGNORE": "HIDE_ON", "ALLOW": "IMPORT", "CLEARANCE": "ARROW_LEFTRIGHT"}[rule.effect]
+        say(text, wording.pair(rule.a.pattern, rule.b.pattern), icon)
+        row.prop(rule, "enabled", text="", icon="CHECKBOX_HLT" if rule.enabled else "CHECKBOX_DEHLT", emboss=False)
+
+
+class COLLISION_CHECK_PT_rules(SubPanel, bpy.types.Panel):
+    bl_label = "Rules"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context.scene)
+        row = layout.row()
+        row.template_list(COLLISION_CHECK_UL_rules.__name__, "", settings, "rules", settings, "active_rule", rows=3)
+        buttons = row.column(align=True)
+        buttons.operator("collision_check.add_rule", text="", icon="ADD")
+        buttons.operator("collision_check.remove_rule", text="", icon="REMOVE")
+        if 0 <= settings.active_rule < len(settings.rules):
+            rule = settings.rules[settings.active_rule]
+            draw_selectors(layout, rule.a, rule.b)
+            column = form(layout)
+            column.prop(rule, "effect")
+            if rule.effect != "IGNORE":
+                column.prop(rule, "length_shown")
+            if rule.effect != "CLEARANCE":
+                _draw_kinds(column, rule)
+            column.prop(rule, "note")
+        if settings.acceptances:
+            layout.operator("collision_check.reopen_all", icon="LOOP_BACK")
+
+
+def _draw_kinds(layout: bpy.types.UILayout, rule: Any) -> None:
+    row = layout.split(factor=0.4)
+    name = row.row()
+    name.alignment = "RIGHT"
+    say(name, tr("Only"))
+    kinds = ", ".join(wording.kind_name(kind) for kind in Kind if kind.name in rule.kinds)
+    row.prop_menu_enum(rule, "kinds", text=kinds or tr("Usual Kinds"), translate=False)
+
+
+def draw_selectors(layout: bpy.types.UILayout, *selectors: Any) -> None:
+    column = layout.column(align=True)
+    for selector in selectors:
+        row = column.row(align=True)
+        icon = "OUTLINER_COLLECTION" if selector.match == "COLLECTION" else "OBJECT_DATA"
+        row.prop(selector, "match", text="", icon=icon, icon_only=True)  # type: ignore[arg-type]
+        row.prop(selector, "pattern", text="")
+
+
+class COLLISION_CHECK_PT_overlay(SubPanel, bpy.types.Panel):
+    bl_label = "Overlay"
+
+    def draw_header(self, context: bpy.types.Context) -> None:
+        self.layout.prop(view_of(context), "overlay", text="")
+
+    def draw(self, context: bpy.types.Context) -> None:
+        view, column = view_of(context), self.layout.column(align=True)
+        column.active = view.overlay
+        for name in "through", "faces", "labels", "stand_ins", "bands":
+            column.prop(view, name)
+
+
+class COLLISION_CHECK_PT_colliders(SubPanel, bpy.types.Panel):
+    bl_label = "Colliders"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.operator("collision_check.create_colliders", icon="MESH_ICOSPHERE")
+
+
+class COLLISION_CHECK_PT_naming(SubPanel, bpy.types.Panel):
+    bl_label = "Name Patterns"
+    bl_parent_id = COLLISION_CHECK_PT_colliders.__name__
+
+    def draw(self, context: bpy.types.Context) -> None:
+        naming, column = settings_of(context.scene).naming, self.layout.column(align=True)
+        for field in fields(Naming):
+            row = column.split(factor=0.5, align=True)
+            say(row, tr(naming.bl_rna.properties[field.name].name))
+            row.prop(naming, field.name, text="")

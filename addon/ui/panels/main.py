@@ -1,0 +1,191 @@
+"""The main panel: the actions, the list, and the active finding."""
+
+from typing import Any
+
+import bpy
+
+from ....core.level.findings import Kind, Status
+from ...settings import settings_of
+from .. import navigation, summary, wording
+from ..jobs import Job
+from ..listing import Listing, Row
+from ..pushing import can_push_out
+from ..review import Review, review_of
+from ..view import view_of
+from ..wording import tr
+from .layout import Panel, icon_of, paragraph, say
+from .rows import draw_list
+
+ACTION_HEIGHT = 1.4
+
+
+class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
+    bl_label = "Collision Check"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, review = self.layout, review_of(context)
+        _draw_actions(layout, context)
+        if Job.running:
+            return
+        if review is None:
+            _draw_welcome(layout, context)
+            return
+        listing = review.listed(context)
+        _draw_status(layout, context, review)
+        _draw_counts(layout, context, review, listing)
+        if listing.counts or listing.shown or view_of(context).search:
+            _draw_findings(layout, context, listing)
+        if listing.active:
+            _draw_active(layout.box(), context, listing.active)
+
+
+def _draw_actions(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    settings = settings_of(context.scene)
+    row = layout.row(align=True)
+    row.prop(settings, "scope", text="")
+    if settings.scope == "COLLECTION":
+        layout.prop(settings, "collection", text="")
+    live = view_of(context).live
+    toggle = row.row(align=True)
+    toggle.ui_units_x = 3.6
+    toggle.operator("collision_check.live", icon="RADIOBUT_ON" if live else "RADIOBUT_OFF", depress=live)
+    row = layout.row(align=True)
+    row.scale_y = ACTION_HEIGHT
+    if Job.running:
+        progress = Job.running.progress
+        row.progress(text=summary.progress(progress), factor=progress.fraction, translate=False)
+        say(layout, tr("Press Esc to stop"))
+    else:
+        row.operator("collision_check.check", icon="VIEWZOOM")
+        row.operator("collision_check.sweep", icon="PLAY")
+
+
+def _draw_welcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    hint = layout.column()
+    hint.active = False
+    paragraph(hint, context, tr("Check finds what clips on this frame. Sweep follows the animation."))
+    layout.operator("collision_check.demo", icon="SCENE_DATA")
+
+
+def _draw_status(layout: bpy.types.UILayout, context: bpy.types.Context, review: Review) -> None:
+    result = review.result
+    if review.outdated and not review.is_live(context):
+        box = layout.box()
+        row = box.row()
+        say(row, tr("Out of date"), "ERROR")
+        again = "collision_check.sweep" if review.options.sweep else "collision_check.check"
+        row.operator(again, text=tr("Update"), icon="FILE_REFRESH", translate=False)
+        if review.problem:
+            paragraph(box, context, review.problem)
+    row = layout.row()
+    clean = result.clean and bool(result.level.bodies)
+    say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked else "NONE")
+    row.operator("collision_check.clear", text="", icon="X", emboss=False)
+    if not result.new_faults:
+        checked = layout.column()
+        checked.active = False
+        paragraph(checked, context, summary.coverage(result))
+
+
+def _draw_counts(layout: bpy.types.UILayout, context: bpy.types.Context, review: Review, listing: Listing) -> None:
+    """Each count is also the switch that shows or hides what it counts."""
+    view = view_of(context)
+    grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for kind in Kind:
+        if count := listing.counts[kind]:
+            _switch(grid, view.kinds, kind.value, f"{count:,} {wording.kind_name(kind)}", icon_value=icon_of(kind))
+    if listing.accepted:
+        _switch(grid, view, "accepted", tr("{count} Accepted", count=f"{listing.accepted:,}"), icon="CHECKMARK")
+    if hidden := review.result.hidden_by_rules:
+        row = layout.row()
+        row.active = False
+        say(row, tr("{count} hidden by rules", count=f"{hidden:,}"), "FILTER")
+
+
+def _switch(layout: bpy.types.UILayout, owner: Any, name: str, text: str, **icon: Any) -> None:
+    row = layout.row()
+    row.alignment, row.active = "LEFT", getattr(owner, name)
+    row.prop(owner, name, text=text, emboss=False, translate=False, **icon)
+
+
+def _draw_findings(layout: bpy.types.UILayout, context: bpy.types.Context, listing: Listing) -> None:
+    column = layout.column()
+    row = column.row(align=True)
+    row.prop(view_of(context), "search", text="", icon="VIEWZOOM")
+    row.popover("COLLISION_CHECK_PT_filter", text="", icon="FILTER")
+    draw_list(column, context, listing)
+    row = column.row()
+    steps = row.row(align=True)
+    steps.operator("collision_check.previous", text="", icon="TRIA_UP")
+    steps.operator("collision_check.next", text="", icon="TRIA_DOWN")
+    looks, isolated = row.row(align=True), navigation.is_isolated(context.area)
+    looks.operator("collision_check.frame", text=tr("Frame"), translate=False)
+    looks.operator("collision_check.select", text=tr("Select"), translate=False)
+    looks.operator("collision_check.isolate", text=tr("Isolate"), translate=False, depress=isolated)
+
+
+def _draw_active(layout: bpy.types.UILayout, context: bpy.types.Context, row: Row) -> None:
+    finding = row.finding
+    name = wording.kind_name(finding.kind)
+    heading = tr("{kind}, one of {count}", kind=name, count=len(row.findings)) if row.group else name
+    facts = layout.column(align=True)
+    facts.label(text=heading, icon_value=icon_of(finding.kind), translate=False)
+    for title, value in summary.facts(finding, context.scene):
+        line = facts.split(factor=0.5)
+        line.scale_y = 0.85
+        left = line.row()
+        left.alignment, left.active = "RIGHT", False
+        say(left, title)
+        say(line, value)
+    objects = layout.column(align=True)
+    for key, side in ("A", finding.a), ("B", finding.b):
+        if side:
+            line = objects.row(align=True)
+            line.operator("collision_check.select", text=side.body.label, translate=False).side = key
+            if can_push_out(finding):
+                push = line.row(align=True)
+                push.ui_units_x = 3.6
+                push.operator("collision_check.push_out").side = key
+    line = layout.row(align=True)
+    if finding.status is Status.ACCEPTED:
+        line.operator("collision_check.reopen", icon="LOOP_BACK")
+    else:
+        line.operator("collision_check.accept", icon="CHECKMARK")
+    line.operator("collision_check.make_rule")
+    line.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
+
+
+class COLLISION_CHECK_PT_filter(Panel, bpy.types.Panel):
+    """Sort and filter the list"""
+
+    bl_label = "Sort and Filter"
+    bl_region_type = "HEADER"
+    bl_category = ""
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, view = self.layout, view_of(context)
+        layout.column(align=True).prop(view, "order", expand=True)
+        column = layout.column(align=True)
+        column.prop(view, "grouped")
+        column.prop(view, "accepted")
+        layout.separator()
+        column = layout.column(align=True)
+        for kind in Kind:
+            row = column.row()
+            row.prop(view.kinds, kind.value)
+            row.label(icon_value=icon_of(kind))
+
+
+class COLLISION_CHECK_MT_make_rule(bpy.types.Menu):
+    """Other rules that would hide this finding"""
+
+    bl_label = "Make Rule"
+    bl_translation_context = wording.CONTEXT
+
+    def draw(self, context: bpy.types.Context) -> None:
+        for text, effect, assets in (
+            (tr("For Just These Objects"), "AUTO", False),
+            (tr("Ignore at Any Depth"), "IGNORE", True),
+        ):
+            button = self.layout.operator("collision_check.make_rule", text=text, translate=False)
+            button.effect, button.assets = effect, assets

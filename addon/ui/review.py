@@ -1,0 +1,143 @@
+"""A scene's latest result, and what is kept with it. None of that is saved, or refers to Blender's data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import bpy
+
+from ...core.level.bodies import Level
+from ...core.level.findings import Finding, Result
+from ...core.level.judge import Judge
+from ...core.level.options import FrameRange, Options
+from ...core.level.tasks import Task, part
+from ...core.triage.acceptance import Acceptance
+from ...core.triage.model import Effect
+from ..scene.meshes import MeshPool
+from ..scene.placements import scene_objects
+from ..scene.reader import read_level
+from ..scene.run import measure_scene, triage
+from ..scene.units import metres_per_unit
+from ..settings import acceptances_of, options_of
+from .changes import Changes
+from .drawing.picture import Picture, Subjects
+from .listing import Listing
+from .subject import Subject
+from .view import filters_of, view_of
+
+MAX_PICTURES = 5
+
+
+@dataclass(eq=False, kw_only=True)
+class Review:
+    subject: Subject
+    options: Options  # As last applied, rules included.
+    conditions: tuple[object, ...]  # What the measured findings depend on, besides the objects.
+    judge: Judge
+    meshes: MeshPool
+    measured: Result  # Before rules and acceptances, so that a change to those needs no new check.
+    result: Result
+    acceptances: Sequence[Acceptance]
+    level: Level  # What the scene is compared with. After a sweep, it follows the current frame.
+    identities: dict[str, int]  # Each object's `session_uid`, by the name that it was checked under.
+
+    changes: Changes = field(default_factory=Changes)  # Not yet looked into.
+    differences: Changes = field(default_factory=Changes)  # Looked into, real, and not checked again.
+    reshuffled: bool = False  # Objects have come, gone or been renamed, or keys have changed.
+    resettled: bool = False  # The conditions are others.
+    problem: str = ""  # Why it cannot be brought up to date.
+    overlapping: dict[Finding, Finding] = field(default_factory=dict)  # Collisions as they are on the current frame.
+    isolating: bool = False  # The local view is ours, and follows the active finding.
+    listing: Listing = field(default_factory=Listing)
+    pictures: dict[frozenset[str] | None, Picture] = field(default_factory=dict)  # By a local view's objects.
+
+    @property
+    def outdated(self) -> bool:
+        return bool(self.differences.names or self.problem) or self.reshuffled or self.resettled
+
+    def is_live(self, context: bpy.types.Context) -> bool:
+        return bool(view_of(context).live) and not self.options.sweep and not self.problem
+
+    def doubtful(self, context: bpy.types.Context) -> set[str]:
+        """The objects whose findings may no longer be true."""
+        if self.is_live(context):
+            return set()  # They are a step behind at most, and hiding them would flicker.
+        return self.differences.names | (self.changes.handled if self.options.sweep else self.changes.names)
+
+    def listed(self, context: bpy.types.Context) -> Listing:
+        self.listing.update(self.result.findings, filters_of(context))
+        return self.listing
+
+    def pictured(self, context: bpy.types.Context, within: frozenset[str] | None = None) -> Picture:
+        """What to draw in a viewport that shows everything, or else only the objects `within` its local view."""
+        if within not in self.pictures and len(self.pictures) >= MAX_PICTURES:
+            self.pictures.clear()
+        picture = self.pictures.get(within) or self.pictures.setdefault(within, Picture(within))
+        listing, frame = self.listed(context), context.scene.frame_float if self.options.sweep else 0.0
+        active = listing.active.finding if listing.active else None
+        picture.update(Subjects(listing.shown, self.doubtful(context), self.overlapping, active, frame))
+        if view_of(context).stand_ins:
+            picture.stand_ins.show(self.level, self.options, self.doubtful(context))
+        return picture
+
+    def apply_triage(self) -> None:
+        """Take up the scene's rules and acceptances, if they are not the ones that were applied."""
+        scene = self.subject.scene
+        options, acceptances = options_of(scene, sweep=self.options.sweep), acceptances_of(scene)
+        self.resettled = conditions_of(scene, options) != self.conditions
+        if options != self.options or acceptances is not self.acceptances:
+            self.options, self.acceptances = options, acceptances
+            self.result = triage(self.measured, scene, options)
+
+    def objects_named(self, names: Iterable[str]) -> list[bpy.types.Object]:
+        """The objects that were checked under these names and are still in the scene, whatever they are called now."""
+        uids = dict.fromkeys(map(self.identities.get, names))
+        found = {obj.session_uid: obj for obj in self.subject.scene.objects if obj.session_uid in uids}
+        return [found[uid] for uid in uids if uid in found]
+
+
+reviews: dict[int, Review] = {}  # By their scenes' `session_uid`.
+
+
+def review_of(context: bpy.types.Context) -> Review | None:
+    review = reviews.get(context.scene.session_uid) if context.scene else None
+    return review if review and review.subject.layer_name == context.view_layer.name else None
+
+
+def make_review(subject: Subject, *, sweep: bool) -> Task[Review]:
+    """Check or sweep. The trees and the place in the list are taken over from the scene's last review."""
+    scene, view_layer, scope = subject.scene, subject.view_layer, subject.scope
+    options = options_of(scene, sweep=sweep)
+    last = reviews.get(subject.scene_uid)
+    judge, meshes = (last.judge, last.meshes) if last else (Judge(), MeshPool())
+    measured = yield from measure_scene(scene, view_layer, options, scope, judge=judge, meshes=meshes)
+    level = measured.level
+    if sweep:
+        level = yield from part(read_level(scene, view_layer, options, scope, meshes=meshes), 1, 1)
+    return Review(
+        subject=subject,
+        options=options,
+        conditions=conditions_of(scene, options),
+        judge=judge,
+        meshes=meshes,
+        measured=measured,
+        result=triage(measured, scene, options),
+        acceptances=acceptances_of(scene),
+        level=level,
+        identities=identities_in(scene),
+        listing=last.listing if last and last.options.sweep == sweep else Listing(),
+    )
+
+
+def identities_in(scene: bpy.types.Scene) -> dict[str, int]:
+    return {name: obj.session_uid for name, obj in scene_objects(scene).items()}
+
+
+def conditions_of(scene: bpy.types.Scene, options: Options) -> tuple[object, ...]:
+    clearances = tuple(replace(r, note="") for r in options.rules if r.enabled and r.effect is Effect.CLEARANCE)
+    options = replace(options, rules=clearances)
+    if not options.sweep:
+        at_rest = replace(options, frame_range=FrameRange.AUTO, frames=None, tick_rate=None, action=None)
+        return at_rest, metres_per_unit(scene)
+    preview = scene.use_preview_range and (scene.frame_preview_start, scene.frame_preview_end)
+    timing = scene.frame_start, scene.frame_end, preview, scene.render.fps, scene.render.fps_base
+    return options, metres_per_unit(scene), timing

@@ -1,0 +1,1 @@
+"""Driving a real Blender window, for the window tests and the screenshots."""

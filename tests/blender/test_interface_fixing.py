@@ -1,0 +1,149 @@
+"""Push Out and Create Colliders."""
+
+import bpy
+import numpy as np
+import pytest
+from scipy.spatial import ConvexHull
+
+from collision_check.addon.ui.pushing import push
+from scenes.kit import add, animate, ball, box, doorway, floor, rigid
+from support.reviewing import checked, choose, found, ops, review, select
+
+
+def corners(obj):
+    bpy.context.view_layer.update()
+    return np.array([obj.matrix_world @ vertex.co for vertex in obj.data.vertices])
+
+
+def pushed(name):
+    finding = choose(name).finding
+    return push(review(), finding.labels, next(s.body for s in (finding.a, finding.b) if s.body.object == name))
+
+
+@pytest.fixture
+def crate(scene):
+    floor()
+    return box("Crate", at=(0, 0, 0.4))
+
+
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_push_out_leaves_it_touching(scene, crate, unit):
+    scene.unit_settings.scale_length = unit
+    checked()
+    assert ops.push_out(side="A") == {"FINISHED"}
+    assert crate.location[:] == pytest.approx((0, 0, 0.5), abs=0.001 / unit)
+    assert (found(), review().outdated) == (set(), False)
+
+
+def test_push_out_can_move_the_other_one(scene, crate):
+    checked()
+    ops.push_out(side="B")
+    assert (crate.location.z, scene.objects["Floor"].location.z) == pytest.approx((0.4, -0.35), abs=1e-3)
+
+
+def test_push_out_changes_only_the_location_of_a_mirrored_child(crate):
+    crate.parent = add("Pivot", None)
+    crate.parent.rotation_euler.x, crate.parent.scale = np.pi / 2, (1, 2, 1)
+    crate.location, crate.scale = (0, 0.4, 0), (1, -1, 1)
+    checked()
+    ops.push_out()
+    assert corners(crate)[:, 2].min() == pytest.approx(0, abs=1e-3)
+    assert (crate.scale[:], crate.rotation_euler[:]) == ((1, -1, 1), (0, 0, 0))
+
+
+def test_push_out_says_what_it_hits_now(crate):
+    box("Shelf", (4, 4, 0.2), (0, 0, 1.05))
+    checked()
+    assert pushed("Crate").hits == ["Shelf"]
+    assert found() == {("intersecting", "Crate", "Shelf")}
+
+
+def test_push_out_starts_from_where_the_object_is_now(crate):
+    checked()
+    crate.location = 3, 0, 0.3
+    ops.push_out()
+    assert crate.location[:] == pytest.approx((3, 0, 0.5), abs=1e-3)
+
+
+def test_push_out_warns_of_keys(crate):
+    animate(crate, "location", {1: (0, 0, 0.4)})
+    checked()
+    assert pushed("Crate").animated
+
+
+@pytest.mark.parametrize(("hindrance", "message"), [("constraint", "no move"), ("lock", "locked")])
+def test_push_out_that_cannot_work_moves_nothing(crate, hindrance, message):
+    if hindrance == "lock":
+        crate.lock_location[2] = True
+    else:
+        crate.constraints.new("COPY_LOCATION").target = add("Anchor", None, (0, 0, 0.4))
+    checked()
+    with pytest.raises(RuntimeError, match=message):
+        ops.push_out()
+    assert crate.location[:] == pytest.approx((0, 0, 0.4))
+    assert found() == {("intersecting", "Crate", "Floor")}
+
+
+@pytest.mark.parametrize("parented", [True, False])
+def test_a_collider_is_pushed_together_with_its_mesh(scene, crate, parented):
+    collider = box("UBX_Crate", at=(0, 0, 0 if parented else 0.4))
+    collider.parent = crate if parented else None
+    collider.hide_set(True)
+    scene.collision_check.geometry = "COLLIDERS"
+    checked()
+    ops.push_out()
+    assert corners(collider) == pytest.approx(corners(crate), abs=1e-6)
+    assert (crate.location.z, found()) == (pytest.approx(0.5, abs=1e-3), set())
+
+
+@pytest.fixture
+def arch(scene):
+    arch = doorway("Arch", (1, 2, 3))
+    arch.rotation_euler, arch.scale = (0.3, 0.2, 1), (1, -3, 0.5)
+    select(arch)
+    return arch
+
+
+@pytest.mark.parametrize(("shape", "prefix"), [("HULL", "UCX"), ("BOX", "UBX"), ("SPHERE", "USP"), ("CAPSULE", "UCP")])
+def test_a_collider_is_a_named_child_that_holds_its_mesh(scene, arch, shape, prefix):
+    ops.create_colliders(shape=shape, engine="UNREAL")
+    (collider,) = arch.children
+    assert (collider.name, collider.display_type) == (f"{prefix}_Arch_00", "WIRE")
+    planes = ConvexHull(corners(collider)).equations
+    outside = (corners(arch) @ planes[:, :3].T + planes[:, 3]).max()
+    assert outside == pytest.approx(0, abs=1e-4 if shape in ("HULL", "BOX") else 0.05)
+    for scene.collision_check.geometry in "VISIBLE", "COLLIDERS":
+        assert (len(checked().result.level.bodies), found(), review().result.warnings) == (1, set(), [])
+
+
+def test_a_sphere_is_round_under_a_stretched_parent(arch):
+    ops.create_colliders(shape="SPHERE")
+    (collider,) = arch.children
+    assert np.ptp(np.linalg.norm(corners(collider) - collider.matrix_world.translation, axis=1)) < 1e-5
+
+
+def test_a_hull_keeps_to_the_vertex_limit(scene):
+    select(rock := ball("Rock", 1))
+    ops.create_colliders(shape="HULL", max_vertices=12, engine="GODOT")
+    assert [(child.name, len(child.data.vertices)) for child in rock.children] == [("Rock-convcolonly", 12)]
+
+
+def test_colliders_are_numbered_and_get_none_of_their_own(scene, arch):
+    rigid(arch, "BOX")
+    ops.create_colliders(shape="HULL", engine="UNREAL")
+    select(arch, *arch.children)
+    ops.create_colliders(shape="HULL", engine="UNREAL")
+    assert sorted(scene.objects.keys()) == ["Arch", "UCX_Arch_00", "UCX_Arch_01"]
+    assert not any(child.rigid_body for child in arch.children)
+
+
+def test_a_long_name_keeps_its_mark(arch):
+    arch.name = "门" * 21
+    ops.create_colliders(engine="GODOT")
+    assert arch.children[0].name.endswith("-convcolonly")
+
+
+def test_an_empty_mesh_gets_a_message(scene):
+    select(add("Nothing", bpy.data.meshes.new("Nothing")))
+    with pytest.raises(RuntimeError, match="Nothing has no usable mesh"):
+        ops.create_colliders()

@@ -1,0 +1,67 @@
+"""Every string that the interface shows, gathered from the registered classes and from the source."""
+
+import ast
+from pathlib import Path
+
+import bpy
+
+from collision_check.addon.scene import parts, roles
+from collision_check.addon.settings import properties as stored
+from collision_check.addon.ui import registration
+
+SOURCE = Path(registration.__file__).parent
+PRODUCT = SOURCE.parents[1]
+BLENDERS_OWN = {"rna_type", "name", "bl_idname", "bl_system_properties_get"}
+LEFT_OUT = parts.HIDDEN, parts.NO_FACES, parts.COLLIDER, parts.REPLACED, roles.NEVER_DRAWN, roles.LOWER_LOD
+
+
+def rna_of(cls):
+    if issubclass(cls, bpy.types.Operator):
+        return getattr(bpy.ops.collision_check, cls.bl_idname.split(".")[1]).get_rna_type()
+    return cls.bl_rna
+
+
+def described_things():
+    """Each operator, property and choice: whatever has a name and a tooltip."""
+    found = [bpy.types.Object.bl_rna.properties["collision_check_shape"]]
+    for cls in [*registration.CLASSES, *stored.CLASSES]:
+        rna = rna_of(cls)
+        if issubclass(cls, bpy.types.Operator):
+            found.append(rna)
+        found += [each for each in rna.properties if each.is_runtime and each.identifier not in BLENDERS_OWN]
+    shown = [each for each in found if not getattr(each, "is_hidden", False) or each.type == "ENUM"]
+    return shown + [item for each in shown for item in getattr(each, "enum_items", ())]
+
+
+def calls_in(*folders):
+    for path in (path for folder in folders for path in folder.rglob("*.py")):
+        yield from (
+            node for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if isinstance(node, ast.Call)
+        )
+
+
+def first_texts(function, *folders):
+    calls = (call for call in calls_in(*folders) if getattr(call.func, "id", None) == function and call.args)
+    return {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+
+
+def stages():
+    """The words on the progress bar: given to `Progress` as they are, or through a constant named for a stage."""
+    folders = PRODUCT / "core", PRODUCT / "addon"
+    named = {
+        node.value.value
+        for path in (path for folder in folders for path in folder.rglob("*.py"))
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+        if "STAGE" in ast.unparse(node.targets[0])
+    }
+    return named | first_texts("Progress", *folders)
+
+
+def interface_strings():
+    strings = first_texts("tr", SOURCE) | stages() | set(LEFT_OUT)
+    strings |= {text for each in described_things() for text in (each.name, each.description)}
+    for cls in registration.CLASSES:
+        if issubclass(cls, (bpy.types.Panel, bpy.types.Menu)):
+            strings |= {cls.bl_label, cls.__doc__ or "", getattr(cls, "bl_category", "")}
+    return strings - {""}

@@ -1,0 +1,56 @@
+"""Using the interface where there is no window, and so no timers."""
+
+import bpy
+
+from collision_check.addon.ui import watch
+from collision_check.addon.ui.review import review_of
+from collision_check.addon.ui.view import view_of
+
+ops = bpy.ops.collision_check
+
+
+def view():
+    return view_of(bpy.context)
+
+
+def review():
+    """The scene's review, once it has done what the timer would do next."""
+    found = review_of(bpy.context)
+    watch.settle(found, live=view().live)
+    return found
+
+
+def checked(*, live=False):
+    view().live = live
+    assert ops.check() == {"FINISHED"}
+    return review()
+
+
+def listing():
+    return review().listed(bpy.context)
+
+
+def choose(*names):
+    rows = listing().rows
+    index = next(index for index, row in enumerate(rows) if set(names) <= set(row.finding.labels))
+    bpy.context.window_manager.collision_check_list.index = index
+    return rows[index]
+
+
+def pairs(findings):
+    return {(finding.kind.value, *finding.labels) for finding in findings}
+
+
+def found():
+    return pairs(review().result.new_faults)
+
+
+def drawn():
+    picture = review().pictured(bpy.context)
+    return pairs(finding for page in picture.book.pages for finding in page.findings)
+
+
+def select(*objects):
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.select_set(obj in objects)
