@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from ...core.level.findings import Status
+from ...core.triage.patterns import asset_name
 from . import phrases
 from .phrases import counted, printable
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, grouped, is_new_fault, status_of
@@ -60,7 +61,15 @@ def _group_rows(record: Record, colour: bool) -> Iterator[str]:
         (group, (worst, *_)), count = parts[0], sum(len(findings) for _, findings in parts)
         kind = _paint(f"{phrases.kind_name(group['kind']):12}", _RED if is_new_fault(group) else _DIM, colour)
         size = phrases.measures(worst)
-        yield f"  {count:4} {kind}  {name:{width}}  {'worst: ' if size and count > 1 else ''}{size}".rstrip()
+        if size and count > 1:
+            size = f"worst: {size} ({printable(_culprit(worst, group.get('fold')))})"
+        yield f"  {count:4} {kind}  {name:{width}}  {size}".rstrip()
+
+
+def _culprit(finding: Record, fold: str | None) -> str:
+    """The one name that best tells a finding from the others in its row."""
+    a, b = phrases.label(finding["a"]), phrases.label(finding["b"])
+    return b if fold and b and asset_name(a) == asset_name(fold.removesuffix(".*")) else a
 
 
 def _row_name(group: Record, findings: list[Record], assets: int) -> str:

@@ -89,7 +89,9 @@ def _owners() -> dict[str, Any]:
     for token, holders in _holders().items():
         if token not in _originals and (original := _guess_original(holders)):
             _originals[token] = original.session_uid
-        owners |= {token: obj for obj in holders if obj.session_uid == _originals.get(token)}
+        for obj in holders:
+            if obj.session_uid == _originals.get(token):
+                owners[token] = obj
     return owners
 
 

@@ -19,12 +19,11 @@ from scenes import kit
 from support.checking import save
 
 OPTIONS = Options(
+    **dict.fromkeys(("touching", "floating", "check_parts"), True),
     tolerance=0.002,
     clearance=0.05,
-    floating=True,
     shape="box",
     geometry="colliders",
-    check_parts=True,
     naming=Naming(hull_prefixes=("COL_", "UCX_"), lod_suffixes=()),
     sets=(Selector("Props", True), Selector("墙*")),
     rules=(

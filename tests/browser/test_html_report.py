@@ -19,7 +19,9 @@ FIND_COLOUR = """(canvas, [r, g, b]) => {
   const {data, width} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
   let x = 0, y = 0, n = 0;
   for (let i = 0; i < data.length; i += 4)
-    if (data[i] === r && data[i + 1] === g && data[i + 2] === b) { x += i / 4 % width; y += Math.floor(i / 4 / width); n++; }
+    if (data[i] === r && data[i + 1] === g && data[i + 2] === b) {
+      x += i / 4 % width; y += Math.floor(i / 4 / width); n++;
+    }
   return n ? {x: x / n, y: y / n} : null;
 }"""
 TUNNELING, Z_FIGHTING, COLLISION = [0x40, 0xD9, 0xFF], [0xFF, 0xF2, 0x40], [0xFF, 0x99, 0x00]

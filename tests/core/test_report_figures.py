@@ -48,6 +48,12 @@ def test_a_picture_shows_what_its_kind_is_about():
     assert shows["Lamp"] == ["first"]
 
 
+def test_what_stands_in_a_smaller_floor_tile_is_shown_rather_than_the_underside():
+    tile, up = side("Tile", size=(2, 2, 0.2)), (0.0, 0.0, 1.0)
+    assert draw_pair(finding(tile, side("Tree", (0, 0, 3), (3, 3, 6)), normal=up))["swapped"]
+    assert not draw_pair(finding(tile, side("Ceiling", (0, 0, 0.5), (30, 30, 1)), normal=up))["swapped"]
+
+
 @pytest.mark.parametrize("size", [0, 1e-4, (1, 1, 0), -1, 1e6])
 def test_odd_scales_far_away_draw_without_a_warning(size):
     a, b = side("A", (1e5, 0, 0), size), side("B", (1e5, 0, 0), size)

@@ -60,7 +60,7 @@ def test_the_summary_of_a_file():
         "     1 tunneling     Bullet x Wall                frames 5.42 to 5.44, needs 1,200 Hz",
         "     1 z-fighting    Tile x Ground                1 m2 z-fighting",
         "     1 collision     Door x Wall                  frames 2 to 4.5, 5 cm deep",
-        "     3 intersecting  Tree.* x Ground              worst: 30 cm deep",
+        "     3 intersecting  Tree.* x Ground              worst: 30 cm deep (Tree.002)",
         "     1 floating      Lamp                         nothing below",
         "     1 near          Rocks / Boulder[3] x Ground  2 cm gap",
         "     1 touching      Crate x Ground",
@@ -69,6 +69,15 @@ def test_the_summary_of_a_file():
         "  warning: The tolerance was widened",
         "  Checked 12 objects over frames 1 to 11; 0.25 s",
     ]
+
+
+def test_a_long_summary_folds_and_says_what_it_leaves_out():
+    names = [a + b for a in "abcdefg" for b in "hijklmn"]
+    props = [finding("Ground", f"Prop_{name}", depth=0.2 if name == "dk" else 0.1) for name in names]
+    lines = reports.file_summary(reports.file_record("a", result_of(*props))).splitlines()
+    assert lines[1:-1] == ["    49 intersecting  49 assets x Ground  worst: 20 cm deep (Prop_dk)"]
+    apart = [finding(f"A_{name}", f"B_{name}") for name in names]
+    assert "... and 19 more" in reports.file_summary(reports.file_record("a", result_of(*apart)))
 
 
 def test_the_final_summary_repeats_failures():

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -199,3 +201,10 @@ def test_an_output_that_cannot_be_written(tmp_path, name):
     with pytest.raises(CheckError, match="cannot be written"):
         write_text(tmp_path / name, "new")
     assert (tmp_path / "file").read_text() == "kept"
+
+
+def test_the_examples_in_the_manual_are_valid():
+    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text("utf-8")
+    rules, sets = (Options(**parse_config(text, "rules.md")) for text in re.findall(r"```toml\n(.*?)```", manual, re.S))
+    assert [rule.effect for rule in rules.rules] == ["allow", "ignore", "clearance"]
+    assert sets == Options(sets=(Selector("Props", True), Selector("Wall*")))

@@ -8,7 +8,7 @@ from ....core.triage.groups import Group
 from .level_map import draw_map
 from .portrait import draw_pair
 
-MAX_PICTURES = 150  # For one level; each takes some 30 ms and 10 kB.
+MAX_PICTURES = 150  # For one level; each takes some 40 ms and 10 kB.
 
 
 def draw_figures(level: Level, groups: Sequence[Group]) -> dict[str, Any]:

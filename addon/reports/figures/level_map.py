@@ -100,7 +100,7 @@ def _paint(camera: Camera, corners: Floats, bodies: Ints, mirrored: Bools) -> In
         empty = triangle < 0
         rest = camera.draw(corners)
         triangle, nearness = np.where(empty, rest.triangle, triangle), np.where(empty, rest.nearness, nearness)
-    drawn = triangle >= 0
+    drawn = nearness > -_SIZE  # Anything further down is the underside of a sky.
     pixels = np.zeros(triangle.shape, dtype=np.uint8)
     if drawn.any():
         lowest, highest = np.quantile(nearness[drawn], [0.02, 0.995])

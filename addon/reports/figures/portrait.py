@@ -1,5 +1,6 @@
 """A picture of one finding: the first body in front, showing through wherever the second covers it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,16 @@ _UP = np.array([0.0, 0.0, 1.0])
 _THREE_QUARTERS = np.array([0.55, -0.72, 0.42])
 _MARGIN = 1.3
 _CLOSEST = 0.25  # However small a fault is, this share of the first body stays in view, to tell where it is.
+_SHOWN_CLOSE = Kind.INTERSECTING, Kind.COLLISION, Kind.Z_FIGHTING, Kind.NEAR, Kind.TOUCHING
+_STEEP = 0.7  # The upward part of a direction that counts as vertical.
+_CEILING = 3  # What lies above a body and is this many times as wide is looked at from below.
 _MAX_TRIANGLES = 1_000_000
 
 
 def draw_pair(finding: Finding) -> dict[str, Any]:
     """The image, how many metres wide it is, and what its legend must explain."""
+    if swapped := _stands_on_first(finding):
+        finding = replace(finding, a=finding.b or finding.a, b=finding.a, normal=(0.0, 0.0, -1.0))
     camera = _camera(finding)
     pixels = np.zeros((HEIGHT, WIDTH), dtype=np.uint8)
     # The second body may be a whole building, whose nearer walls would hide the place.
@@ -55,8 +61,17 @@ def draw_pair(finding: Finding) -> dict[str, Any]:
     return {
         "image": data_url(pixels, _PALETTE),
         "width": float(f"{camera.pixel * WIDTH:.4g}"),
+        "swapped": swapped,
         "shows": [name for name, (where, _) in coats.items() if where.any()],
     }
+
+
+def _stands_on_first(finding: Finding) -> bool:
+    """Whether the second body is the one to show, as a tree is that stands in a floor tile smaller than itself."""
+    if finding.kind not in _SHOWN_CLOSE or not finding.b or finding.normal is None or finding.normal[2] < _STEEP:
+        return False
+    a, b = (np.ptp(place(side.mesh.vertices, side.pose)[:, :2], axis=0).max() for side in (finding.a, finding.b))
+    return bool(b < _CEILING * a)
 
 
 def _shaded(camera: Camera, sides: list[Side], nearest: float = np.inf) -> tuple[Layer, Ints]:
@@ -103,7 +118,7 @@ def _camera(finding: Finding) -> Camera:
     bodies = [place(side.mesh.vertices, side.pose) @ axes.T for side in (finding.a, *_ghosts(finding))]
     whole = np.concatenate([fault, *bodies])
     low, high = whole.min(axis=0), whole.max(axis=0)
-    if finding.kind in (Kind.INTERSECTING, Kind.COLLISION, Kind.Z_FIGHTING, Kind.NEAR, Kind.TOUCHING):
+    if finding.kind in _SHOWN_CLOSE:
         around = max(np.ptp(fault, axis=0).max(), _CLOSEST * (high - low).max(), 2 * (finding.depth or 0))
         low, high = np.maximum(low, fault.min(axis=0) - around), np.minimum(high, fault.max(axis=0) + around)
     pixel = _MARGIN * float(((high - low) / (WIDTH, HEIGHT, 2 * WIDTH)).max())
@@ -115,7 +130,7 @@ def _viewpoint(finding: Finding) -> Floats:
     toward: Floats = _THREE_QUARTERS
     if len(path := _path(finding)):
         travel = unit(path[-1, 1] - path[0, 0])
-        beside = np.cross(travel, _UP) if abs(travel[2]) < 0.9 else toward
+        beside = np.cross(travel, _UP) if abs(travel[2]) < _STEEP else toward
         toward = unit(beside) - 0.45 * travel + 0.35 * _UP
     elif len(patch := finding.marks.patch):
         faces = np.cross(patch[:, 1] - patch[:, 0], patch[:, 2] - patch[:, 0])
@@ -129,8 +144,7 @@ def _viewpoint(finding: Finding) -> Floats:
 
 def _from_side(side: Floats) -> Floats:
     """The three-quarter view, swung round to face a wall, or lowered to see a ceiling."""
-    if abs(side[2]) > 0.7:
-        return np.copysign(_THREE_QUARTERS, (1, -1, side[2]))
     flat = unit(side * np.array([1, 1, 0]))
-    toward: Floats = 0.55 * flat + 0.72 * np.cross(_UP, flat) + _THREE_QUARTERS[2] * _UP
+    facing_wall = 0.55 * flat + 0.72 * np.cross(_UP, flat) + _THREE_QUARTERS[2] * _UP
+    toward: Floats = np.copysign(_THREE_QUARTERS, (1, -1, side[2])) if abs(side[2]) > _STEEP else facing_wall
     return toward

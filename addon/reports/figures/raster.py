@@ -44,6 +44,8 @@ class Camera:
         top, bottom = _first_pixel(low[:, 1], self.height), _first_pixel(high[:, 1], self.height)
         widths = _first_pixel(high[:, 0], self.width) - _first_pixel(low[:, 0], self.width)
         shown = np.flatnonzero((bottom > top) & (widths > 0) & (low[:, 2] < nearest))
+        if not len(shown):
+            return Layer(np.full((self.height, self.width), -1), np.full((self.height, self.width), -np.inf))
         shown = shown[np.argsort(-high[shown, 2], kind="stable")]
         keys = np.full(self.height * self.width, -1, dtype=np.int64)
         back = low[shown, 2].min(initial=0)

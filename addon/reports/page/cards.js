@@ -55,15 +55,15 @@ function groupCard(row, { choose, light }) {
 
 function pictureView(group, picture) {
   const { worst } = group;
-  const meaning = make("p", {}, KINDS[group.kind].meaning);
+  const meaning = make("p", {}, KINDS[group.kind].meaning, picture && "start" in worst && " Shown at first contact.");
   if (!picture) return make("div", { className: "view" }, meaning);
   const length = roundStep(picture.width / 4);
   const ruler = make("span", { className: "ruler" }, metres(length));
   ruler.style.width = `${(100 * length) / picture.width}%`;
   const gap = "distance" in worst;
   const legend = [
-    ["first", label(worst.a)],
-    ["second", label(worst.b)],
+    ["first", label(picture.swapped ? worst.b : worst.a)],
+    ["second", label(picture.swapped ? worst.a : worst.b)],
     ["covered", picture.shows.includes("covered") && "Inside or behind it"],
     ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross")],
     ["patch", picture.shows.includes("patch") && "Faces that flicker"],
