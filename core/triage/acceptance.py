@@ -97,6 +97,12 @@ def relative_poses(a: Sequence[Side], b: Sequence[Side]) -> Floats:
     return relative
 
 
+def up_as_seen_by(side: Side) -> Floats:
+    """The world's Z axis in the frame that `relative_poses` uses."""
+    up: Floats = _axes(side.pose[None])[0, 2]
+    return up
+
+
 def shape_digest(finding: Finding) -> str:
     """Changes with either mesh or its scale."""
     parts = sorted((_mesh_digest(side.mesh), *_scale(side.pose)) for side in (finding.a, finding.b) if side)

@@ -168,6 +168,18 @@ def test_it_holds_when_the_level_is_turned_and_lapses_when_the_prop_sinks(scene,
     assert [item.note for item in scene.collision_check.acceptances] == ["Settled in the mud"]
 
 
+@pytest.mark.parametrize("floor", [lambda: kit.sheet("Ground"), lambda: kit.box("Tile", (1, 1, 0.1), (0, 0, -0.05))])
+@pytest.mark.parametrize(
+    ("before", "after", "status"), [(0.2, -0.5, "new"), (-0.2, -0.5, "new"), (0.5, 0.7, "accepted")]
+)
+def test_a_prop_that_sinks_past_half_way_through_a_thin_floor_is_worse(scene, floor, before, after, status):
+    floor()
+    post = kit.box("Post", (0.5, 0.5, 2), (0, 0, before))
+    settings.accept(scene, check())
+    post.location.z = after
+    assert [found.status for found in check()] == [status]
+
+
 def test_notes_can_be_edited_and_acceptances_withdrawn(scene, crate):
     scene.collision_check.acceptances[0].note = "Edited"
     assert check()[0].note == "Edited"
