@@ -1,4 +1,4 @@
-"""More animated scenes: one or two for each way in which Blender moves things. Frames run from 1 to 11, at 24 a second."""
+"""Scenes for each way in which Blender moves things. Frames run from 1 to 11, at 24 a second."""
 
 from math import acos, atan2, pi, sqrt, tau
 
@@ -213,13 +213,13 @@ def driver_wraps_without_travelling_back():
 
 
 @swept
-def driver_reads_the_scene():
+def driver_reads_the_whole_frame_of_the_scene():
     wall()
-    variable = driven(box("Bullet", (0.1, 0.1, 0.1)), "location", 0, "(now - 5.43) * 10").variables.new()
+    variable = driven(box("Bullet", (0.1, 0.1, 0.1)), "location", 0, "(now - 5) * 10").variables.new()
     variable.name, target = "now", variable.targets[0]
     target.id_type = "SCENE"
-    target.id, target.data_path = bpy.context.scene, "frame_float"
-    return [finds("tunneling", "Bullet", "Wall", **THROUGH)]
+    target.id, target.data_path = bpy.context.scene, "frame_current"
+    return [finds("collision", "Bullet", "Wall", **when(5, 6))]
 
 
 @swept
@@ -511,9 +511,10 @@ def rigid_body_falls_through_a_sheet_that_is_not_simulated():
 
 @case("--sweep", "--frames", "8:14")
 def cloth_falls_on_a_box_that_is_no_collider():
+    """Played from frame 1, the cloth is at heights of 0.1, -0.004 and -0.118 on frames 11 to 13."""
     box("Plinth", (0.5, 0.5, 0.1), (0, 0, -0.05))
     sheet("Cloth", 2, (0, 0, 0.6), cuts=4).modifiers.new("Cloth", "CLOTH").settings.air_damping = 0
-    return [finds("collision", "Cloth", "Plinth", start=(9, 10), end=(10, 11))]
+    return [finds("collision", "Cloth", "Plinth", **when(11.97, 12.84, 0.05))]
 
 
 # Stand-ins, units and clips.

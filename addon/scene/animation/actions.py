@@ -50,7 +50,7 @@ def _cast(name: str, scene: bpy.types.Scene) -> list[Role]:
 
 
 def _known_clips(blocks: list[bpy.types.ID]) -> dict[str, dict[bpy.types.ID, Role]]:
-    """Who plays what already. An importer names an NLA track after the clip, and may name its actions otherwise."""
+    """Who plays what already. Importers name an NLA track after the clip, or add the object's name to the action's."""
     clips: dict[str, dict[bpy.types.ID, Role]] = {}
     for block in blocks:
         if data := animation_of(block):
@@ -59,7 +59,8 @@ def _known_clips(blocks: list[bpy.types.ID]) -> dict[str, dict[bpy.types.ID, Rol
             for track, player in players:
                 if player.action:
                     role = Role(block, player.action, getattr(player, "action_slot", None))
-                    for name in filter(None, (player.action.name, track)):
+                    bare = player.action.name.removesuffix(f"_{block.name}").removeprefix(f"{block.name}|")
+                    for name in filter(None, (player.action.name, track, bare)):
                         clips.setdefault(name, {}).setdefault(block, role)
     return clips
 

@@ -40,10 +40,12 @@ class Timeline:
 
     def __post_init__(self) -> None:
         require_within(self.last - self.first, MAX_FRAMES, "frames to sweep", "Sweep a shorter range.")
+        for end in "first", "last":
+            object.__setattr__(self, end, float(np.float32(getattr(self, end))))
 
     def steps(self) -> Floats:
         """The times that are always sampled: both ends, whole frames and cuts."""
-        ends = snapped(np.array([self.first, self.last]))
+        ends = np.array([self.first, self.last])
         whole = np.arange(np.ceil(ends[0]), ends[1])
         cuts = np.unique(snapped(self.cuts[(self.cuts > ends[0]) & (self.cuts < ends[1])]))
         # An imported key is often a rounding error away from a whole frame, or from another key.

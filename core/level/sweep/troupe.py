@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...convex.hull import convex_hull
+from ...mesh.convexity import used_vertices
 from ...shapes import Mesh
 from ...vectors import length
 from ..bodies import Level, Unchecked
@@ -13,7 +14,7 @@ from ..bounds import world_boxes
 from ..judge import Judge
 from ..options import Options, StandIn
 from ..stage import FARTHEST
-from ..standins import StandIns, used_vertices
+from ..standins import StandIns
 from .animation import Animation, Moment, Surface
 from .work import Work
 

@@ -1,0 +1,213 @@
+"""Whole sweeps of levels that move by formula."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from collision_check import core
+from collision_check.core.level.errors import LimitError
+from collision_check.core.level.findings import Kind
+from collision_check.core.level.judge import Judge
+from collision_check.core.level.sweep import Timeline, blocks, reach, run, search
+from support import surfaces
+from support.animations import Scripted, stretches
+from support.surfaces import ball, bottomless, box, pose, random_pose, sheet
+
+WALL = box(0.1, 4, 4), pose()
+FLOOR = box(40, 40, 1), pose((0, 0, -0.5))
+PANE = sheet(4, cuts=2), pose(turn=(0, np.pi / 2, 0))
+WORLDS = {
+    "turned": pose(turn=(0.4, -0.7, 2.1)),
+    "mirrored": pose((3, 2, 1), (0.3, 0.2, 0.1), (1, -1, 1)),
+    "far": pose((700, -900, 80), (0, 0, 0.5)),
+}
+
+
+def shot(frame):
+    """10 m a frame, and at the origin on frame 5.43."""
+    return pose((10 * (frame - 5.43), 0, 0))
+
+
+def test_tunneling_is_explained():
+    (finding,) = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept().findings
+    stretch = finding.stretch
+    assert (finding.kind, finding.a.body.object, finding.b.body.object) == (Kind.TUNNELING, "Bullet", "Wall")
+    assert (stretch.start, stretch.end) == pytest.approx((5.4201, 5.4399), abs=6e-5)
+    assert (stretch.tick_before, stretch.tick_after, finding.frame) == (5, 6, stretch.start)
+    assert (stretch.speed, finding.depth) == pytest.approx((240, 0.1), rel=1e-3)
+    assert finding.point[0] == pytest.approx(-0.05, abs=2e-3) and np.abs(finding.point[1:]).max() < 0.051
+    assert finding.a.pose[0, 3] == pytest.approx(-0.099, abs=6e-4)
+    assert [ghost.pose[0, 3] for ghost in stretch.ghosts] == pytest.approx([-4.3, 5.7])
+    assert stretch.path[[0, -1], 0] == pytest.approx([-4.3, 5.7], abs=0.051)
+    assert len(finding.marks.lines) and len(finding.marks.faces)
+
+
+def test_the_safe_tick_rate_catches_it_and_a_little_less_may_not():
+    rate = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept().findings[0].stretch.safe_tick_rate
+
+    def kind(first, rate):
+        animation = Scripted((first, 6), Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot))
+        return animation.swept(tick_rate=rate).findings[0].kind
+
+    # The second range puts a tick just before the stretch.
+    assert {kind(first, rate) for first in (5, 5.42)} == {Kind.COLLISION}
+    assert kind(5.42, 0.98 * rate) is Kind.TUNNELING
+
+
+def test_speed_is_that_of_the_place_that_hits():
+    blade = surfaces.blocks((0, 2), (-0.01, 0.01), (-0.1, 0.1)), lambda frame: pose(turn=(0, 0, 3 * (frame - 1)))
+    (finding,) = Scripted((1, 2), Blade=blade, Post=(box(0.02, 0.02, 1), pose((0, 1.5, 0)))).swept().findings
+    assert finding.stretch.speed == pytest.approx(1.5 * 3 * 24, rel=0.02)
+    assert np.linalg.norm(finding.stretch.path[:, :2], axis=1) == pytest.approx(1.5, abs=0.02)
+
+
+@pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
+def test_answers_do_not_depend_on_where_the_level_is(world):
+    room = surfaces.blocks((-3.5, -3, 3, 3.5), (-3.5, -3, 3, 3.5), (-0.5, 0, 3), [(1, 1, 1)]), pose((0, 20, 0))
+    result = Scripted(
+        world=world,
+        Pane=PANE,
+        Card=(sheet(1), lambda frame: shot(frame) @ PANE[1]),
+        Room=room,
+        Crate=(box(), lambda frame: pose((0.028 * (frame - 1) ** 2, 20, 0.5))),
+        Top=(box(), lambda frame: pose((-1.5, 18.5, 0.5), (0, 0, frame))),
+        Left=(box(), pose((0, -20, 0))),
+        Twin=(box(), lambda frame: pose((2 - 0.125 * frame, -20, 0))),
+    ).swept()
+    expected = [(5.43, 5.43), (8.008, 11), (1 + np.sqrt(2.501 / 0.028), 11)]
+    assert np.array(stretches(result)) == pytest.approx(np.array(expected), abs=0.005)
+    assert len(result.findings) == 3 and not result.unchecked
+
+
+def tumbling(rng):
+    """A path with no two frames alike: a swerve, a spin about a moving axis and a pulse of scale."""
+    start, (swing, beat, phase) = random_pose(rng, 0.5, mirror=rng.random() < 0.3), rng.uniform(0.5, 2, (3, 3))
+    spin, pulse = rng.normal(0, 1.5, 3), rng.uniform(0, 0.3, 3)
+    return lambda t: pose(swing * np.sin(2 * beat * t + 3 * phase), spin * t, 1 + pulse * np.sin(t)) @ start
+
+
+def assert_agrees(result, frames, depths, labels):
+    """Every snapshot that is clearly deep lies in a stretch, and hardly any other does."""
+    own = [finding.stretch for finding in result.findings if finding.labels == labels]
+    within = np.array([(frames >= s.start - 1e-3) & (frames <= s.end + 1e-3) for s in own]).reshape(-1, len(frames))
+    assert within.any(axis=0)[depths > 0.002].all()
+    assert (within.any(axis=0) & (depths <= 0)).sum() <= 2 * len(own)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_convex_bodies_against_signed_distances(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.uniform(0.02, 1.2, (4, 3))
+    paths = [tumbling(rng) for _ in sizes]
+    result = Scripted((0, 3), **{f"B{n}": (box(*sizes[n]), paths[n]) for n in range(4)}).swept()
+    frames = np.linspace(0, 3, 600)
+    poses = [np.array([path(frame) for frame in frames]) for path in paths]
+    for a, b in zip(*np.triu_indices(4, 1), strict=True):
+        found = core.signed_distance(core.Box(sizes[a] / 2), poses[a], core.Box(sizes[b] / 2), poses[b])
+        assert_agrees(result, frames, -found.distance, [f"B{a}", f"B{b}"])
+    assert result.findings and not result.unchecked
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_concave_open_and_deforming_bodies_against_dense_snapshots(seed):
+    rng = np.random.default_rng(seed)
+    flag = sheet(2, cuts=4)
+    x, y, _ = flag.vertices.T
+    items = {
+        "Bowl": (ball(0.7, 4, dent=1.0), tumbling(rng)),
+        "Cup": (bottomless(box(0.5, 0.3, 0.6)), tumbling(rng)),
+        "Flag": (
+            flag,
+            pose(),
+            lambda t: flag.vertices + np.outer(0.4 * np.sin(3 * t) * np.cos(2 * x + y + t), (0, 0, 1)),
+        ),
+    }
+    animation = Scripted((0, 2), **items)
+    result, judge, frames = animation.swept(), Judge(), np.linspace(0, 2, 400)
+    placed = [
+        judge.place(
+            [core.Mesh(item[2](frame), flag.triangles) if len(item) > 2 else item[0] for frame in frames],
+            np.array([animation.pose(body, frame) for frame in frames]),
+        )
+        for body, item in enumerate(items.values())
+    ]
+    for a, b in zip(*np.triu_indices(3, 1), strict=True):
+        found = judge.overlapping(placed[a], placed[b], 0.001)
+        assert_agrees(result, frames, found.depth, [list(items)[a], list(items)[b]])
+    assert result.findings and not result.unchecked
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_blocks_of_time_join_up(monkeypatch, steps):
+    monkeypatch.setattr(run, "_MOST_STEPS", steps)
+    result = Scripted(
+        cuts=[4.5],
+        Floor=FLOOR,
+        Sunk=(box(), lambda frame: pose((9, 9, 0.4 + 0.1 * max(frame - 8, 0)))),
+        Diver=(box(), lambda frame: pose((-9, 9, 0.1 + 0.1 * abs(frame - 6)))),
+        Pane=(PANE[0], pose((0, 0, 5)) @ PANE[1]),
+        Card=(sheet(1), lambda frame: pose((min(frame - 4.5, 0) + max(frame - 7, 0), 0, 5)) @ PANE[1]),
+    ).swept()
+    assert np.array(stretches(result)) == pytest.approx(np.array([(1, 8.99), (2.01, 9.99), (4.5, 7)]), abs=0.005)
+    assert sorted(finding.depth for finding in result.findings) == pytest.approx([0, 0.1, 0.4], abs=1e-3)
+
+
+def test_open_air_needs_no_more_samples_than_the_probes():
+    animation = Scripted(Floor=FLOOR, Drone=(box(), lambda frame: pose((0.1 * frame**2, 0, 5), (0, 0, 0.2 * frame))))
+    assert animation.swept().clean
+    assert len(set(animation.asked)) == 1 + 10 * 3
+
+
+def test_only_times_that_float32_holds_are_asked_for():
+    animation = Scripted((5000.3, 5003), Wall=WALL, Bullet=(box(), lambda frame: pose((30 * np.sin(frame), 0, 0))))
+    assert animation.swept(tick_rate=7).findings
+    assert all(float(np.float32(frame)) == frame for frame in animation.asked)
+
+
+def test_focus_and_rules_choose_the_pairs():
+    animation = Scripted(Wall=WALL, Other=(WALL[0], pose((9, 0, 0))), Bullet=(box(0.1, 0.1, 0.1), shot))
+    animation.level = replace(animation.level, focus=np.array([False, True, False]))
+    assert [finding.labels for finding in animation.swept().findings] == [["Bullet", "Other"]]
+    animation.level.bodies[2].parents = ("Other",)
+    assert not animation.swept(check_parents=False).findings
+
+
+def test_what_flies_does_not_float_and_what_stays_does():
+    animation = Scripted(
+        Floor=FLOOR, Lamp=(box(), pose((9, 9, 3))), Drone=(box(), lambda frame: pose((0.1 * frame, 0, 3)))
+    )
+    assert {finding.a.body.object for finding in animation.swept(floating=True).findings} - {"Floor"} == {"Lamp"}
+
+
+def test_a_single_frame_is_a_check_at_rest():
+    result = Scripted((5.43, 5.43), Wall=WALL, Bullet=(box(0.3, 0.1, 0.1), shot)).swept()
+    assert [finding.kind for finding in result.findings] == [Kind.INTERSECTING]
+
+
+def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(search, "_PATIENCE", 2)
+    monkeypatch.setattr(search, "_PATIENCE_A_STEP", 0)
+    result = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept()
+    (entry,) = result.unchecked
+    assert (entry.object, entry.other) == ("Bullet", "Wall") and entry.start <= 5.43 <= entry.end
+
+
+def test_short_of_memory_blocks_shrink_and_at_last_it_is_admitted(monkeypatch):
+    animation = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot))
+    for budget, found in (1000, 1), (100, 0):
+        for module in blocks, reach, run:
+            monkeypatch.setattr(module, "MEMORY_BUDGET", budget)
+        result = animation.swept()
+        assert (len(result.findings), len(result.unchecked)) == (found, 1 - found)
+
+
+def test_too_many_frames_are_refused():
+    with pytest.raises(LimitError, match="100,000 frames"):
+        Timeline(0, 100_001, 24)
+
+
+def test_far_from_the_origin_the_tolerance_widens_with_a_warning():
+    slider = box(), lambda frame: pose((0.1 * frame**2, 0, 0.497))
+    result = Scripted(world=pose((90_000, 0, 0), (0.3, 0.2, 0.1)), Floor=FLOOR, Crate=slider).swept()
+    assert result.clean and "widened" in result.warnings[0]
