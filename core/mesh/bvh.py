@@ -50,6 +50,7 @@ class Forest:
         self.low: Floats = _empty(np.float64, 3)
         self.high: Floats = _empty(np.float64, 3)
         self.solid: Bools = _empty(bool)  # It has a closed shell that faces outward.
+        self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
         self.convex: Bools = _empty(bool)  # It is one convex solid.
 
     def add(self, meshes: Iterable[Mesh]) -> Ints:
@@ -80,6 +81,11 @@ class Forest:
                 del self._numbers[mesh]
             del self.meshes[known:]
             self.vertex_count, self.triangle_count, self.shell_count = counts
+
+    def encloses(self, triangles: Ints) -> Bools:
+        """Whether each triangle belongs to a closed shell: a solid or a room."""
+        closed: Bools = self.shell_volume[self.shell[triangles]] != 0
+        return closed
 
     def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Each node's first triangle, and the one after its last."""
@@ -129,6 +135,7 @@ class Forest:
             low=np.minimum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
             high=np.maximum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
             solid=solid,
+            room=np.add.reduceat(shape.volume, first_shells) < 0,
             convex=single,
         )
         self.vertex_count += vertices.shape[1]

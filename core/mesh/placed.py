@@ -113,12 +113,18 @@ def smaller_first(a: Placed, b: Placed) -> tuple[Placed, Placed, Bools]:
     return small, large, swapped
 
 
-def box_overlap(a: Placed, b: Placed) -> Floats:
-    """How far the boxes of each pair overlap, on the axis of either that parts them best. Negative if apart."""
+def box_overlaps(a: Placed, b: Placed) -> tuple[Floats, Floats]:
+    """Along each of the six axes of a pair's boxes: how far they overlap, (6, n), and a's way out, (3, 6, n)."""
     (centre_a, edges_a), (centre_b, edges_b) = a.box(), b.box()
     axes = unit(np.concatenate([a.inverse, b.inverse]).swapaxes(0, 1))
     reach = np.abs(dot(axes[:, :, None], np.concatenate([edges_a, edges_b], axis=1)[:, None])).sum(axis=1)
-    overlap: Floats = (reach - np.abs(dot(axes, centre_b - centre_a))).min(axis=0)
+    apart = dot(axes, centre_a - centre_b)
+    return reach - np.abs(apart), np.where(apart < 0, -axes, axes)
+
+
+def box_overlap(a: Placed, b: Placed) -> Floats:
+    """The least of `box_overlaps`: no overlap of the meshes is deeper, and no gap narrower than minus this."""
+    overlap: Floats = box_overlaps(a, b)[0].min(axis=0)
     return overlap
 
 
