@@ -104,7 +104,7 @@ _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 def rank(finding: Finding) -> tuple[bool, int, float, list[str], float]:
     """Sort key: new before accepted, then worst first."""
     kind, size = finding.kind, finding.depth or 0.0
-    if finding.area and kind in (Kind.INTERSECTING, Kind.Z_FIGHTING):
+    if finding.area and kind in (Kind.CONTAINED, Kind.INTERSECTING, Kind.Z_FIGHTING):
         kind, size = Kind.Z_FIGHTING, finding.area
     elif finding.distance is not None:
         size = -finding.distance if kind is Kind.NEAR else finding.distance

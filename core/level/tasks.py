@@ -15,7 +15,7 @@ class Progress(NamedTuple):
 Task: TypeAlias = Generator[Progress, None, T]
 
 
-def finish(task: Task[T]) -> T:
+def finish(task: Generator[object, None, T]) -> T:
     """Run a task to its end."""
     while True:
         try:
