@@ -62,14 +62,15 @@ def _group_rows(record: Record, colour: bool) -> Iterator[str]:
         kind = _paint(f"{phrases.kind_name(group['kind']):12}", _RED if is_new_fault(group) else _DIM, colour)
         size = phrases.measures(worst)
         if size and count > 1:
-            size = f"worst: {size} ({printable(_culprit(worst, group.get('fold')))})"
+            size = f"worst: {size} ({printable(_culprit(worst, group))})"
         yield f"  {count:4} {kind}  {name:{width}}  {size}".rstrip()
 
 
-def _culprit(finding: Record, fold: str | None) -> str:
+def _culprit(finding: Record, group: Record) -> str:
     """The one name that best tells a finding from the others in its row."""
     a, b = phrases.label(finding["a"]), phrases.label(finding["b"])
-    return b if fold and b and asset_name(a) == asset_name(fold.removesuffix(".*")) else a
+    shared = asset_name(a) == asset_name(group["fold"].removesuffix(".*")) if "fold" in group else a == group["a"]
+    return b if shared and b else a
 
 
 def _row_name(group: Record, findings: list[Record], assets: int) -> str:

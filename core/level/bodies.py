@@ -46,3 +46,4 @@ class Level:
     unchecked: list[Unchecked] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # How many objects, for each reason.
+    partial: bool = False  # Only some of the scene's objects were asked for.

@@ -74,7 +74,7 @@ def apply_rules(result: Result, options: Options, *, warn: bool = True) -> Resul
     hidden = _hidden(result.findings, options)
     kept = [finding for finding, gone in zip(result.findings, hidden.tolist(), strict=True) if not gone]
     warnings = result.warnings
-    if warn:
+    if warn and not result.level.partial:  # Most rules are about other objects than the few that were selected.
         warnings = list(dict.fromkeys([*warnings, *_idle_patterns(result.level.bodies, options)]))
     return replace(result, findings=kept, warnings=warnings, hidden_by_rules=result.hidden_by_rules + int(hidden.sum()))
 

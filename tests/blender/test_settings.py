@@ -8,6 +8,7 @@ import pytest
 
 from collision_check.addon import settings
 from collision_check.addon.scene.run import check_scene
+from collision_check.addon.scene.scope import Scope
 from collision_check.addon.settings import choices, properties
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.findings import Kind, Status
@@ -147,6 +148,13 @@ def test_a_rule_from_a_finding_hides_it_and_is_added_once(scene, crate):
         settings.add_rule(scene, rule)
     assert settings.options_of(scene).rules == (rule,)
     assert check() == []
+
+
+def test_a_rule_about_objects_outside_the_selection_is_no_warning(scene, view_layer, crate):
+    settings.add_rule(scene, Rule(Effect.IGNORE, Selector("Tree.*")))
+    scopes = Scope(), Scope(frozenset({"Crate", "Ground"}))
+    results = [finish(check_scene(scene, view_layer, settings.options_of(scene), scope)) for scope in scopes]
+    assert [result.warnings for result in results] == [['Rule 1: "Tree.*" matches no checked object'], []]
 
 
 def test_an_acceptance_survives_renaming_and_the_file(crate, tmp_path):

@@ -29,6 +29,7 @@ _PALETTE = np.concatenate(
 _LIGHT = unit(np.array([-0.35, -0.65, 0.68]))  # From the viewer's upper left.
 _UP = np.array([0.0, 0.0, 1.0])
 _THREE_QUARTERS = np.array([0.55, -0.72, 0.42])
+_RING = 24  # Pixels.
 _MARGIN = 1.3
 _CLOSEST = 0.25  # However small a fault is, this share of the first body stays in view, to tell where it is.
 _SHOWN_CLOSE = Kind.INTERSECTING, Kind.COLLISION, Kind.Z_FIGHTING, Kind.NEAR, Kind.TOUCHING
@@ -54,7 +55,7 @@ def draw_pair(finding: Finding) -> dict[str, Any]:
         "covered": ((a.triangle >= 0) & (b.nearness > a.nearness + 0.5), _COVERED + (a_shade + b_shade) // 2),
         "patch": (_stripes(camera, finding.marks.patch), _PATCH),
         "path": (camera.stroke(camera.project(_path(finding)), 2), _PATH),
-        "crossing": (camera.stroke(camera.project(finding.marks.lines), 3.5), _CROSSING),
+        "crossing": (camera.stroke(_ringed(camera.project(finding.marks.lines)), 3.5), _CROSSING),
     }
     for where, colours in coats.values():
         np.copyto(pixels, colours, where=where, casting="unsafe")
@@ -100,13 +101,26 @@ def _stripes(camera: Camera, patch: Floats) -> Bools:
     return striped
 
 
+def _ringed(lines: Floats) -> Floats:
+    """Projected lines, with a ring around them if they are too small to be noticed."""
+    if not len(lines) or np.ptp(lines[..., :2], axis=(0, 1)).max() > _RING:
+        return lines
+    angles = np.linspace(0, 2 * np.pi, _RING)
+    ring = lines.mean(axis=(0, 1)) + _RING * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=1)
+    return np.concatenate([lines, _segments(ring)])
+
+
+def _segments(points: Floats) -> Floats:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
 def _ghosts(finding: Finding) -> list[Side]:
     return [side for side in finding.stretch.ghosts if side.body is finding.a.body] if finding.stretch else []
 
 
 def _path(finding: Finding) -> Floats:
     points = finding.stretch.path if finding.stretch and finding.stretch.path is not None else np.empty((0, 3))
-    return np.stack([points[:-1], points[1:]], axis=1)
+    return _segments(points)
 
 
 def _camera(finding: Finding) -> Camera:

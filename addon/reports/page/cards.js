@@ -65,7 +65,7 @@ function pictureView(group, picture) {
     ["first", label(picture.swapped ? worst.b : worst.a)],
     ["second", label(picture.swapped ? worst.a : worst.b)],
     ["covered", picture.shows.includes("covered") && "Inside or behind it"],
-    ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross")],
+    ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross, seen through both")],
     ["patch", picture.shows.includes("patch") && "Faces that flicker"],
     ["ghost", picture.shows.includes("ghost") && "Ticks before and after"],
   ].filter(([, text]) => text);
