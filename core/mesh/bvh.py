@@ -60,6 +60,43 @@ class Forest:
             self._build(batch)
         return np.array([self._numbers[mesh] for mesh in meshes], dtype=np.intp)
 
+    def add_like(self, number: int, mesh: Mesh, vertices: Floats, low: Floats, high: Floats) -> int:
+        """Add a deformed copy of a known mesh, given that one's vertices and node boxes as they are now."""
+        self.batches([mesh])
+        (first, count), new = self.ranges[:, number].tolist(), len(self.meshes)
+        own = slice(first, first + count)
+        shells = slice(self.shell[first], self.shell[own].max() + 1)
+        shift, vertex_shift = self.triangle_count - first, self.vertex_count - self.vertices_before[first]
+        self._write(self.vertex_count, vertices=vertices)
+        self._write(
+            self.triangle_count,
+            corners=self.corners[:, own] + vertex_shift,
+            neighbours=np.where(self.neighbours[:, own] < 0, -1, self.neighbours[:, own] + shift),
+            shell=self.shell[own] + (self.shell_count - shells.start),
+            vertices_before=np.append(self.vertices_before[own] + vertex_shift, self.vertex_count + vertices.shape[1]),
+            children=self.children[:, own] + 2 * shift,
+            spans=self.spans[:, own] + shift,
+        )
+        self._write(2 * self.triangle_count, boxes=_centred(low, high))
+        kept = {name: getattr(self, name)[shells] for name in ("shell_volume", "shell_oriented")}
+        self._write(self.shell_count, shell_first=self.shell_first[shells] + shift, **kept)
+        self._write(
+            new,
+            root=self.root[[number]] + 2 * shift,
+            ranges=np.array([[self.triangle_count], [count]]),
+            low=vertices.min(axis=1, keepdims=True),
+            high=vertices.max(axis=1, keepdims=True),
+            solid=self.solid[[number]],
+            room=self.room[[number]],
+            convex=np.array([False]),
+        )
+        self.vertex_count += vertices.shape[1]
+        self.triangle_count += count
+        self.shell_count += int(shells.stop - shells.start)
+        self._numbers[mesh] = new
+        self.meshes.append(mesh)
+        return new
+
     def batches(self, meshes: Iterable[Mesh]) -> list[list[Mesh]]:
         """Make room for the meshes that are new, and part them into batches that each take a moment to `add`."""
         new = [mesh for mesh in dict.fromkeys(meshes) if mesh not in self._numbers]
@@ -125,8 +162,7 @@ class Forest:
             children=trees.children + 2 * triangle,
             spans=trees.spans + triangle,
         )
-        rounding = 2 * FLOAT32_STEP * np.maximum(high, -low)
-        self._write(2 * triangle, boxes=np.vstack([(low + high) / 2, (high - low) / 2 + rounding]))
+        self._write(2 * triangle, boxes=_centred(low, high))
         self._write(shell, shell_first=shape.first + triangle, shell_volume=shape.volume, shell_oriented=shape.oriented)
         self._write(
             mesh,
@@ -174,6 +210,10 @@ class Forest:
             new = np.zeros((*old.shape[:-1], max(size, 2 * old.shape[-1])), dtype=old.dtype)
             new[..., : old.shape[-1]] = old
             setattr(self, name, new)
+
+
+def _centred(low: Floats, high: Floats) -> Floats:
+    return np.vstack([(low + high) / 2, (high - low) / 2 + 2 * FLOAT32_STEP * np.maximum(high, -low)])
 
 
 def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints]:
