@@ -10,7 +10,6 @@ from ..bodies import Unchecked
 from ..findings import Finding
 from ..limits import MAX_FINDINGS, require_within
 from ..options import Options
-from .descent import Descent
 from .ledger import Ledger, Overlap
 from .passages import Crossings, passages
 from .reach import BRIEF, near_spans, reach_of
@@ -34,7 +33,7 @@ class Sweeper:
         self._troupe, self._options = troupe, options
         self._margins = body_clearances(troupe.level.bodies, options)
         self._ticks = Ticks.of(troupe.timeline, options.tick_rate)
-        self._ledger, self._descent = Ledger(troupe.timeline.first, troupe.timeline.last), Descent()
+        self._ledger = Ledger(troupe.timeline.first, troupe.timeline.last)
         self._arrivals = Crossings.none()
         self._begun: dict[Overlap, Finding] = {}
         self._gaps: dict[tuple[str, str, str], tuple[float, float]] = {}
@@ -55,7 +54,7 @@ class Sweeper:
         reach = yield from reach_of(samples, steps, self._options)
         spans = yield from near_spans(samples, steps, reach, self._margins, self._options)
         snapshots = Snapshots(samples, self._options.tolerance)
-        search = Search(samples, snapshots, self._descent, self._options.tolerance)
+        search = Search(samples, snapshots, self._options.tolerance)
         yield from search.run(spans)
 
         self.moved_bodies |= marked(self._troupe.movers[reach.active.any(axis=1)], len(self.moved_bodies))

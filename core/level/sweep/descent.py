@@ -8,16 +8,19 @@ import numpy as np
 from ...arrays import Floats, Ints, groups, weighted_chunks
 from ...mesh.bvh import Forest
 from ...motion.swept import meeting_times
-from ...tree import Trees, build_trees, split_pairs, walk
+from ...tree import build_trees, split_pairs, walk
 from ...vectors import turned
-from .courses import Courses, carry_box, flow
-from .motions import Motions
+from .courses import Courses, Flow, carry_box, flow
+from .motions import Motions, beyond_noise
 from .precision import BAND
 from .samples import Samples
 from .spans import Spans
 
 # Deforming triangles whose trees are fitted before a walk: this bounds its memory.
 _TRIANGLES_AT_ONCE = 300_000
+# Cropping to more boxes than this costs more than it saves.
+_MOST_BOXES = 40
+_SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 class Triangles(NamedTuple):
@@ -45,58 +48,53 @@ class _Side(Protocol):
     def triangles(self, rows: Ints, leaves: Ints) -> Triangles: ...
 
 
-class Descent:
-    def __init__(self) -> None:
-        self._layouts: dict[int, tuple[Ints, Trees]] = {}
+def near_leaves(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:
+    """Yields None where it could pause. Counts `visits` down, and leaves a span alone once they run out."""
+    troupe = samples.troupe
+    deformed = np.array([motions.a.deformed, motions.b.deformed])
+    for _, rows in groups(2 * deformed[0] + deformed[1]):
+        # Spans with the same body and times lie together, and share its fitted tree.
+        bodies = np.where(deformed[:, rows], spans.bodies[:, rows], -1)
+        keys = np.vstack([spans.times[:, rows], bodies])
+        order = np.lexsort(keys)
+        fresh = np.diff(keys[:, order], prepend=np.nan).any(axis=0)
+        weights = (troupe.triangle_counts[bodies] * (bodies >= 0)).sum(axis=0)[order] * fresh
+        for part in weighted_chunks(weights, _TRIANGLES_AT_ONCE):
+            yield from _walk(samples, rows[order[part]], spans, motions, visits)
 
-    def leaves(self, samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:
-        """Yields None where it could pause. Counts `visits` down, and leaves a span alone once they run out."""
-        troupe = samples.troupe
-        deformed = np.array([motions.a.deformed, motions.b.deformed])
-        for _, rows in groups(2 * deformed[0] + deformed[1]):
-            # Spans with the same body and times lie together, and share its fitted tree.
-            bodies = np.where(deformed[:, rows], spans.bodies[:, rows], -1)
-            keys = np.vstack([spans.times[:, rows], bodies])
-            order = np.lexsort(keys)
-            fresh = np.diff(keys[:, order], prepend=np.nan).any(axis=0)
-            weights = (troupe.triangle_counts[bodies] * (bodies >= 0)).sum(axis=0)[order] * fresh
-            for part in weighted_chunks(weights, _TRIANGLES_AT_ONCE):
-                yield from self._walk(samples, rows[order[part]], spans, motions, visits)
 
-    def _walk(
-        self, samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits: Floats
-    ) -> Iterator[Leaves | None]:
-        motions, forest = motions[chosen], samples.troupe.judge.forest
-        pairs = list(zip(spans.bodies[:, chosen], (motions.a, motions.b), strict=True))
-        sides: dict[int, _Side] = {}
-        for place, (bodies, courses) in enumerate(pairs):
-            if not courses.deformed[0]:
-                numbers = yield from samples.troupe.plant(bodies)
-                sides[place] = _Rigid(forest, numbers, courses, motions.margin(courses.stray))
-        children = forest.children[:, : forest.triangle_count]
-        for place, (bodies, courses) in enumerate(pairs):
-            if courses.deformed[0]:
-                side = sides[place] = _Deforming(samples, bodies, motions, self._layouts, children.shape[1])
-                children = np.hstack([children, side.children])
-                yield None
-        a, b, band = sides[0], sides[1], BAND * motions.tolerance
+def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:
+    motions, forest = motions[chosen], samples.troupe.judge.forest
+    pairs = list(zip(spans.bodies[:, chosen], (motions.a, motions.b), strict=True))
+    sides: dict[int, _Side] = {}
+    for place, (bodies, courses) in enumerate(pairs):
+        if not courses.deformed[0]:
+            numbers = yield from samples.troupe.plant(bodies)
+            sides[place] = _Rigid(forest, numbers, courses, motions.margin(courses.stray))
+    children = forest.children[:, : forest.triangle_count]
+    for place, (bodies, courses) in enumerate(pairs):
+        if courses.deformed[0]:
+            side = sides[place] = _Deforming(samples, bodies, motions, pairs[1 - place][1], children.shape[1])
+            children = np.hstack([children, side.children])
+            yield None
+    a, b, band = sides[0], sides[1], BAND * motions.tolerance
 
-        def meeting(items: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-            boxes = a.boxes(items[0], items[1]), b.boxes(items[0], items[2])
-            size_a, size_b = ((box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes)
-            return *meeting_times(*boxes, band.take(items[0])), size_a, size_b
+    def meeting(items: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+        boxes = a.boxes(items[0], items[1]), b.boxes(items[0], items[2])
+        size_a, size_b = ((box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes)
+        return *meeting_times(*boxes, band.take(items[0])), size_a, size_b
 
-        def step(items: Ints) -> tuple[Ints, Ints]:
-            visits[chosen] -= np.bincount(items[0], minlength=len(chosen))
-            items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
-            enter, leave, size_a, size_b = meeting(items)
-            met = np.flatnonzero(enter <= leave)
-            return split_pairs(items.take(met, axis=1), (size_a[met], size_b[met]), children)
+    def step(items: Ints) -> tuple[Ints, Ints]:
+        visits[chosen] -= np.bincount(items[0], minlength=len(chosen))
+        items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
+        enter, leave, size_a, size_b = meeting(items)
+        met = np.flatnonzero(enter <= leave)
+        return split_pairs(items.take(met, axis=1), (size_a[met], size_b[met]), children)
 
-        for items in walk(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
-            items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
-            rows, (enter, leave, _, _) = items[0], meeting(items)
-            yield Leaves(chosen[rows], enter, leave, a.triangles(rows, items[1] >> 1), b.triangles(rows, items[2] >> 1))
+    for items in walk(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
+        items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
+        rows, (enter, leave, _, _) = items[0], meeting(items)
+        yield Leaves(chosen[rows], enter, leave, a.triangles(rows, items[1] >> 1), b.triangles(rows, items[2] >> 1))
 
 
 class _Rigid:
@@ -120,48 +118,48 @@ class _Rigid:
 
 
 class _Deforming:
-    """A tree for each distinct body and span, with its leaves numbered on from `first_leaf`."""
+    """For each distinct body and span, a tree of only those triangles that come near what the body is paired with.
 
-    def __init__(
-        self, samples: Samples, bodies: Ints, motions: Motions, layouts: dict[int, tuple[Ints, Trees]], first_leaf: int
-    ) -> None:
-        keys = np.vstack([bodies, motions.times[::3]])
-        _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
-        self._first_leaf, self._numbers = first_leaf, numbers.ravel()
-        boxes, corners, vertices, margins, children, roots, starts = [], [], [], [], [], [], [first_leaf]
-        for row in firsts.tolist():
-            body = int(bodies[row])
-            moving = flow(samples, body, motions.times[:, row])
+    The leaves are numbered on from `first_leaf`.
+    """
+
+    def __init__(self, samples: Samples, bodies: Ints, motions: Motions, other: Courses, first_leaf: int) -> None:
+        _, numbers = np.unique(np.vstack([bodies, motions.times[::3]]), axis=1, return_inverse=True)
+        room = motions.margin(other.stray) + BAND * motions.tolerance
+        lower, upper = other.boxes[:, 0].min(axis=0) - room, other.boxes[:, 1].max(axis=0) + room
+        parts = []
+        for _, rows in groups(numbers.ravel()):
+            moving = flow(samples, int(bodies[rows[0]]), motions.times[:, rows[0]])
             assert moving is not None
-            if body not in layouts or layouts[body][0] is not moving.triangles:
-                centres = moving.ends[0][:, moving.triangles.T].sum(axis=1)
-                layouts[body] = moving.triangles, build_trees(centres, np.array([len(moving.triangles)]))
-            tree = layouts[body][1]
-            own, margin = (
-                np.ascontiguousarray(moving.triangles[tree.order].T),
-                motions[np.array([row])].margin(moving.stray),
-            )
-            boxes.append([tree.fitted(_least(end - margin, own), -_least(-end - margin, own)) for end in moving.ends])
-            corners.append(own + sum(each.shape[-1] for each in vertices))
-            vertices.append(moving.ends)
-            margins.append(margin)
-            children.append(tree.children + 2 * starts[-1])
-            roots.append(tree.roots[0] + 2 * starts[-1])
-            starts.append(starts[-1] + own.shape[1])
-        self._boxes, self._corners, self._vertices, self._margins, self.children = (
-            np.concatenate(parts, axis=-1) for parts in (boxes, corners, vertices, margins, children)
-        )
-        self.roots, self._starts = np.array(roots)[self._numbers], np.array(starts)
+            margin = beyond_noise(moving.stray, motions.noise[rows].min())
+            parts.append(_cropped(moving, margin, lower[:, rows], upper[:, rows]))
+        numbered, corners, margins = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+        trees = build_trees(corners.sum(axis=(0, 2)), np.array([len(part.numbers) for part in parts]))
+        self._leaves = Triangles(*(array.take(trees.order, axis=-1) for array in (numbered, corners, margins)))
+        _, corners, margins = self._leaves
+        self._boxes = np.array([trees.fitted(end.min(axis=1) - margins, end.max(axis=1) + margins) for end in corners])
+        self._first_leaf = first_leaf
+        self.roots, self.children = trees.roots[numbers.ravel()] + 2 * first_leaf, trees.children + 2 * first_leaf
 
     def boxes(self, rows: Ints, nodes: Ints) -> Floats:
         return self._boxes.take(nodes - 2 * self._first_leaf, axis=3)
 
     def triangles(self, rows: Ints, leaves: Ints) -> Triangles:
-        corners = self._corners.take(leaves - self._first_leaf, axis=1)
-        margin = self._margins.take(corners, axis=1).max(axis=1)
-        return Triangles(leaves - self._starts[self._numbers[rows]], self._vertices.take(corners, axis=2), margin)
+        return Triangles(*(array.take(leaves - self._first_leaf, axis=-1) for array in self._leaves))
 
 
-def _least(points: Floats, corners: Ints) -> Floats:
-    first, second, third = (points.take(corner, axis=1) for corner in corners)
-    return np.minimum(np.minimum(first, second, out=first), third, out=first)
+def _cropped(moving: Flow, margin: Floats, lower: Floats, upper: Floats) -> Triangles:
+    """The triangles that may get into one of some (3, k) boxes, and always at least one."""
+    # Only the greatest margin of its corners holds a whole triangle.
+    widest = margin.max(axis=1, keepdims=True)
+    least, most = np.minimum(*moving.ends) - widest, np.maximum(*moving.ends) + widest
+    wanted = np.arange(len(moving.triangles)) == 0
+    if lower.shape[1] > _MOST_BOXES:
+        lower, upper = lower.min(axis=1, keepdims=True), upper.max(axis=1, keepdims=True)
+    for low, high in zip(lower.T, upper.T, strict=True):
+        beyond = (np.vstack([most < low[:, None], least > high[:, None]]) * _SIDE_BITS).sum(axis=0, dtype=np.uint8)
+        first, second, third = beyond.take(moving.triangles).T
+        wanted |= first & second & third == 0
+    numbers = np.flatnonzero(wanted)
+    corners = moving.triangles[numbers].T
+    return Triangles(numbers, moving.ends.take(corners, axis=2), margin.take(corners, axis=1).max(axis=1))

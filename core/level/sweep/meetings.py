@@ -13,7 +13,7 @@ from ...arrays import Bools, Floats, Ints
 from ...mesh.triangles import edges_of
 from ...motion.swept import meeting_times
 from ...vectors import cross, dot, ratio, unit
-from .descent import Descent, Leaves, Triangles
+from .descent import Leaves, Triangles, near_leaves
 from .motions import Motions
 from .passages import Crossings
 from .precision import BAND, PASSAGE, SLACK, THIN
@@ -35,7 +35,7 @@ class Meetings:
     crowded: Bools  # So many triangles are near each other that the search gave up: the rest says nothing.
 
 
-def meet(descent: Descent, samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Work[Meetings]:
+def meet(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Work[Meetings]:
     """`visits` is how many pairs of nodes each span may cost."""
     contact, piercing, crossings, rows = (
         Windows.none(),
@@ -44,7 +44,7 @@ def meet(descent: Descent, samples: Samples, spans: Spans, motions: Motions, vis
         [np.empty(0, dtype=np.intp)],
     )
     doubtful, slender = np.zeros(len(spans), dtype=bool), motions.slender
-    for leaves in descent.leaves(samples, spans, motions, visits):
+    for leaves in near_leaves(samples, spans, motions, visits):
         if leaves is not None:
             tolerance = motions.tolerance[leaves.rows]
             pairs = _Pairs(leaves)

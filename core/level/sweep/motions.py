@@ -74,7 +74,7 @@ class Motions:
         return np.minimum(*widths) <= THIN * self.tolerance
 
     def margin(self, stray: Floats) -> Floats:
-        return SAFETY * np.maximum(stray - self.noise, 0)
+        return beyond_noise(stray, self.noise)
 
     def kept_apart(self) -> Bools:
         """Whether one plane parts the whole bodies throughout, but for the tolerance."""
@@ -84,6 +84,11 @@ class Motions:
         # Something flat that lies on a face may be on its way through it.
         thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
         return (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.broken
+
+
+def beyond_noise(stray: Floats, noise: Floats) -> Floats:
+    """How far a path may be from its chord, given how far it is at the probes."""
+    return SAFETY * np.maximum(stray - noise, 0)
 
 
 def follow(samples: Samples, spans: Spans, tolerance: float) -> Work[Motions]:

@@ -1,6 +1,7 @@
 """The moments sampled so far, and every body's pose between them."""
 
 from collections.abc import Iterable
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .troupe import Troupe
 from .work import Work
 
 MEMORY_BUDGET = 400 * 2**20
+_RECENT_SURFACES = 8
 
 
 class OverBudgetError(Exception):
@@ -30,6 +32,7 @@ class Samples:
         self._shown: Bools = np.empty((0, len(troupe.movers)), dtype=bool)
         self._deformed: Bools = self._shown.copy()
         self._surfaces: list[dict[int, Surface]] = []
+        self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, troupe, self._surfaces))
 
     def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
         """Sample those of the times that have not been yet."""
@@ -85,20 +88,21 @@ class Samples:
         return Surface(earlier.vertices + share * (later.vertices - earlier.vertices), earlier.triangles)
 
     def side(self, body: int, time: float) -> Side:
-        """The body as a snapshot sees it. One that has deformed gets a new mesh, in the world."""
+        """The body as a snapshot sees it. One that has deformed gets a new mesh."""
         bodies, times = np.array([body]), np.array([time])
         mesh, pose = self.troupe.meshes[body], np.eye(4)
         pose[:3] = self.poses(bodies, times)[0]
         if self.flags(bodies, times)[1][0]:
             vertices, triangles = self.surface(body, time)
-            mesh, pose = Mesh(vertices, triangles[:, ::-1] if np.linalg.det(pose) < 0 else triangles), np.eye(4)
+            # A mirror stays in the pose: in the vertices it would turn a solid inside out.
+            pose = np.diag([-1.0 if np.linalg.det(pose) < 0 else 1.0, 1, 1, 1])
+            mesh = Mesh(vertices * pose.diagonal()[:3], triangles)
         return Side(self.troupe.level.bodies[body], mesh, pose)
 
     def _surface(self, body: int, place: int) -> Surface:
-        slot, column, mesh = self._slots[place], self.troupe.column[body], self.troupe.meshes[body]
-        vertices, triangles = self._surfaces[slot].get(body) or (mesh.vertices, mesh.triangles)
+        slot, column = int(self._slots[place]), self.troupe.column[body]
         pose = self._poses[slot, column] if column >= 0 else self.troupe.poses[body, :3]
-        return Surface((pose[:, :3] @ vertices.T + pose[:, 3:]).T, triangles)
+        return self._in_world(body, slot, tuple(map(tuple, pose.tolist())))
 
     def _locate(self, bodies: Ints, times: Floats) -> tuple[Ints, Ints, Ints, Ints, Floats]:
         """The rows that are movers, their columns, the slots around their times, and how far between those are."""
@@ -117,6 +121,16 @@ class Samples:
                 np.concatenate([array, np.zeros((extra, *array.shape[1:]), dtype=array.dtype)])
                 for array in (self._poses, self._shown, self._deformed)
             )
+
+
+def _placed(
+    troupe: Troupe, surfaces: list[dict[int, Surface]], body: int, slot: int, pose: tuple[tuple[float, ...], ...]
+) -> Surface:
+    mesh = troupe.meshes[body]
+    vertices, triangles = surfaces[slot].get(body) or (mesh.vertices, mesh.triangles)
+    # Unlike a matrix product, this rounds equal vertices alike, so that they still weld.
+    x, y, z = np.ascontiguousarray(vertices.T, dtype=np.float64)
+    return Surface(np.array([a * x + b * y + c * z + d for a, b, c, d in pose]).T, triangles)
 
 
 def _bytes_of(surfaces: Iterable[Surface]) -> int:

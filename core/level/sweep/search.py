@@ -10,7 +10,6 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints, expand, marked, numbered
 from .courses import indivisible
-from .descent import Descent
 from .meetings import Meetings, meet
 from .motions import Motions, follow, unchanged
 from .passages import Crossings
@@ -23,7 +22,7 @@ from .work import Work
 
 _SPANS_AT_ONCE = 4096
 # Pairs of nodes that cost about as much as a snapshot, which for a deforming body needs a new tree.
-_VISITS, _VISITS_DEFORMING = 600, 30_000
+_VISITS, _VISITS_DEFORMING = 600, 4000
 # Between two snapshots that overlap, no gap is looked for within this share of the smaller body's size...
 _SHORTEST_GAP = 1 / 8
 # ...if the path strays by less than this share.
@@ -37,8 +36,8 @@ _PATIENCE, _PATIENCE_A_STEP = 5000, 1000
 class Search:
     """Works through the spans of one block of time. What it finds is in `snapshots` and in these lists."""
 
-    def __init__(self, samples: Samples, snapshots: Snapshots, descent: Descent, tolerance: float) -> None:
-        self._samples, self._snapshots, self._descent, self._tolerance = samples, snapshots, descent, tolerance
+    def __init__(self, samples: Samples, snapshots: Snapshots, tolerance: float) -> None:
+        self._samples, self._snapshots, self._tolerance = samples, snapshots, tolerance
         self.moved: list[Spans] = []  # Whole steps in which a pair does not keep its relative pose and shape.
         self.crossings: list[Crossings] = []
         self.rebuilt: list[Spans] = []  # Only their ends were tested. The body whose topology changes comes first.
@@ -150,7 +149,7 @@ class Search:
         ]
 
     def _meet(self, spans: Spans, motions: Motions, rows: Ints, visits: Floats) -> Work[Meetings]:
-        found = yield from meet(self._descent, self._samples, spans[rows], motions[rows], visits)
+        found = yield from meet(self._samples, spans[rows], motions[rows], visits)
         contact, piercing = (replace(windows, rows=rows[windows.rows]) for windows in (found.contact, found.piercing))
         doubtful, crowded = (marked(rows[flags], len(spans)) for flags in (found.doubtful, found.crowded))
         return Meetings(contact, piercing, found.crossings, rows[found.crossing_rows], doubtful, crowded)

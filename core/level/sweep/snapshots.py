@@ -14,8 +14,8 @@ from .spans import pair_keys
 from .work import Work
 
 # A batch takes a fraction of a second. Each pair costs as much as the triangles of its smaller mesh and some more,
-# and each triangle of a mesh that needs a new tree as much as several.
-_BATCH, _A_PAIR, _A_NEW_TRIANGLE = 600_000, 250, 4
+# and a deformed mesh as much as its own.
+_BATCH, _A_PAIR = 600_000, 250
 
 
 class Snapshots:
@@ -69,15 +69,22 @@ class Snapshots:
         numbers[~deformed] = yield from troupe.plant(bodies[~deformed])
         counts = troupe.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
-        for part in weighted_chunks(counts.min(axis=0) + _A_PAIR + _A_NEW_TRIANGLE * new, _BATCH):
+        for part in weighted_chunks(counts.min(axis=0) + _A_PAIR + new, _BATCH):
             rows, forest = order[part], troupe.judge.forest
-            poses = np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]])
+            poses, own_numbers = (
+                np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]]),
+                numbers[:, rows],
+            )
             places = np.nonzero(deformed[:, rows])
             moments = list(zip(bodies[:, rows][places].tolist(), times[rows][places[1]].tolist(), strict=True))
-            meshes = {moment: samples.side(*moment).mesh for moment in dict.fromkeys(moments)}
+            sides = {moment: samples.side(*moment) for moment in dict.fromkeys(moments)}
+            moulds = {side.mesh: troupe.moulds.find(body, side.mesh) for (body, _), side in sides.items()}
             with forest.scratch():
-                own_numbers = numbers[:, rows]
+                for mesh, mould in moulds.items():
+                    if mould:
+                        mould.cast(mesh)
                 if moments:
-                    own_numbers[places], poses[places] = forest.add(map(meshes.__getitem__, moments)), np.eye(3, 4)
+                    own_numbers[places] = forest.add(sides[moment].mesh for moment in moments)
+                    poses[places] = [sides[moment].pose[:3] for moment in moments]
                 judge(rows, Placed.at(forest, own_numbers[0], poses[0]), Placed.at(forest, own_numbers[1], poses[1]))
             yield

@@ -16,6 +16,7 @@ from ..options import Options, StandIn
 from ..stage import FARTHEST
 from ..standins import StandIns
 from .animation import Animation, Moment, Surface
+from .moulds import Moulds
 from .work import Work
 
 # Skinning in float32 leaves a vertex off by this share of the largest coordinate.
@@ -35,7 +36,7 @@ def fitting_level(level: Level, movers: Ints) -> Level:
 class Troupe:
     def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
         self.level, self.timeline, self.movers, self.judge = level, animation.timeline, animation.movers, judge
-        self.meshes = shapes.meshes
+        self.meshes, self.moulds = shapes.meshes, Moulds(judge.forest)
         self.unchecked: dict[str, Unchecked] = {}
         self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
         self.column[self.movers] = np.arange(len(self.movers))
