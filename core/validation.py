@@ -1,5 +1,6 @@
 """Turns what a caller passed into arrays, or says which argument and row are wrong."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,9 @@ def rows(name: str, value: ArrayLike, shape: tuple[int, ...], largest: float = L
         array = array.reshape(-1, *shape)
     if array.shape[1:] != shape or array.ndim == 0:
         raise ValueError(f"{name} must have shape ({', '.join(map(str, ('n', *shape)))}), not {array.shape}")
-    if array.size and not (-largest <= array.min() and array.max() <= largest):
+    # One pass clears nearly all input: no number is larger than the root of the sum of squares.
+    flat = array.ravel("K")
+    if not math.sqrt(np.einsum("i,i", flat, flat)) <= largest:
         reject(name, ~np.isfinite(array), "holds NaN or infinity")
         reject(name, np.abs(array) > largest, f"holds a number beyond {largest:g}")
     return array

@@ -13,7 +13,7 @@ from ..vectors import length
 # As shares of a pair's size: the error of a point, and how near two bounds must come to have met.
 ROUNDING = 1e-15
 PRECISION = 1e-12
-# A curved surface is only ever approached. As a share of that shape's own size.
+# A curved surface is only ever approached. As a share of its shape's size, or of the other's if that is less.
 CURVED_PRECISION = 1e-10
 
 
@@ -32,6 +32,7 @@ class Difference:
         offset = (b.origin - a.origin) + (b.centre_offset - a.centre_offset)
         scale = a.reach + b.reach + length(offset)
         curved = sum(side.reach * (side.catalogue.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
+        curved = np.clip(np.minimum(a.reach, b.reach), curved * (PRECISION / CURVED_PRECISION), curved)
         return cls(a.cores, b.cores, offset, scale, PRECISION * scale + CURVED_PRECISION * curved)
 
     @property

@@ -13,10 +13,13 @@ from .directions import TINY, direction_of, normal_to, perpendicular, rejection
 from .gjk import Nearest
 from .polytope import Polytopes
 
-# Steps allowed, and how many roundings above a face a point must be to see it. Nearly every row ends in the first
-# attempt. The others start afresh, from other directions: they are curved, or rounding tore their polytope.
-ATTEMPTS = ((48, 4.0), (192, 0.5), (192, 4.0), (192, 0.1), (192, 40.0), (192, 1.0), (192, 400.0))
-# Rows times steps in one set of polytopes, which bounds their memory at about 30 MB.
+MAX_STEPS = 192
+# The first attempt on a large batch has fewer steps, so that more rows fit in memory together.
+FIRST_STEPS = 48
+# For each attempt, how many roundings above a face a point must be to see it. Nearly every row ends in the first.
+# The others start afresh, from other directions, the rows that ran out of steps or that rounding tore.
+ROUNDINGS = (4.0, 0.5, 4.0, 0.1, 40.0, 1.0, 400.0)
+# Rows times steps in one set of polytopes, which bounds their memory at about 40 MB.
 VERTICES_AT_ONCE = 200_000
 
 
@@ -49,18 +52,20 @@ def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:
         located=np.zeros(count, dtype=bool),
         exhausted=np.zeros(count, dtype=bool),
     )
-    for attempt, (steps, _) in enumerate(ATTEMPTS):
+    for attempt in range(len(ROUNDINGS)):
         waiting = (depth.upper - depth.lower > pairs.tolerance) & ~depth.located & ~depth.exhausted
+        if not waiting.any():
+            break
         unsolved = np.flatnonzero(waiting & nearest.enclosed[rows] if attempt == 0 else waiting)
+        steps = FIRST_STEPS if attempt == 0 and len(unsolved) * MAX_STEPS > VERTICES_AT_ONCE else MAX_STEPS
         for part in chunks(len(unsolved), VERTICES_AT_ONCE // steps):
-            some = unsolved[part]
+            some: Ints = unsolved[part]
             if attempt == 0:
                 tetrahedra = nearest.tetrahedron.take(rows[some], axis=2)
             else:
                 some, tetrahedra = _span(pairs[some], some, depth, attempt)
             if some.size:
-                running = _expand(pairs[some], some, Polytopes(tetrahedra, steps), depth, attempt)
-                depth.exhausted[running] = attempt > 0
+                _expand(pairs[some], some, Polytopes(tetrahedra, steps), depth, attempt)
     return depth
 
 
@@ -88,43 +93,50 @@ def _span(pairs: Difference, rows: Ints, depth: Depth, attempt: int) -> tuple[In
     return rows[solid], np.stack([first, second, third, fourth], axis=1).take(solid, axis=2)
 
 
-def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, attempt: int) -> Ints:
-    """Push out each polytope's lowest face until it can go no farther. Returns the rows that ran out of steps."""
-    steps, roundings = ATTEMPTS[attempt]
+def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, attempt: int) -> None:
+    """Push out each polytope's lowest face until it can go no farther."""
     sound = np.ones(len(rows), dtype=bool)
-    floor = np.full(len(rows), -np.inf)
-    for _ in range(steps):
+    floor: Floats = np.full(len(rows), -np.inf)
+    exits = []
+    for _ in range(polytopes.max_steps):
         faces, plane = polytopes.lowest()
         normal, height = plane[:3], plane[3]
         # The lowest face of a growing convex polytope only rises, once the origin is inside.
         sound &= (floor < 0) | (height >= floor - pairs.tolerance)
         new = pairs.support(normal)
         reach = dot(new, normal)
+        met = sound & (reach - height <= pairs.tolerance)
+        depth.upper[rows[met]] = np.inf  # Whatever was as short within rounding, this is the normal to keep.
         depth.offer(rows, normal, np.where(sound, reach, np.inf))
         depth.lower[rows] = np.maximum(depth.lower[rows], np.where(sound & (height >= 0), height, -np.inf))
-        met = sound & (reach - height <= pairs.tolerance)
-        if met.any():
-            ended = np.flatnonzero(met)
-            depth.upper[rows[ended]], depth.normal[:, rows[ended]] = reach[ended], normal.take(ended, axis=1)
-            corners = polytopes.corners(faces[ended])
-            _locate(depth, rows[ended], corners, (normal * height).take(ended, axis=1), pairs.tolerance[ended])
-        floor = height
+        if (ended := np.flatnonzero(met)).size:
+            exits.append(
+                (rows[ended], faces[ended], polytopes.next_lowest(ended, faces[ended]), pairs.tolerance[ended])
+            )
         keep = np.flatnonzero(sound & ~met)
         if len(keep) < len(rows):
-            if not keep.size:
-                return keep
-            polytopes.keep(keep)
-            pairs, rows, new, floor = pairs[keep], rows[keep], new.take(keep, axis=1), floor[keep]
-        sound = polytopes.add(new, roundings * ROUNDING * pairs.scale, wary=attempt > 0)
-    return rows[sound]
+            pairs, rows, new = pairs[keep], rows[keep], new.take(keep, axis=1)
+        if not keep.size:
+            break
+        floor = height[keep]
+        sound = polytopes.add(keep, new, ROUNDINGS[attempt] * ROUNDING * pairs.scale, wary=attempt > 0)
+    else:
+        depth.exhausted[rows[sound]] = polytopes.max_steps == MAX_STEPS
+    if exits:
+        ended, faces, others, tolerance = map(np.concatenate, zip(*exits, strict=True))
+        _locate(depth, ended, polytopes.corners(faces), tolerance)
+        # Two edges that cross make a parallelogram, and the exit may be in its other half.
+        again = np.flatnonzero(~depth.located[ended])
+        _locate(depth, ended[again], polytopes.corners(others[again]), tolerance[again])
 
 
-def _locate(depth: Depth, rows: Ints, corners: Floats, exit_point: Floats, tolerance: Floats) -> None:
+def _locate(depth: Depth, rows: Ints, corners: Floats, tolerance: Floats) -> None:
     """Find the point of A behind the exit. That fails if the exit is on another triangle in the same plane."""
+    exit_point = depth.normal.take(rows, axis=1) * depth.upper[rows]
     edge, other, target = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0], exit_point - corners[:3, 0]
     across = rejection(other[:3], edge[:3])
     second = np.clip(dot(rejection(target, edge[:3]), across) / (dot(across, across) + TINY), 0.0, 1.0)
     first = np.clip(dot(target - second * other[:3], edge) / (dot(edge, edge) + TINY), 0.0, 1.0 - second)
     point = corners[:, 0] + first * edge + second * other
-    depth.point_a[:, rows] = point[3:]
-    depth.located[rows] = length(point[:3] - exit_point) <= tolerance
+    put_columns(depth.point_a, rows, point[3:])
+    depth.located[rows] = length(point[:3] - exit_point) <= 2 * tolerance

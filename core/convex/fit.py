@@ -77,7 +77,8 @@ def _pose(frame: Floats, centre: Floats, middle: Floats) -> Floats:
 
 def _best_upright(points: ArrayLike, fit: Callable[[Floats], _Upright]) -> tuple[_Upright, Floats]:
     arms, middle = _centred(points)
-    best, best_frame = fit(arms), np.eye(3)
+    best = fit(arms)
+    best_frame: Floats = np.eye(3)
     for frame in map(frame_about, _other_axes(arms)):
         local = frame @ arms
         # No fit is narrower than the points, and a ball fills two thirds of its cylinder.

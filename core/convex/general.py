@@ -71,7 +71,12 @@ def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, F
         polished = polish(pairs[concentric], depth.normal[:, concentric], depth.upper[concentric])
         depth.normal[:, concentric], depth.upper[concentric] = polished
         allowed[concentric] += ACCEPTED_WHEN_CONCENTRIC * depth.upper[concentric]
-    lost = np.flatnonzero(~depth.located)
+    # Shapes that only touch do so where GJK found them nearest.
+    touch = (
+        ~depth.located & ~nearest.enclosed[rows] & (nearest.upper[rows] + np.abs(depth.upper) <= 2 * pairs.tolerance)
+    )
+    depth.point_a[:, touch] = nearest.point_a[:, rows[touch]]
+    lost = np.flatnonzero(~depth.located & ~touch)
     if lost.size:
         depth.point_a[:, lost] = touching_point(pairs[lost], depth.normal[:, lost], depth.upper[lost])
     return depth.normal, -depth.upper, depth.point_a, depth.located | (depth.upper - depth.lower <= allowed)

@@ -58,7 +58,12 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
     """
     count = len(pairs)
     found = Nearest(
-        *np.zeros((2, count)), *np.zeros((2, 3, count)), np.zeros(count, dtype=bool), np.empty((6, 4, count))
+        lower=np.zeros(count),
+        upper=np.zeros(count),
+        normal=np.zeros((3, count)),
+        point_a=np.zeros((3, count)),
+        enclosed=np.zeros(count, dtype=bool),
+        tetrahedron=np.empty((6, 4, count)),
     )
     search = _begin(pairs, direction_of(pairs.offset) if start is None else start)
     for steps_left in reversed(range(MAX_STEPS)):

@@ -21,7 +21,7 @@ THIN = 1e-10
 COORDINATE_ROUNDING = 2e-15
 # Points are pushed outward by this share of their distance cubed. Faces and edges then sag, so that the points
 # along them fall inside and only corners remain. A point that sticks out by less may be lost.
-SAG = 2.0**-31
+SAG = 2.0**-29
 POINTS_AT_ONCE = 200_000
 NO_TRIANGLES = np.empty((0, 3), dtype=np.int32)
 
@@ -46,7 +46,7 @@ def convex_hull(points: ArrayLike) -> Surface:
     """The corners of the hull of `points`, (n, 3), in their given order, and its outward triangles.
 
     Flat points give an open polygon; collinear ones give their ends, and no triangles.
-    No point is outside by more than a few billionths of the hull's size.
+    No point is outside by more than a hundred-millionth of the hull's size.
     """
     return _hulls([validation.points("points", points)])[0]
 
@@ -148,7 +148,7 @@ def _overhang(vertices: Floats, points: Floats) -> float:
 
 
 def _enlarged(vertices: Floats, grid: Floats, growing: Quickhull) -> Floats:
-    """Scale the hull about the mean of its vertices. The factor is the same on the grid, where flat hulls have sides."""
+    """Scale the hull about the mean of its vertices. The factor is found on the grid, where flat hulls have sides."""
     triangles = growing.triangles()
     middle = grid[:, np.unique(triangles)[: len(vertices)]].mean(axis=1, keepdims=True)
     normals = growing.normals[:, np.flatnonzero(growing.alive[: growing.face_count])]

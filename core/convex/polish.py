@@ -5,13 +5,14 @@ There a whole circle or sphere of directions is almost as good as the best, and 
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, chunks
 from ..vectors import cross, dot
 from .difference import Difference
 from .directions import direction_of, perpendicular
 from .gjk import gjk
 
 MAX_ROUNDS = 40
+ROWS_AT_ONCE = 512
 # Turns, in radians. Depth varies by a hundredth at most here, and by the square of a turn: the last is worth 1e-9.
 FIRST_TURN = 1.0
 LAST_TURN = 5e-4
@@ -23,13 +24,15 @@ STAND_OFF = 0.01
 
 def polish(pairs: Difference, normal: Floats, depth: Floats) -> tuple[Floats, Floats]:
     """Turn each normal, (3, n), while that shortens the move along it that frees the pair, (n,)."""
-    # Such shapes have a second way out, opposite the first and almost as good: either may be the better.
-    count = len(depth)
-    normal, depth = _descend(
-        pairs[np.tile(np.arange(count), 2)], np.hstack([normal, -normal]), np.append(depth, np.full(count, np.inf))
-    )
-    better = np.arange(count) + count * (depth[count:] < depth[:count])
-    return normal[:, better], depth[better]
+    normal, depth = normal.copy(), depth.copy()
+    for part in chunks(len(depth), ROWS_AT_ONCE):
+        rows = np.arange(part.start, part.stop)
+        # Such shapes have a second way out, opposite the first and almost as good: either may be the better.
+        starts = np.hstack([normal[:, rows], -normal[:, rows]]), np.append(depth[rows], np.full(len(rows), np.inf))
+        normals, depths = _descend(pairs[np.tile(rows, 2)], *starts)
+        better = depths.reshape(2, -1).argmin(axis=0) * len(rows) + np.arange(len(rows))
+        normal[:, rows], depth[rows] = normals[:, better], depths[better]
+    return normal, depth
 
 
 def _descend(pairs: Difference, normal: Floats, depth: Floats) -> tuple[Floats, Floats]:

@@ -26,7 +26,7 @@ class Polytopes:
         """Start from four support points for each row, (6, 4, n), that span a volume."""
         self.count = count = tetrahedra.shape[2]
         self.rows = np.arange(count)
-        self.vertex_count = 4
+        self.vertex_count, self.max_steps = 4, max_steps
         self.vertices = np.empty((6, (4 + max_steps) * count))
         self.starts, self.twins = np.empty((2, (4 + 2 * max_steps) * count * 3), dtype=np.intp)
         self._face_from = np.empty((4 + max_steps) * count, dtype=np.intp)
@@ -47,37 +47,35 @@ class Polytopes:
         plane = self.planes.reshape(4, -1).take(face * running + np.arange(running), axis=1)
         return face * self.count + self.rows, plane
 
+    def next_lowest(self, running: Ints, lowest: Ints) -> Ints:
+        """For these running rows, the id of the face of least height other than `lowest`."""
+        heights = self.planes[3].take(running, axis=1)
+        heights[lowest // self.count, np.arange(len(running))] = np.inf
+        faces: Ints = heights.argmin(axis=0) * self.count + self.rows[running]
+        return faces
+
     def corners(self, faces: Ints) -> Floats:
         """The support points at the corners of these faces, (6, 3, m)."""
-        return self.vertices.take(self.starts.take(3 * faces + EDGES[:, None]), axis=1)
+        corners: Floats = self.vertices.take(self.starts.take(3 * faces + EDGES[:, None]), axis=1)
+        return corners
 
-    def keep(self, running: Ints) -> None:
-        self.rows = self.rows[running]
-        self.planes = self.planes.take(running, axis=2)
-
-    def add(self, points: Floats, noise: Floats, *, wary: bool) -> Bools:
-        """Join a point, (6, m), to each polytope. False where rounding tore it: drop those rows.
+    def add(self, keep: Ints, points: Floats, noise: Floats, *, wary: bool) -> Bools:
+        """Drop all running rows but `keep`, and join a point, (6, m), to each. False where rounding tore the polytope.
 
         A face is replaced if the point is more than `noise` above it; if `wary`, more than a sliver makes of `noise`.
         """
-        running, face_count = len(self.rows), self.planes.shape[1]
-        heights = np.einsum("ifn,in->fn", self.planes[:3], points[:3]) - self.planes[3]
-        visible = heights > noise
-        owner, face = np.divmod(np.flatnonzero(visible.T), face_count)
-        if wary:
-            corners = self.corners(face * self.count + self.rows[owner])[:3]
-            sure = heights[face, owner] > noise[owner] * _leverage(corners, points[:3, owner])
-            visible[face, owner] = sure
-            owner, face = owner[sure], face[sure]
+        self._make_room(keep)
+        running, face_count = len(keep), self.planes.shape[1] - 2
+        visible, owner, face = self._visible(points[:3], noise, wary)
         twins = self.twins.reshape(-1, 3).take(face * self.count + self.rows[owner], axis=0).ravel()
         edge_owner = np.repeat(owner, 3)
         on_horizon = np.flatnonzero(~visible.take(twins // (3 * self.count) * running + edge_owner))
-        edge_owner = edge_owner[on_horizon]
+        outside, edge_owner = twins[on_horizon], edge_owner[on_horizon]
         # A disc of k triangles with no vertex inside it has k + 2 edges on its rim.
         seen = np.bincount(owner, minlength=running)
-        sound = np.bincount(edge_owner, minlength=running) == seen + 2
+        sound: Bools = np.bincount(edge_owner, minlength=running) == seen + 2
         if not sound.all():
-            on_horizon, edge_owner = on_horizon[sound[edge_owner]], edge_owner[sound[edge_owner]]
+            outside, edge_owner = outside[sound[edge_owner]], edge_owner[sound[edge_owner]]
             face, owner, seen = face[sound[owner]], owner[sound[owner]], seen * sound
 
         # The new faces take the slots of those they replace, and two more.
@@ -90,18 +88,37 @@ class Polytopes:
         apexes = self.vertex_count * self.count + self.rows
         put_columns(self.vertices, apexes, points)
         self.vertex_count += 1
-        start, end, pinched = self._stitch(
-            slots * self.count + self.rows[edge_owner], twins.take(on_horizon), apexes[edge_owner]
-        )
+        start, end, pinched = self._stitch(slots * self.count + self.rows[edge_owner], outside, apexes[edge_owner])
         sound[edge_owner[pinched]] = False
-        self.planes = np.concatenate([self.planes, np.zeros((4, 2, running))], axis=1)
         spatial = self.vertices[:3]
         planes = _planes(spatial.take(start, axis=1), spatial.take(end, axis=1), points[:3].take(edge_owner, axis=1))
         put_columns(self.planes.reshape(4, -1), slots * running + edge_owner, planes)
         return sound
 
+    def _make_room(self, keep: Ints) -> None:
+        planes = np.empty((4, self.planes.shape[1] + 2, len(keep)))
+        for old, new in zip(self.planes, planes, strict=True):
+            old.take(keep, axis=1, out=new[:-2], mode="clip")  # The default mode would copy twice.
+        planes[:, -2:] = 0.0
+        self.rows, self.planes = self.rows[keep], planes
+
+    def _visible(self, points: Floats, noise: Floats, wary: bool) -> tuple[Bools, Ints, Ints]:
+        """Which faces see their row's point, (faces, m); and the same as (row, face) pairs, sorted by row."""
+        heights = np.einsum("ifn,in->fn", self.planes[:3], points)
+        heights -= self.planes[3]
+        visible = heights > noise
+        places = np.flatnonzero(visible.T)
+        owner = places // len(visible)
+        face = places - owner * len(visible)
+        if wary:
+            corners = self.corners(face * self.count + self.rows[owner])[:3]
+            sure = heights[face, owner] > noise[owner] * _leverage(corners, points[:, owner])
+            visible[face, owner] = sure
+            owner, face = owner[sure], face[sure]
+        return visible, owner, face
+
     def _stitch(self, faces: Ints, outside: Ints, apexes: Ints) -> tuple[Ints, Ints, Bools]:
-        """Raise a face against each edge beyond the horizon. Returns the edges' ends, and where a horizon meets itself."""
+        """Raise a face on each edge beyond the horizon. Returns the edges' ends, and where a horizon meets itself."""
         start, end = self.starts.take(self.twins.take(outside)), self.starts.take(outside)
         base = 3 * faces
         self.starts[base], self.starts[base + 1], self.starts[base + 2] = start, end, apexes

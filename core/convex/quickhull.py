@@ -56,7 +56,7 @@ class Quickhull:
     def add_farthest(self) -> None:
         """Add the one point that is farthest outside, if any is."""
         if self.tips.size:
-            self._add(self.tip_heights.argmax(keepdims=True))
+            self._add(self.tip_heights.argmax(axis=0, keepdims=True))
 
     def _add(self, candidates: Ints) -> None:
         """Add the tips of these open faces. Where two would touch the same faces, the later one goes first."""
@@ -80,7 +80,7 @@ class Quickhull:
         self._assign(moved, first_face[heir], np.diff(first_face)[heir])
 
     def _look(self, tips: Ints, faces: Ints) -> tuple[Ints, Ints, Ints, Ints, Bools]:
-        """Spread from each tip's face over all that it sees. Gives (tip, face) and (tip, rim edge) pairs, and winners."""
+        """Spread from each tip over all that it sees. Gives (tip, face) and (tip, rim edge) pairs, and who won."""
         won = np.ones(len(tips) + 1, dtype=bool)  # The spare entry takes the -1 of unclaimed faces.
         owner = np.arange(len(tips))
         self.claim[faces] = owner

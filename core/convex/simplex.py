@@ -3,9 +3,11 @@
 A simplex always keeps three corners. Those that carry no weight are still points of the shape, and may repeat.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..vectors import dot, length
@@ -34,6 +36,9 @@ class _Faces(NamedTuple):
     within: Bools  # Whether the nearest point is inside the face. If not, only `edge` is searched.
     nearest: Floats
 
+    def each(self, select: Callable[[NDArray[Any]], NDArray[Any]]) -> "_Faces":
+        return self._make(select(part) for part in self)
+
 
 def segment(first: Floats, second: Floats) -> Step:
     """The simplex of just two points, (k, n)."""
@@ -54,12 +59,12 @@ def grow(corners: Floats, new: Floats, distance: Floats, noise: Floats) -> Step:
     blind = np.flatnonzero((least > distance - noise) & ~encloses)
     if blind.size:
         tied = distances[:, blind] <= (least + noise)[blind]
-        choice[blind] = _most_supporting(_Faces(*(part[..., blind] for part in faces)), new[:3, blind], tied)
+        choice[blind] = _most_supporting(faces.each(lambda part: part[..., blind]), new[:3, blind], tied)
 
     count = len(choice)
     columns = np.arange(count)
     chosen = choice * count + columns
-    face = _Faces(*(_pick(part, chosen) for part in faces))
+    face = faces.each(lambda part: _pick(part, chosen))
     kept = np.stack([new, _pick(corners, chosen), _pick(corners, NEXT[choice] * count + columns)], axis=1)
     weights = np.array([1 - face.first - face.second, face.first, face.second])
     return Step(kept, weights, _squared_up(face), encloses)

@@ -71,4 +71,5 @@ def stacked_clouds(stack: Floats, slots: Ints, directions: Floats) -> Floats:
     along = np.ascontiguousarray(directions.T)[:, None]
     for part in chunks(len(slots), HEIGHTS_AT_ONCE // (4 * width)):
         (along[part] @ stack.take(slots[part], axis=0))[:, 0].argmax(axis=1, out=found[part])
-    return stack.take(slots * (3 * width) + found + np.array([[0], [width], [2 * width]]))
+    points: Floats = stack.take(slots * (3 * width) + found + np.array([[0], [width], [2 * width]]))
+    return points

@@ -42,7 +42,7 @@ def _push_out(pairs: Difference, clouds: dict[int, Floats], depth: Depth, slack:
         low = faces[heights[faces] <= max(depth.upper[row], heights[faces].min())]
         beyond = pairs[owner[low]].support(normals[:, low])[:3]
         reach = dot(beyond, normals[:, low])
-        best = reach.argmin(keepdims=True)
+        best = reach.argmin(axis=0, keepdims=True)
         depth.offer(np.array([row]), normals[:, low[best]], reach[best])
         depth.lower[row] = max(depth.lower[row], heights[low].min())
         if depth.upper[row] - depth.lower[row] > slack[row] and len(hulls[row].vertices) < MAX_VERTICES:

@@ -86,7 +86,8 @@ def fcl_distances(a: Any, poses_a: Floats, b: Any, poses_b: Floats) -> list[floa
     return distances
 
 
-def distance_row(name: str, a: core.Shape, b: core.Shape, poses: tuple[Floats, Floats], *, apart: bool) -> Row:
+def distance_row(name: str, shapes: tuple[core.Shape, core.Shape], poses: tuple[Floats, Floats], *, apart: bool) -> Row:
+    a, b = shapes
     (coal_a, fcl_a), (coal_b, fcl_b) = peer_shapes(a), peer_shapes(b)
     peers: dict[str, Callable[[], Any]] = {"Coal": partial(coal_distances, coal_a, poses[0], coal_b, poses[1])}
     if apart:  # python-fcl's signed distance can abort or hang on overlapping shapes.
@@ -98,8 +99,8 @@ def pair_rows() -> Iterator[Row]:
     boxes = core.Box([0.5, 0.7, 0.4]), core.Box([0.6, 0.4, 0.5])
     hulls = core.Hull(on_sphere(32)), core.Hull(on_sphere(32))
     for name, shapes, inner in ("boxes", boxes, 0.8), ("32-vertex hulls", hulls, 1.3):
-        yield distance_row(f"10,000 {name}, apart", *shapes, pose_pairs(10_000, 2.0, 4.0), apart=True)
-        yield distance_row(f"10,000 {name}, overlapping", *shapes, pose_pairs(10_000, 0.2, inner), apart=False)
+        yield distance_row(f"10,000 {name}, apart", shapes, pose_pairs(10_000, 2.0, 4.0), apart=True)
+        yield distance_row(f"10,000 {name}, overlapping", shapes, pose_pairs(10_000, 0.2, inner), apart=False)
     poses = pose_pairs(100_000, 0.2, 3.0, turned=False)
     a, b = (np.ascontiguousarray(side[:, :3, 3]) for side in poses)
     corners = a - boxes[0].half_extents, a + boxes[0].half_extents, b - boxes[1].half_extents, b + boxes[1].half_extents
@@ -108,7 +109,7 @@ def pair_rows() -> Iterator[Row]:
         ("spheres", spheres, partial(core.spheres_overlap, a, 0.5, b, 0.7)),
         ("AABBs", boxes, partial(core.aabbs_overlap, *corners)),
     ):
-        row = distance_row(f"100,000 {name}, signed_distance", *primitives, poses, apart=False)
+        row = distance_row(f"100,000 {name}, signed_distance", primitives, poses, apart=False)
         yield row
         yield Row(
             f"100,000 {name}, intersects",

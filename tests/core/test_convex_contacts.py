@@ -174,7 +174,7 @@ def test_a_search_cut_short_is_undecided_and_errs_toward_a_hit(monkeypatch):
     arguments = random_pairs(6, 200, "affine", [core.Sphere, core.Cylinder], [core.Cone])
     truth = core.signed_distance(*arguments).distance
     monkeypatch.setattr(gjk, "MAX_STEPS", 2)
-    monkeypatch.setattr(epa, "ATTEMPTS", ((1, 4.0),))
+    monkeypatch.setattr(epa, "MAX_STEPS", 1)
     contacts = core.signed_distance(*arguments)
     assert (~contacts.decided).sum() > 100
     assert (contacts.distance <= truth + 1e-7).all()

@@ -29,6 +29,7 @@ SOLIDS = {
     "sphere": (on_sphere(RANDOM, 700), 700),
     "lattice": (lattice(21), 8),
     "turned lattice far away": (lattice(6) @ TURN + 1e4, 8),
+    "fine lattice": (lattice(46), 8),
     "mirrored lattice": (lattice(4) @ -TURN, 8),
     "repeated": (np.tile(lattice(2), (5, 1)), 8),
     "cylinder": (np.vstack([ring(200), ring(200, 0.5), ring(200, 1)]) @ TURN, 400),
