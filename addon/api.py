@@ -10,11 +10,11 @@ from ..core.level.errors import CheckError
 from ..core.level.findings import Result
 from ..core.level.tasks import finish
 from ..core.triage.baseline import Baseline
-from ..core.triage.config import read_config
 from ..core.triage.files import FilePath
 from . import settings
+from .batch.overrides import overrides
 from .reports import export_report
-from .scene.placements import active_scene, active_view_layer, object_namer
+from .scene.placements import active_scene, active_view_layer, object_namer, scene_objects
 from .scene.run import check_scene
 from .scene.scope import Scope
 
@@ -45,7 +45,9 @@ def check(
     if view_layer.id_data != scene:
         raise CheckError(f'The view layer "{view_layer.name}" is not one of scene "{scene.name}".')
     scope = Scope(None if objects is None else frozenset(map(object_namer(), objects)), against_scene)
-    chosen = settings.options_of(scene, **(read_config(config) if config else {}) | options)
+    if scope.objects and (strangers := scope.objects - scene_objects(scene).keys()):
+        raise CheckError(f'"{min(strangers)}" is not in scene "{scene.name}".')
+    chosen = settings.options_of(scene, **overrides(config, options))
     accepted = Baseline.read(baseline).acceptances_for(_level_name()) if baseline else []
     return finish(check_scene(scene, view_layer, chosen, scope, accepted=accepted))
 

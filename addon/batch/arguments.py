@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from ...core.level.errors import CheckError
 from ...core.level.options import FrameRange, Geometry, Options, StandIn
-from ...core.triage.config import read_config
+from .overrides import overrides
 
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
@@ -48,15 +48,7 @@ def parse_arguments(words: Sequence[str], program: str = "collision-check") -> a
 def option_changes(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields of `Options` that the config file and the flags set. The rest come from each scene."""
     flags = {field.name: value for field in fields(Options) if (value := vars(arguments).get(field.name)) is not None}
-    if "frame" in flags:
-        flags["sweep"] = False
-    elif flags.keys() & {"frames", "frame_range", "tick_rate", "action"}:
-        flags.setdefault("sweep", True)
-    if "frame_range" in flags:
-        flags.setdefault("frames", None)
-    changes = (read_config(arguments.config) if arguments.config else {}) | flags
-    Options(**changes)  # A bad value fails now, not once for each file.
-    return changes
+    return overrides(arguments.config, flags)
 
 
 def _parser(program: str) -> Parser:

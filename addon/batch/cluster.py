@@ -53,7 +53,10 @@ def _connect(address: str) -> Any:
 
 
 def _has_workers(client: Any) -> bool:
-    return client.status == "running" and bool(client.nthreads())
+    try:
+        return client.status == "running" and bool(client.nthreads())
+    except OSError:  # The scheduler is gone.
+        return False
 
 
 def _outcome(future: Any, job: Job) -> Outcome:

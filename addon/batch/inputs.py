@@ -41,7 +41,12 @@ def _levels_under(top: str) -> Iterator[Path]:
         if _is_level(top):
             yield Path(top)
         return
-    for folder, folders, files in os.walk(top, onerror=_refuse_folder):
+    visited = set()
+    for folder, folders, files in os.walk(top, onerror=_refuse_folder, followlinks=True):
+        if os.path.realpath(folder) in visited:  # A link has led back.
+            folders.clear()
+            continue
+        visited.add(os.path.realpath(folder))
         # Hidden folders hold caches and history, and hidden files the resource forks of macOS.
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(folder, name) for name in sorted(files) if _is_level(name) and not name.startswith("."))

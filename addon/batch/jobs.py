@@ -32,6 +32,7 @@ class Job:
 class Outcome:
     record: Record
     log: str = ""  # Blender's own messages, from a worker.
+    ran_scripts: bool = False
 
 
 def failure(job: Job, cause: str) -> Outcome:

@@ -41,7 +41,8 @@ def open_level(path: Path, *, run_scripts: bool) -> list[str]:
     extension = path.suffix.lower()
     if extension == BLEND:
         _open_blend(path, run_scripts)
-        return version_warnings()
+        skipped = not run_scripts and has_startup_scripts()
+        return version_warnings() + ["Its scripts were not run; --run-scripts runs them."] * skipped
     if extension in IMPORTERS:
         return _import(path, extension)
     raise CheckError(f"not a kind of file that can be checked ({' '.join(EXTENSIONS)})")
@@ -50,6 +51,10 @@ def open_level(path: Path, *, run_scripts: bool) -> list[str]:
 def open_empty() -> None:
     # Unlike `read_factory_settings`, this keeps the add-ons.
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
+def has_startup_scripts() -> bool:
+    return any(text.use_module for text in bpy.data.texts)
 
 
 def version_warnings() -> list[str]:

@@ -98,7 +98,7 @@ class Worker:
     def _collect(self) -> Outcome:
         outcome: Outcome = pickle.loads((self._folder / OUTCOME).read_bytes())
         (self._folder / OUTCOME).unlink()
-        if self._job.run_scripts:
+        if outcome.ran_scripts:
             self.stop()  # What one file's scripts did must not reach the next.
         return replace(outcome, log=self._new_log())
 

@@ -6,6 +6,7 @@ Files need no thread or `select` to wait on, and so work alike on every system.
 import faulthandler
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,14 +20,15 @@ LONGEST_WATCH = 1e6  # Seconds; the watchdog's timer overflows on some systems.
 
 
 def serve(folder: Path) -> NoReturn:
-    from .checking import run_job
+    from .checking import run_job  # These load Blender, which the parent process need not.
+    from .loading import has_startup_scripts
 
     (folder / READY).touch()
     while sys.stdin.readline():
         job: Job = pickle.loads((folder / JOB).read_bytes())
         if job.timeout:
             faulthandler.dump_traceback_later(min(job.timeout + ORPHAN_SECONDS, LONGEST_WATCH), exit=True)
-        outcome = run_job(job)
+        outcome = replace(run_job(job), ran_scripts=job.run_scripts and has_startup_scripts())
         faulthandler.cancel_dump_traceback_later()
         sys.stdout.flush()
         draft = folder / f"{OUTCOME}.part"

@@ -53,11 +53,12 @@ def _why_missing(block: bpy.types.ID) -> str:
 def _why_stuck(animation: bpy.types.AnimData) -> str | None:
     for curve in animation.drivers:
         driver = curve.driver
-        if driver is None or driver.is_valid or curve.mute or COSMETIC_PATH.match(curve.data_path.rpartition(".")[2]):
+        # Without Python, a driver that fails here fails for everyone, and the object is as its author sees it.
+        if driver is None or driver.is_valid or driver.type != "SCRIPTED" or driver.is_simple_expression:
             continue
-        if driver.type == "SCRIPTED" and not driver.is_simple_expression and bpy.app.autoexec_fail:
-            return f"the driver on {curve.data_path} is blocked, since auto-run scripts are off"
-        return f"the driver on {curve.data_path} fails"
+        if not (curve.mute or COSMETIC_PATH.match(curve.data_path.rpartition(".")[2])):
+            cause = "is blocked, since auto-run scripts are off" if bpy.app.autoexec_fail else "fails"
+            return f"the driver on {curve.data_path} {cause}"
     return None
 
 

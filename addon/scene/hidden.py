@@ -1,7 +1,7 @@
 """Colliders are usually hidden, and Blender evaluates only what it shows."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import bpy
 
@@ -28,11 +28,15 @@ def colliders_shown(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, opt
         # The collider of something hidden is not in the level, nor is the original of one in a prefab.
         and (any(map(outline.shows, part.replaces)) if part.replaces else name not in in_prefabs)
     }
-    with ExitStack() as undo:
+    undo = ExitStack()
+    try:
         for name in hidden:
             _show_in_scene(scene, outline, name, undo)
         _show_in_prefabs(prefabs, in_prefabs, colliders, undo)
         yield hidden
+    finally:
+        with suppress(ReferenceError):  # Another file was loaded meanwhile.
+            undo.close()
 
 
 def _show_in_scene(scene: bpy.types.Scene, outline: Outline, name: str, undo: ExitStack) -> None:

@@ -52,6 +52,7 @@ def read_level(
         found.bodies,
         found.poses,
         focus=focus,
+        partial=scope.objects is not None and not scope.against_scene,
         frame=scene.frame_float if scene.frame_subframe else scene.frame_current,
         unchecked=sorted(damaged + found.unchecked, key=lambda item: item.object),
         warnings=found.warnings,
@@ -68,7 +69,8 @@ def take_census(view_layer: bpy.types.ViewLayer) -> int:
     listed = evaluated(view_layer).objects
     identities = np.empty(len(listed), dtype=np.int32)
     listed.foreach_get("session_uid", identities)
-    return hash((identities.tobytes(), *bpy.data.objects.keys(), *_collection_states(view_layer.layer_collection)))
+    names = "\0".join(bpy.data.objects.keys())
+    return hash((identities.tobytes(), names, *_collection_states(view_layer.layer_collection)))
 
 
 def _collection_states(layer: bpy.types.LayerCollection) -> list[tuple[str, bool, int]]:

@@ -53,6 +53,8 @@ def test_a_baseline(tmp_path):
 
 
 def test_bad_input(tmp_path):
+    with pytest.raises(api.CheckError, match="not in scene"):
+        api.check(objects=[bpy.data.objects.new("Loose", None)])
     with pytest.raises(api.CheckError, match="tolerance"):
         api.check(tolerance=-1)
     with pytest.raises(api.CheckError, match=r"\.json"):

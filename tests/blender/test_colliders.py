@@ -6,7 +6,7 @@ import pytest
 from collision_check.addon.scene.reader import read_level
 from collision_check.addon.scene.scope import Scope
 from collision_check.core.level.options import Naming, Options, StandIn
-from scenes.kit import add, ball, box, collection, doorway, flipped, rigid, unwelded
+from scenes.kit import add, ball, box, collection, doorway, flipped, placed, rigid, unwelded
 from support.checking import labels, read
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -86,6 +86,18 @@ def test_rigid_body_shapes_count_only_as_colliders():
     shapes = {body.object: body.stand_in for body in read(geometry="colliders").bodies}
     assert (shapes["Pill"].radius, shapes["Pill"].half_height, shapes["Hull"]) == (0.5, 1.0, StandIn.HULL)
     assert [body.stand_in for body in read().bodies] == [None, None]
+
+
+def test_a_linked_prefab_brings_its_hidden_collider(tmp_path):
+    collider = box("UCX_Lamp")
+    collider.hide_viewport = True
+    bpy.data.libraries.write(str(tmp_path / "props.blend"), {collection("Lamp", box("Lamp"), collider)})
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.collections])
+    with bpy.data.libraries.load(str(tmp_path / "props.blend"), link=True) as (_, linked):
+        linked.collections = ["Lamp"]
+    placed("Lamp", linked.collections[0])
+    assert labels(read(geometry="colliders")) == ["Lamp / UCX_Lamp[0]"]
+    assert labels(read()) == ["Lamp / Lamp[0]"]
 
 
 @pytest.mark.parametrize("cancelled", [False, True])

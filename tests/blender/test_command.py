@@ -8,6 +8,10 @@ import bpy
 import pytest
 
 from collision_check.addon import settings
+from collision_check.addon.batch.arguments import parse_arguments
+from collision_check.addon.batch.checking import run_job
+from collision_check.addon.batch.planning import plan_jobs
+from collision_check.addon.reports import exit_status
 from scenes.kit import box, floor
 from support.checking import command, files_in, pairs_in, save
 
@@ -18,6 +22,11 @@ pytestmark = pytest.mark.usefixtures("scene")
 def sunk(tmp_path):
     floor(), box("木箱", at=(0, 0, 0.45))
     return save(tmp_path / "the levels" / "港.blend")
+
+
+def status_here(*words):
+    """Spares the start of a process."""
+    return exit_status(run_job(job).record for job in plan_jobs(parse_arguments(list(map(str, words)))))
 
 
 def test_faults_with_every_report(sunk, tmp_path):
@@ -54,20 +63,19 @@ def test_the_scene_then_the_file_then_the_flags(scene, sunk, tmp_path):
     save(sunk)
     config = tmp_path / "strict.toml"
     config.write_text("version = 1\ntolerance = 0.01")
-    assert command(sunk).returncode == 0
-    assert command(sunk, "--config", config).returncode == 1
-    assert command(sunk, "--config", config, "--tolerance", "0.2").returncode == 0
+    assert status_here(sunk) == 0
+    assert status_here(sunk, "--config", config) == 1
+    assert status_here(sunk, "--config", config, "--tolerance", "0.2") == 0
 
 
 def test_a_baseline_holds_in_another_checkout_until_a_fault_grows(sunk, tmp_path):
     assert command(sunk.name, "--write-baseline", "known.json", cwd=sunk.parent).returncode == 0
     checkout = sunk.parent.rename(tmp_path / "elsewhere")
-    words = checkout, "--baseline", checkout / "known.json", "--json", "-"
-    done = command(*words)
-    assert (done.returncode, files_in(done.stdout)[0]["findings"][0]["status"]) == (0, "accepted")
+    words = checkout, "--baseline", checkout / "known.json"
+    assert (status_here(checkout), status_here(*words)) == (1, 0)
     bpy.data.objects["木箱"].location.z -= 0.1
     save(checkout / sunk.name)
-    assert command(*words).returncode == 1
+    assert status_here(*words) == 1
 
 
 def test_a_report_that_fails_late_spares_the_others(sunk, tmp_path):

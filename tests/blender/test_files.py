@@ -188,7 +188,7 @@ def test_scripts_run_only_when_asked(tmp_path):
     script.use_module = True
     path = save(tmp_path / "level.blend")
     for run_scripts in False, True, False:
-        assert check(path, run_scripts=run_scripts)["error"] is None
+        assert ("--run-scripts" in check(path, run_scripts=run_scripts)["warnings"][0]) != run_scripts
         assert witness.exists() == run_scripts
         witness.unlink(missing_ok=True)
 

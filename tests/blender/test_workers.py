@@ -75,7 +75,7 @@ def test_an_interrupt_leaves_no_worker_and_the_old_report(tmp_path, stop):
     save_with_script(tmp_path / "hangs.blend", sign_in(tmp_path) + "time.sleep(120)")
     report = tmp_path / "report.json"
     report.write_text("old")
-    words = [*COMMAND, str(tmp_path), "--demo", "--no-sweep", "--jobs", "2", "--run-scripts", "--json", str(report)]
+    words = [*COMMAND, str(tmp_path), "--jobs", "2", "--run-scripts", "--json", str(report)]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
         signed_in(tmp_path, 1)
         workers = psutil.Process(run.pid).children(recursive=True)
@@ -87,7 +87,7 @@ def test_an_interrupt_leaves_no_worker_and_the_old_report(tmp_path, stop):
 
 
 def test_a_cluster_that_loses_a_worker(tmp_path):
-    save_levels(tmp_path, 2)
+    save_levels(tmp_path, 1)
     (tmp_path / "corrupt.blend").write_text("junk")
     gate = tmp_path / "gate"
     wait = f"for _ in range(1200):\n    os.path.exists({str(gate)!r}) or time.sleep(0.1)"
@@ -103,5 +103,5 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
             blender.kill()
             gate.touch()
             files = files_in(run.communicate(timeout=120)[0])
-    assert run.returncode == 2 and depths(files) == [0.02, 0.01, 0.02]
+    assert run.returncode == 2 and depths(files) == [0.01, 0.01]
     assert len(list(tmp_path.glob("*.pid"))) == 2

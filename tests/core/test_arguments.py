@@ -90,6 +90,12 @@ def test_an_input_is_safe_under_another_name():
         plan_jobs(parse_arguments(["a.blend", "--json", "report.json"]))
 
 
+def test_links_to_folders_are_followed_once():
+    Path("deep/loop").symlink_to(Path.cwd() / "deep", target_is_directory=True)
+    Path("deep/more").symlink_to(Path.cwd() / ".git", target_is_directory=True)
+    assert [path.as_posix() for path in find_levels(["deep"])] == ["deep/c.fbx", "deep/more/d.obj"]
+
+
 def test_a_baseline_may_replace_itself():
     (job,) = plan_jobs(parse_arguments(["a.blend", "--baseline", "known.json", "--write-baseline", "known.json"]))
     assert job.accept_all
