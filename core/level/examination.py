@@ -57,6 +57,7 @@ def _name_faults(verdicts: Verdicts, pairs: Pairs, contact: Contact, deep: Bools
     pieces = Pieces.joined(patches.samples)
     largest = pieces[winners(pieces.row, pieces.area, len(pairs))]
     verdicts.point[:, largest.row] = largest.centre
+    verdicts.normal[:, largest.row] = -largest.normal * fights[largest.row]
     verdicts.area[fights] = patches.area[fights]
     verdicts.kind[fights] = CODE[Kind.Z_FIGHTING]
     verdicts.kind[deep] = CODE[Kind.INTERSECTING]

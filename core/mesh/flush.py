@@ -28,7 +28,7 @@ class Pieces(Table):
 
     row: Ints
     area: Floats
-    width: Floats  # The shortest slide that would part the two.
+    width: Floats  # About that of the widest circle in it.
     border: Floats  # How much of its outline is also the outline of the whole patch.
     centre: Floats
     normal: Floats
@@ -74,10 +74,9 @@ class Patches:
 
         share, strip = _flush_part(a, heights, starts, used, self._pairs.flush[rows])
         creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < _CREASE
-        border = (length(ends - starts) * (used & creases)).sum(axis=0)
-        pieces = Pieces(
-            rows, areas.sum(axis=0) * share, np.minimum(width, strip), border, centre + origin[:, 0], normals
-        )
+        sides, area = length(ends - starts) * used, areas.sum(axis=0)
+        width = np.minimum(np.minimum(width, strip), ratio(4 * area, sides.sum(axis=0)))
+        pieces = Pieces(rows, area * share, width, (sides * creases).sum(axis=0), centre + origin[:, 0], normals)
         self._count(pieces[pieces.area > 0])
 
         fans = np.stack([np.broadcast_to(centre[:, None], starts.shape), starts, ends], axis=1) + origin[:, None]
