@@ -34,7 +34,7 @@ class Changes:
         self.by_user |= not by_time
         name_of = object_namer()
         for update in depsgraph.updates:
-            block = update.id.original
+            block = update.id and update.id.original
             if isinstance(block, bpy.types.Object):
                 name, edited = name_of(block), update.is_updated_geometry
                 # A renamed object comes with neither flag, but so do all objects when one is added or deleted.

@@ -31,7 +31,9 @@ class Recipe:
     naming: Naming
 
 
-def create_collider(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, recipe: Recipe) -> bpy.types.Object:
+def create_collider(
+    obj: bpy.types.Object, scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph, recipe: Recipe
+) -> bpy.types.Object:
     """A child of `obj` without scale in the world, so that a sphere is one however its parent is stretched."""
     location, rotation, _ = obj.matrix_world.decompose()
     frame = Matrix.LocRotScale(location, rotation, None)
@@ -52,8 +54,8 @@ def create_collider(obj: bpy.types.Object, depsgraph: bpy.types.Depsgraph, recip
         collection for collection in obj.users_collection if not (collection.library or collection.override_library)
     ]
     # The rigid-body world is a collection too, and would make a body of the collider.
-    world = depsgraph.scene.rigidbody_world
-    for collection in [home for home in homes if not world or home != world.collection] or [depsgraph.scene.collection]:
+    world = scene.rigidbody_world
+    for collection in [home for home in homes if not world or home != world.collection] or [scene.collection]:
         collection.objects.link(collider)
     return collider
 
@@ -80,7 +82,7 @@ def _mesh(name: str, surface: Surface) -> bpy.types.Mesh:
 def _name(owner: str, recipe: Recipe) -> str:
     """Unreal numbers an object's colliders. Godot knows one mark for anything convex, and Blender numbers those."""
     field = f"{recipe.shape.value}_prefixes" if recipe.unreal else "hull_only_suffixes"
-    mark = (getattr(recipe.naming, field) or getattr(Naming(), field))[0]
+    mark: str = (getattr(recipe.naming, field) or getattr(Naming(), field))[0]
     if not recipe.unreal:
         return _shortened(owner, mark) + mark
     names = (f"{mark}{_shortened(owner, mark + '_00')}_{number:02}" for number in itertools.count())

@@ -6,11 +6,14 @@ from typing import ClassVar
 
 import bpy
 
+from ...core.level.errors import CheckError
 from ...core.level.tasks import Progress, Task
 from . import watch
 from .review import Review, make_review
+from .stubs import Context, current_context
 from .subject import Subject
 from .view import view_of
+from .wording import tr
 
 # An undo from another window would free what the check is reading.
 _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
@@ -19,7 +22,7 @@ _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
 class Job:
     running: ClassVar["Job | None"] = None
 
-    def __init__(self, context: bpy.types.Context, *, sweep: bool) -> None:
+    def __init__(self, context: Context, *, sweep: bool) -> None:
         self.progress = Progress("", 0.0)
         self.review: Review | None = None  # Once it has finished.
         self.on_end: Callable[[], None] | None = None
@@ -37,8 +40,10 @@ class Job:
                 for self.progress in self._task:  # noqa: B020
                     if time.monotonic() > deadline:
                         return
-        except BaseException:
+        except BaseException as error:
             self.cancel()
+            if isinstance(error, ReferenceError) or not self._subject.exists:
+                raise CheckError(tr("Part of the scene was deleted during the check")) from error
             raise
         self._end()
 
@@ -55,8 +60,8 @@ class Job:
             review = yield from make_review(self._subject, sweep=sweep)
             review.changes = changes
             if sweep:
-                view_of(bpy.context).live = False
-            listing = review.listed(bpy.context)
+                view_of(current_context()).live = False
+            listing = review.listed(current_context())
             listing.choose(max(listing.index, 0))
             watch.publish(review)
         self.review = review

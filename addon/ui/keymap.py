@@ -1,15 +1,19 @@
 """Shortcuts. None of them is taken in Blender's own keymap."""
 
+from typing import Any
+
 import bpy
 
+from .stubs import Context, current_context
+
 KEYMAP = "3D View Generic"  # It answers over the sidebar as well.
-SHORTCUTS = {"collision_check.next": "DOWN_ARROW", "collision_check.previous": "UP_ARROW"}
+SHORTCUTS: dict[str, Any] = {"collision_check.next": "DOWN_ARROW", "collision_check.previous": "UP_ARROW"}
 
 _added: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
 
 def register() -> None:
-    config = bpy.context.window_manager.keyconfigs.addon
+    config = current_context().window_manager.keyconfigs.addon
     if config is None:
         return
     keymap = config.keymaps.new(KEYMAP, space_type="VIEW_3D")
@@ -23,10 +27,11 @@ def unregister() -> None:
         keymap.keymap_items.remove(item)
 
 
-def draw_shortcuts(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+def draw_shortcuts(layout: bpy.types.UILayout, context: Context) -> None:
     keymap = context.window_manager.keyconfigs.user.keymaps.get(KEYMAP)
     for item in keymap.keymap_items if keymap else ():
         if item.idname in SHORTCUTS:
             row = layout.row()
-            row.prop(item, "active", text=item.name, translate=False)
+            row.prop(item, "active", text="", emboss=False)
+            row.label(text=item.name, translate=False)
             row.prop(item, "type", text="", full_event=True)

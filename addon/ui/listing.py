@@ -43,6 +43,7 @@ class Listing:
         self.index = -1
         self._findings: Sequence[Finding] = ()
         self._filters = Filters()
+        self._groups: list[Group] = []
         self._chosen: Row | None = None
         self._place = 0  # Where the chosen row last stood, so that Next goes on from there once it is mended.
 
@@ -58,6 +59,9 @@ class Listing:
         self.counts = Counter(finding.kind for finding in new)
         self.accepted = len(findings) - len(new)
         self.shown = _filtered(findings if filters.accepted else new, filters)
+        groups = group_findings(self.shown) if filters.grouped else []
+        # Groups that are folded together are ranked anew, which would undo any other order.
+        self._groups = groups if ORDERS[filters.order] else fold_groups(groups)
         self._lay_out()
 
     def choose(self, index: int) -> None:
@@ -74,16 +78,21 @@ class Listing:
         """Fold or unfold the group in this row."""
         if 0 <= index < len(self.rows) and (group := self.rows[index].group):
             self.unfolded ^= {group.key}
+            if self.active and self.active.nested and self.active.finding in group.findings:
+                self._chosen = Row(self.active.finding, group)
             self._lay_out()
 
     def _lay_out(self) -> None:
-        if self._filters.grouped:
-            self.rows = [row for group in fold_groups(group_findings(self.shown)) for row in self._rows_of(group)]
-        else:
-            self.rows = list(map(Row, self.shown))
+        chosen = self._chosen and self._successor(self._chosen)
+        if chosen and chosen.group and self._chosen and not self._chosen.group:
+            # The pair that is being worked on has joined a group, and Accept must not reach the others unasked.
+            self.unfolded.add(chosen.group.key)
+            chosen = Row(chosen.finding, nested=True)
+        self.rows = [row for group in self._groups for row in self._rows_of(group)] or list(map(Row, self.shown))
         self.index = -1
-        if self._chosen:
-            self.choose(self._find(self._chosen))
+        if chosen:
+            self.choose(next(index for index, row in enumerate(self.rows) if _is_place_of(row, chosen)))
+            self.rows[self.index] = self._chosen = self.rows[self.index]._replace(finding=chosen.finding)
 
     def _rows_of(self, group: Group) -> list[Row]:
         if len(group.findings) == 1:
@@ -91,23 +100,18 @@ class Listing:
         members = group.findings if group.key in self.unfolded else ()
         return [Row(group.worst, group), *(Row(finding, nested=True) for finding in members)]
 
-    def _find(self, chosen: Row) -> int:
-        """The row that stands for an earlier one: the same group, the same pair, or the group that holds the pair."""
-        if chosen.group:
-            key = chosen.group.key
-            for index, row in enumerate(self.rows):
-                if row.group and row.group.key == key:
-                    return index
-        objects = {side.body.object for side in (chosen.finding.a, chosen.finding.b) if side}
-        twins = {each for each in self.shown if each.a.body.object in objects and _same(each, chosen.finding)}
-        holders = [index for index, row in enumerate(self.rows) if not twins.isdisjoint(row.findings)] if twins else []
-        if not holders:
-            return -1
-        group = self.rows[holders[-1]].group
-        if group and not chosen.group:
-            # Stay on the pair that is being worked on, though its group is folded.
-            self.rows[holders[-1]] = Row(min(twins, key=group.findings.index), group)
-        return holders[-1]
+    def _successor(self, row: Row) -> Row | None:
+        """The same pair as it is now, with the group that holds it; or else what is left of the row's group."""
+        objects = {side.body.object for side in (row.finding.a, row.finding.b) if side}
+        twin = next((f for f in self.shown if f.a.body.object in objects and _same(f, row.finding)), None)
+        for group in self._groups:
+            if twin in group.findings if twin else row.group and row.group.key == group.key:
+                return Row(twin or group.worst, group if len(group.findings) > 1 else None)
+        return Row(twin) if twin else None
+
+
+def _is_place_of(row: Row, wanted: Row) -> bool:
+    return row.group is wanted.group and (row.group is not None or row.finding is wanted.finding)
 
 
 def _same(one: Finding, other: Finding) -> bool:

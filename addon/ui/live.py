@@ -110,7 +110,8 @@ def _merge(review: Review, found: Result, labels: Set[str]) -> None:
     review.measured = replace(
         old, level=found.level, findings=findings, unchecked=unchecked, warnings=_union(found.warnings, kept)
     )
-    findings = _replaced(triaged.findings, labels, shown.findings)
+    if review.options.rules or review.acceptances:
+        findings = _replaced(triaged.findings, labels, shown.findings)
     review.result = replace(
         review.measured,
         findings=findings,

@@ -14,36 +14,38 @@ from ..scene.units import metres_per_unit
 from .drawing.overlay import redraw
 from .drawing.strokes import extent
 from .review import Review
+from .stubs import Context
 
 MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.
 MIN_RADIUS_TO_CLIP = 4  # Any closer, and the viewport's near clipping would cut into it.
 SENSOR_WIDTH = 72  # The viewport's lens is measured against this, in millimetres.
-OVERVIEW_ANGLES = math.radians(58), 0.0, math.radians(12)
+SAME_MOMENT = 1e-3  # Frames. Going to the same frame again would undo poses that have no keys yet.
+OVERVIEW_ANGLES = math.radians(58), 0.0, math.radians(-14)
 
 
-def visit(context: bpy.types.Context, review: Review) -> None:
+def visit(context: Context, review: Review) -> None:
     """Frame the active finding, and go to its moment."""
     if row := review.listed(context).active:
         _follow_in_isolation(context, review, row.findings)
-        go_to_moment(context.scene, row.finding, swept=review.options.sweep)
+        go_to_moment(context.scene, row.finding, review)
         frame_points(context, extent(row.finding) / metres_per_unit(context.scene))
     redraw()
 
 
-def go_to_moment(scene: bpy.types.Scene, finding: Finding, *, swept: bool) -> None:
+def go_to_moment(scene: bpy.types.Scene, finding: Finding, review: Review) -> None:
     stretch = finding.stretch
     if stretch:
         # A whole frame if there is one, since keys that the user then sets would land on the subframe.
         moment = math.ceil(stretch.start) if math.ceil(stretch.start) < stretch.end else stretch.start
-    elif swept:
+    elif review.options.sweep:
         return  # The pair is the same on every frame.
     else:
-        moment = finding.frame
-    if abs(moment - scene.frame_float) > 1e-3:
+        moment = review.level.frame
+    if abs(moment - scene.frame_float) > SAME_MOMENT:
         scene.frame_set(math.floor(moment), subframe=moment % 1)
 
 
-def viewport_of(context: bpy.types.Context) -> bpy.types.Area | None:
+def viewport_of(context: Context) -> bpy.types.Area | None:
     """The viewport that the user is in, or else the largest."""
     if context.area and context.area.type == "VIEW_3D":
         return context.area
@@ -52,7 +54,7 @@ def viewport_of(context: bpy.types.Context) -> bpy.types.Area | None:
 
 
 def is_isolated(area: bpy.types.Area) -> bool:
-    return area.spaces.active.local_view is not None  # type: ignore[attr-defined]
+    return area.spaces.active.local_view is not None  # type: ignore[union-attr]
 
 
 def names_of(sides: Iterable[Side | None]) -> list[str]:
@@ -60,7 +62,7 @@ def names_of(sides: Iterable[Side | None]) -> list[str]:
     return [name for side in sides if side for name in (side.body.object, side.body.collider_of) if name]
 
 
-def _follow_in_isolation(context: bpy.types.Context, review: Review, findings: Sequence[Finding]) -> None:
+def _follow_in_isolation(context: Context, review: Review, findings: Sequence[Finding]) -> None:
     """Keep an isolated pair's local view on the active finding. A local view of the user's own only gains it."""
     area = viewport_of(context)
     if area is None or not is_isolated(area):
@@ -72,7 +74,7 @@ def _follow_in_isolation(context: bpy.types.Context, review: Review, findings: S
             obj.local_view_set(space, obj in wanted)
 
 
-def frame_points(context: bpy.types.Context, points: Floats, margin: float = MARGIN) -> None:
+def frame_points(context: Context, points: Floats, margin: float = MARGIN) -> None:
     """Fit (n, 3) points, in Blender units, into the part of the viewport that the sidebar leaves free."""
     area = viewport_of(context)
     if area is None:
@@ -93,7 +95,7 @@ def frame_points(context: bpy.types.Context, points: Floats, margin: float = MAR
     view.view_distance = pixel * max(width, height) * space.lens / SENSOR_WIDTH
 
 
-def look_over(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
+def look_over(context: Context, scene: bpy.types.Scene) -> None:
     """Show a whole small scene from above."""
     if area := viewport_of(context):
         space: Any = area.spaces.active
@@ -101,7 +103,7 @@ def look_over(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
         frame_points(context, np.array([obj.location for obj in scene.objects]), margin=1.0)
 
 
-def select_only(context: bpy.types.Context, objects: Sequence[bpy.types.Object]) -> None:
+def select_only(context: Context, objects: Sequence[bpy.types.Object]) -> None:
     """The first becomes the active object."""
     for obj in list(context.view_layer.objects.selected):
         obj.select_set(False)

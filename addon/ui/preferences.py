@@ -8,6 +8,7 @@ from bpy.props import FloatVectorProperty
 from ...core.level.findings import Kind
 from .drawing.paint import Color
 from .keymap import draw_shortcuts
+from .stubs import current_context
 from .wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
 
 ADDON = __package__.removesuffix(".addon.ui")
@@ -18,7 +19,7 @@ DEFAULT_COLORS: dict[str, Color] = {
     Kind.TUNNELING: (0.25, 0.85, 1.0),
     Kind.DUPLICATE: (0.85, 0.45, 1.0),
     Kind.Z_FIGHTING: (1.0, 0.95, 0.25),
-    Kind.CONTAINED: (0.2, 0.4, 1.0),
+    Kind.CONTAINED: (0.1, 0.42, 1.0),
     Kind.COLLISION: (1.0, 0.6, 0.0),
     Kind.INTERSECTING: (1.0, 0.16, 0.22),
     Kind.FLOATING: (0.0, 0.7, 0.45),
@@ -31,7 +32,7 @@ DEFAULT_COLORS: dict[str, Color] = {
 def color_of(kind: Kind | None) -> Color:
     """The colour of a kind of finding, or with None of the stand-ins."""
     key = kind.value if kind else STAND_IN
-    addon = bpy.context.preferences.addons.get(ADDON)
+    addon = current_context().preferences.addons.get(ADDON)
     # A package that a script registered has no preferences.
     return cast(Color, getattr(addon.preferences, key)[:]) if addon and addon.preferences else DEFAULT_COLORS[key]
 
@@ -55,7 +56,7 @@ class Preferences(bpy.types.AddonPreferences):
         STAND_IN: _color(STAND_IN, "Stand-Ins", "The hulls and primitives that are checked in place of meshes")
     }
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         grid = self.layout.grid_flow(columns=2, even_columns=True)
         grid.use_property_split = True
         for key in DEFAULT_COLORS:

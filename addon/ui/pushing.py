@@ -84,7 +84,7 @@ def _step(obj: bpy.types.Object, move: Floats) -> Vector:
     step = Vector(move.tolist())
     if obj.parent:
         step = obj.matrix_basis.to_3x3() @ obj.matrix_world.to_3x3().inverted_safe() @ step
-    if (np.abs(step)[list(obj.lock_location)] > LOCK_SLACK * step.length).any():
+    if (np.abs(step[:])[list(obj.lock_location)] > LOCK_SLACK * step.length).any():
         raise CheckError(tr("The location of {name} is locked", name=obj.name))
     return step
 

@@ -17,6 +17,7 @@ CLASSES: list[Any] = [
     for member in vars(module).values()
     if isinstance(member, type) and issubclass(member, bpy.types.bpy_struct) and member.__module__ == module.__name__
 ]
+_OBJECT_MENU: Any = bpy.types.VIEW3D_MT_object
 _STATE = {"collision_check": view.CollisionCheckView, "collision_check_list": rows.CollisionCheckList}
 
 
@@ -29,8 +30,9 @@ def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)
     for name, group in _STATE.items():
-        setattr(bpy.types.WindowManager, name, bpy.props.PointerProperty(type=group))
+        setattr(bpy.types.WindowManager, name, bpy.props.PointerProperty(type=group))  # type: ignore[func-returns-value]
     keymap.register()
+    _OBJECT_MENU.append(main.add_to_object_menu)
     bpy.app.translations.register(preferences.ADDON, translations.catalogue())
     bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_forget_everything))
 
@@ -40,6 +42,7 @@ def unregister() -> None:
     icons.free()
     bpy.app.handlers.load_pre.remove(_forget_everything)
     bpy.app.translations.unregister(preferences.ADDON)
+    _OBJECT_MENU.remove(main.add_to_object_menu)
     keymap.unregister()
     for name in _STATE:
         delattr(bpy.types.WindowManager, name)

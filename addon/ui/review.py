@@ -21,6 +21,7 @@ from ..settings import acceptances_of, options_of
 from .changes import Changes
 from .drawing.picture import Picture, Subjects
 from .listing import Listing
+from .stubs import Context
 from .subject import Subject
 from .view import filters_of, view_of
 
@@ -54,20 +55,20 @@ class Review:
     def outdated(self) -> bool:
         return bool(self.differences.names or self.problem) or self.reshuffled or self.resettled
 
-    def is_live(self, context: bpy.types.Context) -> bool:
+    def is_live(self, context: Context) -> bool:
         return bool(view_of(context).live) and not self.options.sweep and not self.problem
 
-    def doubtful(self, context: bpy.types.Context) -> set[str]:
+    def doubtful(self, context: Context) -> set[str]:
         """The objects whose findings may no longer be true."""
         if self.is_live(context):
             return set()  # They are a step behind at most, and hiding them would flicker.
         return self.differences.names | (self.changes.handled if self.options.sweep else self.changes.names)
 
-    def listed(self, context: bpy.types.Context) -> Listing:
+    def listed(self, context: Context) -> Listing:
         self.listing.update(self.result.findings, filters_of(context))
         return self.listing
 
-    def pictured(self, context: bpy.types.Context, within: frozenset[str] | None = None) -> Picture:
+    def pictured(self, context: Context, within: frozenset[str] | None = None) -> Picture:
         """What to draw in a viewport that shows everything, or else only the objects `within` its local view."""
         if within not in self.pictures and len(self.pictures) >= MAX_PICTURES:
             self.pictures.clear()
@@ -98,7 +99,7 @@ class Review:
 reviews: dict[int, Review] = {}  # By their scenes' `session_uid`.
 
 
-def review_of(context: bpy.types.Context) -> Review | None:
+def review_of(context: Context) -> Review | None:
     review = reviews.get(context.scene.session_uid) if context.scene else None
     return review if review and review.subject.layer_name == context.view_layer.name else None
 

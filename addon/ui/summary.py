@@ -31,8 +31,8 @@ def coverage(result: Result) -> str:
     """What was checked."""
     count = f"{len(result.level.bodies):,}"
     if result.frames:
-        return tr("Meshes: {count}, frames {frames}", count=count, frames=wording.frames(*result.frames))
-    return tr("Meshes: {count}, frame {frame}", count=count, frame=wording.frame(result.level.frame))
+        return tr("Meshes checked: {count}, frames {frames}", count=count, frames=wording.frames(*result.frames))
+    return tr("Meshes checked: {count}, frame {frame}", count=count, frame=wording.frame(result.level.frame))
 
 
 def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]:
@@ -41,7 +41,7 @@ def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]
     if stretch:
         yield tr("Frames"), wording.frames(stretch.start, stretch.end)
     if finding.depth and finding.kind is not Kind.TOUCHING:
-        yield tr("Depth"), wording.length(finding.depth, scene)
+        yield tr("Greatest Depth") if stretch else tr("Depth"), wording.length(finding.depth, scene)
     if finding.distance is not None:
         yield tr("Gap"), wording.length(finding.distance, scene)
     if finding.area:

@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ...core.level.findings import Kind
 from .listing import Filters
+from .stubs import Context
 from .wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
 
 ORDER_ITEMS = [
@@ -50,11 +51,11 @@ class CollisionCheckView(bpy.types.PropertyGroup):
     stand_ins: option(BoolProperty, "Stand-Ins", "Draw the hulls, primitives and colliders that were checked")
 
 
-def view_of(context: bpy.types.Context) -> Any:
-    return context.window_manager.collision_check  # type: ignore[attr-defined]
+def view_of(context: Context) -> Any:
+    return context.window_manager.collision_check
 
 
-def filters_of(context: bpy.types.Context) -> Filters:
+def filters_of(context: Context) -> Filters:
     view = view_of(context)
     hidden = frozenset(kind for kind in Kind if not getattr(view.kinds, kind.value))
     return Filters(view.search, hidden, view.accepted, view.grouped, view.order)

@@ -13,17 +13,19 @@ from .changes import Changes
 from .drawing import overlay
 from .live import catch_up
 from .review import Review, reviews
+from .stubs import current_context
 from .subject import Subject
 from .view import view_of
 
 SLICE_SECONDS = 0.03  # Of catching up, before the window gets its turn.
+PATIENCE_SECONDS = 0.4
 REST_SECONDS = 0.15  # Without live mode, changes are looked into once they have stopped for this long.
 
 
 @dataclass
 class _State:
     muted: bool = False
-    underway: dict[Review, Task[None]] = field(default_factory=dict)
+    underway: dict[Review, tuple[Task[None], float]] = field(default_factory=dict)  # With the time that each began.
     awaited: tuple[Subject, Changes] | None = None  # A check that is running, and what has changed meanwhile.
 
 
@@ -102,6 +104,11 @@ def settle(review: Review, *, live: bool) -> None:
     overlay.redraw()
 
 
+def is_behind(review: Review) -> bool:
+    """Whether catching up is taking long enough for the user to be told."""
+    return review in _state.underway and time.monotonic() > _state.underway[review][1] + PATIENCE_SECONDS
+
+
 def wake(delay: float = 0.0) -> None:
     if bpy.app.timers.is_registered(work):
         bpy.app.timers.unregister(work)
@@ -117,7 +124,7 @@ def _guarded(review: Review, *, live: bool) -> Task[None]:
 
 def _drop_work() -> None:
     while _state.underway:
-        review, task = _state.underway.popitem()
+        review, (task, _) = _state.underway.popitem()
         task.close()
         review.changes.by_time = True  # So that it is taken up again.
 
@@ -135,17 +142,17 @@ def work() -> float | None:
 
 
 def _work_on(review: Review) -> None:
-    deadline = time.monotonic() + SLICE_SECONDS
-    task = _state.underway.pop(review, None) or _guarded(review, live=view_of(bpy.context).live)
+    now = time.monotonic()
+    task, began = _state.underway.pop(review, None) or (_guarded(review, live=view_of(current_context()).live), now)
     with muted(review.subject):
         for _ in task:
-            if time.monotonic() > deadline:
-                _state.underway[review] = task
+            if time.monotonic() > now + SLICE_SECONDS:
+                _state.underway[review] = task, began
                 break
 
 
 def _note(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None, *, by_time: bool) -> None:
-    if _state.muted or depsgraph is None or depsgraph.mode != "VIEWPORT":
+    if _state.muted or depsgraph is None or depsgraph.view_layer is None or depsgraph.mode != "VIEWPORT":
         return
     place = scene.session_uid, depsgraph.view_layer.name
     if _state.awaited and place == (_state.awaited[0].scene_uid, _state.awaited[0].layer_name):
@@ -153,7 +160,7 @@ def _note(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None, *, by_t
     review = reviews.get(scene.session_uid)
     if review and review.subject.layer_name == depsgraph.view_layer.name:
         review.changes.note(depsgraph, review.identities, by_time=by_time)
-        wake(0.0 if (review.options.sweep and by_time) or view_of(bpy.context).live else REST_SECONDS)
+        wake(0.0 if (review.options.sweep and by_time) or view_of(current_context()).live else REST_SECONDS)
 
 
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:

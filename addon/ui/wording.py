@@ -1,5 +1,8 @@
 """Findings in the user's language and the scene's units."""
 
+import itertools
+from collections.abc import Iterable
+
 import bpy
 
 from ...core.level.findings import Finding, Kind
@@ -30,11 +33,12 @@ KIND_MEANINGS = {
     Kind.TOUCHING: "They come within the tolerance, which is no fault",
 }
 SIGNIFICANT_DIGITS = 3
+MAX_NAMES = 3  # In one message.
 
 
 def tr(message: str, /, **values: object) -> str:
     """Translate, then fill in, so that users' names are neither translated nor read as a template."""
-    translated = bpy.app.translations.pgettext_iface(message, CONTEXT) or message
+    translated: str = bpy.app.translations.pgettext_iface(message, CONTEXT) or message  # type: ignore[func-returns-value]
     return translated.format(**values) if values else translated
 
 
@@ -83,9 +87,11 @@ def headline(finding: Finding, scene: bpy.types.Scene) -> str:
     return " \N{MIDDLE DOT} ".join(filter(None, (kind_name(finding.kind), figure)))
 
 
+def some(names: Iterable[str], count: int) -> str:
+    """The first few of so many names."""
+    listed = ", ".join(itertools.islice(names, MAX_NAMES))
+    return tr("{names} and {count} more", names=listed, count=count - MAX_NAMES) if count > MAX_NAMES else listed
+
+
 def pair(first: str, second: str | None) -> str:
     return f"{first} \N{MULTIPLICATION SIGN} {second}" if second else first
-
-
-def pair_of(finding: Finding) -> str:
-    return pair(finding.a.body.label, finding.b.body.label if finding.b else None)

@@ -44,7 +44,6 @@ def main() -> None:
                 raise TimeoutError(f"The scenario took more than {SECONDS} s")
             next(steps)
         except StopIteration:
-            bpy.context.preferences.use_preferences_save = False
             bpy.ops.wm.quit_blender()
             return None
         except BaseException:

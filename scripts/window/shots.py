@@ -1,31 +1,78 @@
 """Runs inside Blender: the pictures in docs/images, all of the demo level."""
 
-from typing import Any
+from collections.abc import Sequence
+from math import radians
 
 import bpy
+from mathutils import Euler
 
-from window.user import Pause, User
+from window.user import Pause, User, context
 
 
 def choose(user: User, name: str) -> Pause:
     rows = user.review.listing.rows
     with user.in_viewport():
-        manager: Any = bpy.context.window_manager
-        manager.collision_check_list.index = next(i for i, row in enumerate(rows) if name in row.finding.labels)
+        index = next(index for index, row in enumerate(rows) if name in row.finding.labels)
+        context.window_manager.collision_check_list.index = index
     yield from user.settle()
 
 
-def step_all(user: User) -> Pause:
+def aim(user: User, target: Sequence[float], distance: float, tilt: float, turn: float) -> Pause:
+    view = user.space.region_3d
+    view.view_location, view.view_distance = target, distance
+    view.view_rotation = Euler((radians(tilt), 0, radians(turn))).to_quaternion()
     yield from user.settle()
+
+
+def photograph(user: User, name: str, *, timeline: bool = False) -> None:
+    viewport = user.area()
+    bottom = user.area("DOPESHEET_EDITOR").y if timeline else viewport.y
+    user.photograph(name, user.look()[bottom : viewport.y + viewport.height, viewport.x : viewport.x + viewport.width])
+
+
+def step_set_the_stage(user: User) -> Pause:
+    yield from user.settle()
+    context.preferences.system.viewport_aa = "8"
+    space = user.space
+    space.show_region_toolbar = space.show_region_tool_header = space.show_gizmo = False
+    for name in "cursor", "text", "floor", "axis_x", "axis_y", "object_origins", "relationship_lines":
+        setattr(space.overlay, f"show_{name}", False)
+    space.shading.studio_light, space.lens = "outdoor.sl", 70
+    space.shading.show_shadows, space.shading.shadow_intensity = True, 0.25
     yield from user.open_sidebar()
-    user.photograph("empty")
     yield from user.call("collision_check.demo")
-    yield from user.call("collision_check.check")
-    user.photograph("check")
-    yield from choose(user, "Sunk Crate")
-    user.photograph("crate")
+    timeline = user.area("DOPESHEET_EDITOR")
+    with context.temp_override(window=user.window, area=timeline, region=user.region(area=timeline)):
+        bpy.ops.action.view_all()
+
+
+def step_sweep(user: User) -> Pause:
     yield from user.call("collision_check.sweep")
     yield from choose(user, "Bullet")
-    user.photograph("bullet")
-    yield from choose(user, "Door")
-    user.photograph("door")
+    yield from aim(user, (0.5, -0.1, 0.3), 13, 60, -14)
+    photograph(user, "check", timeline=True)
+    context.preferences.view.language = "zh_HANS"
+    yield from user.settle()
+    photograph(user, "check.zh", timeline=True)
+    context.preferences.view.language = "en_US"
+
+    yield from choose(user, "Bench")
+    user.scene.frame_set(24)
+    yield from aim(user, (-0.1, 3.3, 0.8), 6.5, 66, 22)
+    photograph(user, "collision", timeline=True)
+    user.scene.frame_set(1)
+
+
+def step_kinds_at_rest(user: User) -> Pause:
+    objects, settings = user.scene.objects, user.scene.collision_check
+    objects["Doubled Tile"].location, objects["Doubled Tile"].scale = (-3.8, 1, 0), (0.5, 0.7, 0.002)
+    objects["Bench"].location = -0.4, 1.6, 0.45
+    objects["Bullet"].animation_data_clear()
+    objects["Bullet"].location = -3.9, 3.1, 1.2
+    objects["Bullet"].scale = 2, 2, 2
+    objects["Target"].hide_set(True)
+    settings.floating = True
+    yield from user.call("collision_check.check")
+    yield from choose(user, "Sunk Crate")
+    yield from aim(user, (-1.5, 1.7, 0.5), 8.5, 66, -8)
+    photograph(user, "rest")

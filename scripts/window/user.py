@@ -13,6 +13,8 @@ from .pixels import Pixels, read_screen, write_png
 
 Pause: TypeAlias = Iterator[None]
 
+context: Any = bpy.context  # The stubs let each of its members be None.
+
 EXTENSION = "bl_ext.user_default.collision_check"
 PATIENCE = 60  # Seconds.
 # An event is handled, the add-on's timer answers, and the window is drawn, each on a later turn of Blender's loop.
@@ -32,7 +34,7 @@ class User:
 
     @property
     def window(self) -> Any:
-        return bpy.context.window_manager.windows[0]
+        return context.window_manager.windows[0]
 
     @property
     def scene(self) -> Any:
@@ -41,7 +43,7 @@ class User:
     @property
     def view(self) -> Any:
         """The add-on's own view settings."""
-        return module("addon.ui.view").view_of(bpy.context)
+        return module("addon.ui.view").view_of(context)
 
     @property
     def review(self) -> Any:
@@ -62,7 +64,7 @@ class User:
         return next(region for region in (area or self.area()).regions if region.type == kind)
 
     def in_viewport(self) -> Any:
-        return bpy.context.temp_override(window=self.window, area=self.area(), region=self.region())
+        return context.temp_override(window=self.window, area=self.area(), region=self.region())
 
     def call(self, operator: str, *how: Any, **properties: Any) -> Pause:
         group, name = operator.split(".")
@@ -81,7 +83,7 @@ class User:
         """Until the add-on has caught up, unless it is running a check, and the window shows it."""
         for _ in range(TURNS_TO_SETTLE):
             yield
-        if EXTENSION in bpy.context.preferences.addons and not self.job:
+        if EXTENSION in context.preferences.addons and not self.job:
             work = module("addon.ui.watch").work
             yield from self.wait(lambda: not bpy.app.timers.is_registered(work))
         yield

@@ -38,6 +38,18 @@ def test_groups_fold_into_one_row(level):
     assert (len(names()), listing().index, listing().active.finding.labels[1]) == (3, 2, "Tree.001")
 
 
+def test_a_pair_that_joins_a_group_stays_active_alone(level):
+    view().live = True
+    choose("Rock")
+    level[1].name = "Tree.007"
+    assert listing().active is None
+    ops.fold(row=1)
+    choose("Tree.001")
+    level[0][1].location.z = 0.1
+    listing().unfolded.clear()
+    assert [each.labels[1] for each in listing().active.findings] == ["Tree.001"]
+
+
 def test_search_sort_and_filter_apply_to_the_drawing_too(level):
     view().grouped, view().order = False, "NAME"
     view().kinds.duplicate = False

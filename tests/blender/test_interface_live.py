@@ -11,6 +11,7 @@ from collision_check.addon.settings import options_of
 from collision_check.addon.ui import watch
 from collision_check.addon.ui.jobs import Job
 from collision_check.addon.ui.review import review_of, reviews
+from collision_check.core.level.errors import CheckError
 from collision_check.core.level.tasks import finish
 from scenes.kit import add, animate, box, collection, floor, placed
 from support.reviewing import checked, choose, drawn, found, listing, ops, review, select, view
@@ -246,6 +247,15 @@ def test_a_cancelled_check_keeps_the_last_result(crate):
     assert not ops.check.poll()
     job.cancel()
     assert (review(), last.outdated) == (last, False)
+
+
+def test_deleting_during_a_check_gets_a_message(crate):
+    job = Job(bpy.context, sweep=False)
+    job.advance(0)
+    bpy.data.objects.remove(crate)
+    with pytest.raises(CheckError, match="deleted during the check"):
+        job.advance(60)
+    assert not (Job.running or installed())
 
 
 def test_each_scene_has_its_own_result(scene, crate):

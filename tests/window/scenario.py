@@ -1,7 +1,5 @@
 """Runs inside Blender. A designer's day, in order: each step starts from where the last one ended."""
 
-import time
-
 import bpy
 import numpy as np
 
@@ -48,7 +46,7 @@ def leftovers():
 
 
 def start_long_sweep(user):
-    """Noise makes the door's path take long to follow."""
+    """A driver makes the door's path take long to follow."""
     door = user.scene.objects["Door"]
     if not door.animation_data.drivers:
         door.driver_add("location", 2).driver.expression = "0.5 * sin(frame * 7)"
@@ -74,7 +72,6 @@ def step_an_empty_panel_offers_the_demo(user):
 def step_check(user):
     yield from user.click_sidebar(*CHECK)
     yield from user.finish_check()
-    user.photograph("check")
     assert kinds(user) == {"duplicate", "intersecting"}
     assert highlighted(user, "duplicate") > 10 * FEW
     red = places_of(user.look_at_viewport(), color("intersecting"))
@@ -207,7 +204,6 @@ def step_sweep(user):
 
 def step_tunneling_shows_its_ghosts(user):
     yield from click_row(user, "tunneling")
-    user.photograph("tunneling")
     stretch = user.review.listing.active.finding.stretch
     assert stretch.start - 0.01 <= user.scene.frame_float <= stretch.end
     blue = places_of(user.look_at_viewport(), color("tunneling"))
@@ -243,15 +239,11 @@ def step_stand_ins_show_on_request(user):
 def step_esc_stops_a_long_sweep(user):
     last, scenes = user.review, len(bpy.data.scenes)
     yield from start_long_sweep(user)
-    user.photograph("progress")
     yield from user.point_at_viewport()
     yield from user.press("DEL")
     assert user.job
-    began = time.process_time()
-    user.window.event_simulate("ESC", "PRESS")
-    yield from user.wait(lambda: not user.job)
-    print(f"Esc took {time.process_time() - began:.2f} s")
     yield from user.press("ESC")
+    assert not user.job
     assert (user.review, len(bpy.data.scenes), user.scene.frame_float) == (last, scenes, 40)
     assert "Sunk Crate" in user.scene.objects
     assert not user.window.modal_operators
@@ -294,6 +286,9 @@ def step_every_panel_draws_in_chinese(user):
     for cls in module("addon.ui.registration").CLASSES:
         if issubclass(cls, bpy.types.Panel):
             yield from user.call("wm.call_panel", name=cls.__name__)
+            yield from user.press("ESC")
+        elif issubclass(cls, bpy.types.Menu):
+            yield from user.call("wm.call_menu", name=cls.__name__)
             yield from user.press("ESC")
     user.scene.collision_check.use_sets, user.scene.collision_check.frame_range = False, "AUTO"
     bpy.context.preferences.view.language = "en_US"

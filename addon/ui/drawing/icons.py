@@ -1,16 +1,20 @@
 """An icon for each kind, in its colour. The forms differ too, so that no one depends on colour alone."""
 
+import itertools
 from collections.abc import Callable
+from typing import Any
 
 import bpy.utils.previews
 import numpy as np
 
 from ....core.arrays import Bools, Floats
 from ....core.level.findings import Kind
-from .paint import Color
+from .paint import SHADE, Color
 
 SIZE = 32
 SAMPLES = 4  # Along each side of a pixel.
+RIM = 6  # In samples.
+RIM_ALPHA = 0.6
 
 
 def _box(x: Floats, y: Floats, half_width: float, half_height: float) -> Bools:
@@ -52,7 +56,7 @@ class Icons:
             self._previews = bpy.utils.previews.new()
         name = f"{kind} {color}"
         if name not in self._previews:
-            preview = self._previews.new(name)
+            preview: Any = self._previews.new(name)
             preview.icon_size = SIZE, SIZE
             preview.icon_pixels_float = _pixels(kind, color).ravel().tolist()
         icon: int = self._previews[name].icon_id
@@ -68,7 +72,11 @@ def _pixels(kind: Kind, color: Color) -> Floats:
     """Premultiplied RGBA."""
     steps = (np.arange(SIZE * SAMPLES) + 0.5) * 2 / (SIZE * SAMPLES) - 1
     inked = FORMS[kind](*np.meshgrid(steps, steps))
-    pixels: Floats = inked.reshape(SIZE, SAMPLES, SIZE, SAMPLES).mean(axis=(1, 3))[..., None] * (*color, 1.0)
+    # A dark rim keeps it readable on the list's selection colour, and on a light theme.
+    shifts = itertools.product((-RIM, 0, RIM), repeat=2)
+    rimmed = np.any([np.roll(inked, shift, axis=(0, 1)) for shift in shifts], axis=0)
+    fine = np.where(inked[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
+    pixels: Floats = fine.reshape(SIZE, SAMPLES, SIZE, SAMPLES, 4).mean(axis=(1, 3))
     return pixels
 
 

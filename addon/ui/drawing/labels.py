@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import blf
 import bpy
 import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
@@ -11,6 +10,7 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from ....core.arrays import Floats
 from ....core.level.findings import Finding
 from .. import wording
+from ..stubs import Context, blf
 from ..wording import tr
 from .paint import SHADE, Color, blending, paint, ui_scale, upload
 from .strokes import corners_of, own_ghosts
@@ -21,6 +21,7 @@ TEXT_SIZE = 12
 HEIGHT = 22
 PADDING = 8
 RISE = 34  # From the place to its label.
+MAX_RISE = 300
 CORNER = 5
 
 
@@ -28,10 +29,11 @@ class Label(NamedTuple):
     point: Floats
     text: str
     above: bool = True
+    subject: Floats | None = None  # (n, 3) points that the label keeps clear of.
 
 
 def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
-    yield Label(np.array(finding.point), wording.headline(finding, scene))
+    yield Label(np.array(finding.point), wording.headline(finding, scene), subject=corners_of(finding.a))
     stretch = finding.stretch
     if stretch is None or stretch.tick_before is None or stretch.tick_after is None:
         return
@@ -43,18 +45,23 @@ def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
         yield Label(corners_of(ghost).mean(axis=0), text, above=False)
 
 
-def draw_labels(context: bpy.types.Context, labels: Sequence[Label], color: Color, metres_per_unit: float) -> None:
+def draw_labels(context: Context, labels: Sequence[Label], color: Color, metres_per_unit: float) -> None:
     scale = ui_scale()
     blf.size(FONT, TEXT_SIZE * scale)
     taken: list[Floats] = []
     for label in labels:
-        place = location_3d_to_region_2d(context.region, context.region_data, (label.point / metres_per_unit).tolist())
-        if place is None:
+        places = _on_screen(context, label.point[None] / metres_per_unit)
+        if not len(places):
             continue
-        anchor = np.round(place[:])
+        anchor, rise = np.round(places[0]), RISE
+        if label.subject is not None:
+            top = _on_screen(context, label.subject / metres_per_unit)[:, 1].max(initial=anchor[1])
+            clear = round((top - anchor[1]) / scale) + PADDING
+            if clear < MAX_RISE and top + (PADDING + 4 * HEIGHT) * scale < context.region.height:
+                rise = max(rise, clear)
         half = np.array([blf.dimensions(FONT, label.text)[0] / 2 + PADDING * scale, HEIGHT * scale / 2])
         up = np.array([0, scale if label.above else -scale])
-        centre = anchor + up * (RISE + HEIGHT / 2)
+        centre = anchor + up * (rise + HEIGHT / 2)
         while any((abs(centre - other[0]) < half + other[1]).all() for other in taken):
             centre = centre + up * (HEIGHT + 4)
         taken.append(np.array([centre, half]))
@@ -62,6 +69,12 @@ def draw_labels(context: bpy.types.Context, labels: Sequence[Label], color: Colo
         blf.color(FONT, 1, 1, 1, 1)
         blf.position(FONT, round(centre[0] - half[0] + PADDING * scale), round(centre[1] - TEXT_SIZE * scale / 3), 0)
         blf.draw(FONT, label.text)
+
+
+def _on_screen(context: Context, points: Floats) -> Floats:
+    """Those that are in front of the eye, in pixels."""
+    places = (location_3d_to_region_2d(context.region, context.region_data, point) for point in points.tolist())
+    return np.array([place[:] for place in places if place is not None]).reshape(-1, 2)
 
 
 def _draw_plate(anchor: Floats, centre: Floats, half: Floats, color: Color) -> None:

@@ -22,17 +22,20 @@ ROUNDNESS = 0.02  # How far the faces of a round shape may lie inside it, as a s
 _CORNERS = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)], dtype=bool)
 _BOX_EDGES = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
 
+_boxes: WeakKeyDictionary[Mesh, Floats] = WeakKeyDictionary()
 _outlines: WeakKeyDictionary[Mesh, Floats] = WeakKeyDictionary()
 
 
 def placed(points: Floats, pose: Floats) -> Floats:
-    return points @ pose[:3, :3].T + pose[:3, 3]
+    moved: Floats = points @ pose[:3, :3].T + pose[:3, 3]
+    return moved
 
 
 def box_of(mesh: Mesh) -> Floats:
     """The edges of a mesh's bounding box: (12, 2, 3)."""
-    corners: Floats = np.where(_CORNERS, mesh.vertices.max(axis=0), mesh.vertices.min(axis=0))
-    return corners[_BOX_EDGES]
+    if mesh not in _boxes:
+        _boxes[mesh] = np.where(_CORNERS, mesh.vertices.max(axis=0), mesh.vertices.min(axis=0))[_BOX_EDGES]
+    return _boxes[mesh]
 
 
 def coarse_surface(shape: Shape) -> Surface:
@@ -70,7 +73,8 @@ def _creases(vertices: Floats, triangles: Ints, angles: Sequence[float]) -> Floa
     for degrees in angles:
         sharp = edges[flatness < np.cos(np.radians(degrees))]
         if len(sharp) >= FEWEST_EDGES:
-            return points[sharp]
+            creases: Floats = points[sharp]
+            return creases
     return None
 
 

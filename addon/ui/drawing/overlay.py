@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ..stubs import current_context
 from . import timeline, viewport
 
 _DRAWERS: tuple[tuple[Any, Any, str], ...] = (
@@ -27,7 +28,7 @@ def hide() -> None:
 
 
 def redraw(regions: tuple[str, ...] = ("WINDOW", "UI")) -> None:
-    for window in bpy.context.window_manager.windows:
+    for window in current_context().window_manager.windows:
         for area in window.screen.areas:
             if area.type in ("VIEW_3D", "DOPESHEET_EDITOR"):
                 for region in area.regions:

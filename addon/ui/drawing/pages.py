@@ -1,15 +1,15 @@
 """Strokes gathered into a few arrays, so that a redraw costs the same for ten findings as for thousands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from gpu.types import GPUBatch
 
 from ....core.arrays import Floats, chunks
 from ....core.level.findings import Finding, Kind
-from .strokes import OUTLINED, Pen, Stroke, corners_of, plain_strokes, width_of
+from .strokes import OUTLINED, Pen, Stroke, corners_of, inked, plain_strokes, width_of
 
 Ink: TypeAlias = Kind | None  # Whose colour to draw in. None: the stand-ins'.
 
@@ -29,16 +29,21 @@ class Sketch:
         self.batches: dict[tuple[Ink, Pen], GPUBatch] = {}
 
 
-class Page(Sketch):
-    """Some findings, and for each a dot that stands in for it from too far away to see it."""
+class Trace(NamedTuple):
+    """One finding, ready to go on a page."""
 
-    def __init__(self, findings: Sequence[Finding]) -> None:
-        super().__init__((finding.kind, stroke) for finding in findings for stroke in plain_strokes(finding))
-        self.findings = frozenset(findings)
-        dots: dict[Kind, list[tuple[float, ...]]] = defaultdict(list)
-        for finding in findings:
-            dots[finding.kind].append((*finding.point, _drawn_width(finding)))
-        self.dots = {kind: np.array(rows) for kind, rows in dots.items()}  # (n, 4): the place, and the width.
+    strokes: list[tuple[Kind, Stroke]]
+    dot: tuple[float, ...]  # Its place, and how wide it is drawn. A dot stands in for it from too far away.
+
+
+class Page(Sketch):
+    def __init__(self, traces: Mapping[Finding, Trace]) -> None:
+        super().__init__(stroke for trace in traces.values() for stroke in trace.strokes)
+        self.findings = frozenset(traces)
+        dots = defaultdict(list)
+        for finding, trace in traces.items():
+            dots[finding.kind].append(trace.dot)
+        self.dots: dict[Kind, Floats] = {kind: np.array(rows) for kind, rows in dots.items()}
 
 
 class Book:
@@ -46,19 +51,27 @@ class Book:
 
     def __init__(self) -> None:
         self.pages: list[Page] = []
+        self._traces: dict[Finding, Trace] = {}  # Also of findings that a filter hides for the moment.
+        self._most_shown = FINDINGS_PER_PAGE
 
     def show(self, findings: Sequence[Finding]) -> None:
         wanted = set(findings)
         kept = [page for page in self.pages if page.findings <= wanted]
-        survivors = [finding for page in self.pages if page not in kept for finding in page.findings & wanted]
-        known = set().union(*(page.findings for page in self.pages))
+        unplaced = wanted.difference(*(page.findings for page in kept))
         # New findings get pages of their own: during a drag, they are the ones that change again.
-        arrivals = [finding for finding in findings if finding not in known]
-        self.pages = kept + _paginate(survivors) + _paginate(arrivals)
+        known = [finding for finding in findings if finding in unplaced and finding in self._traces]
+        new = [finding for finding in findings if finding not in self._traces]
+        for finding in new:
+            strokes = list(inked(finding, plain_strokes(finding)))
+            self._traces[finding] = Trace(strokes, (*finding.point, _drawn_width(finding)))
+        self.pages = kept + self._paginate(known) + self._paginate(new)
+        self._most_shown = max(self._most_shown, len(findings))
+        if len(self._traces) > 2 * self._most_shown:
+            self._traces = {finding: self._traces[finding] for finding in findings}
 
-
-def _paginate(findings: Sequence[Finding]) -> list[Page]:
-    return [Page(findings[rows]) for rows in chunks(len(findings), FINDINGS_PER_PAGE)]
+    def _paginate(self, findings: Sequence[Finding]) -> list[Page]:
+        pages = (findings[rows] for rows in chunks(len(findings), FINDINGS_PER_PAGE))
+        return [Page({finding: self._traces[finding] for finding in page}) for page in pages]
 
 
 def _drawn_width(finding: Finding) -> float:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-import bpy
-import gpu
 import numpy as np
 from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
 from ....core.arrays import Floats
+from ..stubs import current_context, gpu
 
 Color: TypeAlias = tuple[float, float, float]
 
@@ -20,11 +19,12 @@ _QUAD = [0, 1, 2, 0, 2, 3]
 
 def ui_scale() -> float:
     # It is 0 where there is no window.
-    return bpy.context.preferences.system.ui_scale or 1.0
+    return current_context().preferences.system.ui_scale or 1.0
 
 
 def _shader(lines: bool) -> GPUShader:
-    return gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR" if lines else "UNIFORM_COLOR")
+    shader: GPUShader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR" if lines else "UNIFORM_COLOR")
+    return shader
 
 
 def upload(vertices: Floats, *, lines: bool = False) -> GPUBatch:

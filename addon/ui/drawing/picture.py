@@ -9,7 +9,7 @@ from ....core.arrays import Floats
 from ....core.level.findings import Finding, Kind, Side
 from .pages import Book, Sketch
 from .standins import Wireframes, is_within
-from .strokes import active_strokes, ghost_strokes
+from .strokes import active_strokes, ghost_strokes, inked
 
 SWEPT_KINDS = Kind.COLLISION, Kind.TUNNELING
 
@@ -52,7 +52,7 @@ class Picture:
         passing = [finding for finding in swept if finding is not active and _is_between_ticks(finding, frame)]
         strokes = [(finding.kind, stroke) for finding in passing for stroke in ghost_strokes(finding)]
         if self.active:
-            strokes += [(self.active.kind, stroke) for stroke in active_strokes(self.active)]
+            strokes += inked(self.active, active_strokes(self.active))
         self.highlight = Sketch(strokes)
 
     def _trusted(self, findings: Sequence[Finding], doubtful: Set[str]) -> Sequence[Finding]:

@@ -1,6 +1,6 @@
 """What is drawn for each kind of finding, as lines and triangles in metres."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,10 +21,10 @@ Stroke: TypeAlias = tuple[Pen, Floats]
 FACES = Pen(0, 0.1)
 PATCH = Pen(0, 0.35)
 LINE = Pen(2.5, 1.0)
-OUTLINE = Pen(1.8, 1.0, 0.55)  # A buried object would otherwise not show at all.
+OUTLINE = Pen(1.8, 1.0, 0.7)  # A buried object would otherwise not show at all.
 ACTIVE_FACES = Pen(0, 0.08)
 ACTIVE_PATCH = Pen(0, 0.25, 0.15)
-ACTIVE_LINE = Pen(5.5, 1.0, 0.35)
+ACTIVE_LINE = Pen(5.5, 1.0, 0.5)
 ACTIVE_OUTLINE = Pen(3.0, 1.0, 0.5)
 PARTNER = Pen(1.2, 0.6, 0.35)
 GHOST = Pen(1.6, 0.9, 0.3)
@@ -37,8 +37,15 @@ MEASURED = Kind.NEAR, Kind.FLOATING
 MAX_OUTLINE_EDGES = 1500
 # A face this many times wider than the crossing is not tinted: one quad of ground would flood the view.
 MAX_FACE_TO_CROSSING = 1.5
-TICK_TO_GAP = 0.3  # Half the width of the cross at each end of a measured line.
+TICK_TO_GAP = 0.15  # Half the width of the cross at each end of a measured line.
 ARROW_TO_PATH = 0.06
+
+
+def inked(finding: Finding, strokes: Iterable[Stroke]) -> Iterator[tuple[Kind, Stroke]]:
+    """Whose colour each stroke is in. A patch z-fights, whatever else is wrong with the pair."""
+    return (
+        (Kind.Z_FIGHTING if pen in (PATCH, ACTIVE_PATCH) else finding.kind, (pen, points)) for pen, points in strokes
+    )
 
 
 def plain_strokes(finding: Finding) -> Iterator[Stroke]:

@@ -7,6 +7,7 @@ from ....core.arrays import Floats
 from ....core.level.findings import Kind
 from ..preferences import color_of
 from ..review import review_of
+from ..stubs import current_context
 from ..view import view_of
 from .paint import blending, fill_boxes, ui_scale
 from .picture import SWEPT_KINDS
@@ -20,7 +21,7 @@ BAND_ALPHA = 0.16
 
 
 def draw_bands() -> None:
-    context = bpy.context
+    context = current_context()
     review = review_of(context)
     if review is None or not review.options.sweep or not view_of(context).bands:
         return

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import bpy
-import gpu
 import numpy as np
 
 from ....core.arrays import Floats
@@ -14,6 +12,7 @@ from ...scene.placements import object_namer
 from ...scene.units import metres_per_unit
 from ..preferences import color_of
 from ..review import review_of
+from ..stubs import Context, current_context, gpu
 from ..view import view_of
 from .labels import draw_labels, labels_of
 from .pages import Page, Sketch
@@ -33,7 +32,7 @@ DOT_BELOW = 14.0  # A finding that is drawn smaller than this gets a dot.
 
 
 def draw_findings() -> None:
-    context = bpy.context
+    context = current_context()
     picture = _picture(context)
     if picture is None:
         return
@@ -54,14 +53,14 @@ def draw_findings() -> None:
 
 
 def draw_words() -> None:
-    context = bpy.context
+    context = current_context()
     picture = _picture(context)
     if picture and picture.active and view_of(context).labels:
         labels = list(labels_of(picture.active, context.scene))
         draw_labels(context, labels, color_of(picture.active.kind), metres_per_unit(context.scene))
 
 
-def _picture(context: bpy.types.Context) -> Picture | None:
+def _picture(context: Context) -> Picture | None:
     review = review_of(context)
     space: Any = context.space_data
     if review is None or not (view_of(context).overlay and space.overlay.show_overlays):
@@ -72,7 +71,7 @@ def _picture(context: bpy.types.Context) -> Picture | None:
 
 
 @contextmanager
-def _in_metres(context: bpy.types.Context) -> Iterator[None]:
+def _in_metres(context: Context) -> Iterator[None]:
     view = context.region_data
     projection = gpu.matrix.get_projection_matrix()
     if view.is_perspective:
@@ -97,7 +96,7 @@ def _draw_sketch(sketch: Sketch, view: Any, *, hidden: bool, lines: bool) -> Non
             paint(sketch.batches[ink, pen], CORE, alpha, CORE_WIDTH)
 
 
-def _draw_dots(context: bpy.types.Context, pages: Sequence[Page]) -> None:
+def _draw_dots(context: Context, pages: Sequence[Page]) -> None:
     view, unit = context.region_data, metres_per_unit(context.scene)
     right, up, back = np.array(view.view_matrix.to_3x3().normalized())
     depth_row = np.array(view.perspective_matrix[3])

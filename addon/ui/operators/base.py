@@ -1,6 +1,6 @@
 """What all operators share: errors for users become reports, and a disabled button says why."""
 
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, TypeAlias
 
 import bpy
 
@@ -9,6 +9,7 @@ from .. import watch
 from ..jobs import Job
 from ..listing import Row
 from ..review import Review, review_of
+from ..stubs import Context
 from ..wording import CONTEXT, tr
 
 Outcome: TypeAlias = set[Any]
@@ -18,25 +19,25 @@ class Operator:
     """Blender looks for `poll` and `execute` here; operators give `obstacle` and `run`."""
 
     bl_translation_context = CONTEXT
-    bl_options: ClassVar[set[Any]] = set()
+    layout: bpy.types.UILayout
     report: Any
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         """Why the operator cannot run now."""
         return None
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         raise NotImplementedError
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
+    def poll(cls, context: Any) -> bool:
         reason = tr("A check is running. Press Esc to stop it") if Job.running else cls.obstacle(context)
         if reason:
             cls.poll_message_set(reason)  # type: ignore[attr-defined]
         return not reason
 
-    def execute(self, context: bpy.types.Context) -> Outcome:
+    def execute(self, context: Any) -> Outcome:
         try:
             self.run(context)
         except CheckError as error:
@@ -47,7 +48,7 @@ class Operator:
 
 class ReviewOperator(Operator):
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         return None if review_of(context) else tr("Press Check or Sweep first")
 
 
@@ -55,24 +56,24 @@ class FindingOperator(Operator):
     """Acts on the active row."""
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         review = review_of(context)
         return None if review and review.listed(context).active else tr("Choose a finding in the list first")
 
 
-def current_review(context: bpy.types.Context) -> Review:
+def current_review(context: Context) -> Review:
     review = review_of(context)
     assert review is not None, "The operator's poll requires one"
     return review
 
 
-def active_row(context: bpy.types.Context) -> Row:
+def active_row(context: Context) -> Row:
     row = current_review(context).listed(context).active
     assert row is not None, "The operator's poll requires one"
     return row
 
 
-def take_up_settings(context: bpy.types.Context) -> None:
+def take_up_settings(context: Context) -> None:
     """Show the effect of changed rules and acceptances, of which Blender tells no one."""
     if review := review_of(context):
         review.apply_triage()

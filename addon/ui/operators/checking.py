@@ -11,6 +11,7 @@ from .. import navigation, summary, watch
 from ..drawing.overlay import redraw
 from ..jobs import Job
 from ..review import review_of
+from ..stubs import Context
 from ..view import view_of
 from ..wording import tr
 from .base import Operator, Outcome, ReviewOperator, current_review
@@ -36,7 +37,7 @@ class Checker(Operator):
     _job: Job
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         settings = settings_of(context.scene)
         if settings.scope == "COLLECTION":
             return None if settings.collection else tr("Choose a collection, or set the scope to Scene")
@@ -44,12 +45,12 @@ class Checker(Operator):
             return tr("Select some objects, or set the scope to Scene")
         return None
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         self._job = Job(context, sweep=self.sweep)
         self._job.advance(float("inf"))
         self._tell()
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
         if bpy.app.background:
             return self.execute(context)
         if context.screen.is_animation_playing:
@@ -67,10 +68,10 @@ class Checker(Operator):
             redraw()
 
         self._job.on_end = tidy
-        manager.modal_handler_add(self)  # type: ignore[arg-type]
+        manager.modal_handler_add(self)
         return outcome
 
-    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def modal(self, context: Any, event: bpy.types.Event) -> Outcome:
         if Job.running is not self._job:
             return {"CANCELLED"}
         if event.type == "ESC" and event.value == "PRESS":
@@ -82,11 +83,11 @@ class Checker(Operator):
         plain_zoom = event.type in ZOOM_EVENTS and not (event.alt or event.ctrl)
         return {"PASS_THROUGH"} if plain_zoom or event.type.startswith(LOOKING_EVENTS) else {"RUNNING_MODAL"}
 
-    def cancel(self, context: bpy.types.Context) -> None:
+    def cancel(self, context: Any) -> None:
         if Job.running is self._job:
             self._job.cancel()
 
-    def _advance(self, context: bpy.types.Context) -> Outcome:
+    def _advance(self, context: Context) -> Outcome:
         try:
             self._job.advance(SLICE_SECONDS)
         except CheckError as error:
@@ -127,10 +128,10 @@ class COLLISION_CHECK_OT_live(Operator, bpy.types.Operator):
     bl_label = "Live"
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         return None if view_of(context).live or review_of(context) else Checker.obstacle(context)
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         view, review = view_of(context), review_of(context)
         view.live = not view.live
         operators: Any = bpy.ops
@@ -148,7 +149,7 @@ class COLLISION_CHECK_OT_clear(ReviewOperator, bpy.types.Operator):
     bl_idname = "collision_check.clear"
     bl_label = "Clear Result"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         view_of(context).live = False
         watch.discard(current_review(context))
 
@@ -158,13 +159,13 @@ class COLLISION_CHECK_OT_demo(Operator, bpy.types.Operator):
 
     bl_idname = "collision_check.demo"
     bl_label = "Try the Demo Level"
-    bl_options: ClassVar[set[Any]] = {"UNDO"}
+    bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         return None if context.mode == "OBJECT" else tr("Switch to Object Mode first")
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         scene = bpy.data.scenes.new("Collision Check Demo")
         build_demo(scene)
         (context.window or context.window_manager.windows[0]).scene = scene

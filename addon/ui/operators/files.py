@@ -3,6 +3,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -11,6 +12,7 @@ from ....core.level.errors import CheckError
 from ... import settings
 from ...reports import export_report
 from .. import watch
+from ..stubs import Context
 from ..view import option, view_of
 from ..wording import tr
 from .base import Operator, Outcome, ReviewOperator, current_review, take_up_settings
@@ -33,25 +35,25 @@ class FileChooser:
     def suffix(self) -> str:
         return ".toml"
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
         self.filter_glob = f"*{self.suffix}"
         if not self.filepath:
             self.filepath = str(Path(bpy.data.filepath or "untitled").with_suffix(self.suffix))
-        context.window_manager.fileselect_add(self)  # type: ignore[arg-type]
+        context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
 
 class FileWriter(FileChooser):
     check_existing: option(BoolProperty, "Check Existing", "Warn before overwriting", default=True, options=HIDDEN)
 
-    def check(self, context: bpy.types.Context) -> bool:
+    def check(self, context: Any) -> bool:
         """Blender calls this as the name is typed, so its warning of overwriting is about the true name."""
         typed = self.filepath
         if Path(typed).name and not typed.endswith(("/", "\\")):
             self.filepath = bpy.path.ensure_ext(typed, self.suffix)
         return bool(self.filepath != typed)
 
-    def destination(self, context: bpy.types.Context) -> str:
+    def destination(self, context: Context) -> str:
         """It always has the format's own suffix, so that no level is ever overwritten."""
         self.check(context)
         if not self.filepath.lower().endswith(self.suffix):
@@ -71,7 +73,7 @@ class COLLISION_CHECK_OT_export_report(FileWriter, ReviewOperator, bpy.types.Ope
     def suffix(self) -> str:
         return ".xml" if self.format == "junit" else f".{self.format}"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         review, path = current_review(context), self.destination(context)
         watch.settle(review, live=view_of(context).live)
         result = review.result
@@ -87,7 +89,7 @@ class COLLISION_CHECK_OT_export_settings(FileWriter, Operator, bpy.types.Operato
     bl_idname = "collision_check.export_settings"
     bl_label = "Export Settings"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         path = self.destination(context)
         settings.export_toml(context.scene, path)
         self.report({"INFO"}, tr("Saved {path}", path=path))
@@ -99,6 +101,6 @@ class COLLISION_CHECK_OT_import_settings(FileChooser, Storing, bpy.types.Operato
     bl_idname = "collision_check.import_settings"
     bl_label = "Import Settings"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         settings.import_toml(context.scene, bpy.path.abspath(self.filepath))
         take_up_settings(context)

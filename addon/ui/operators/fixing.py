@@ -1,7 +1,7 @@
 # mypy: disable-error-code="valid-type"
 """The two operators that change the level."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
@@ -14,6 +14,7 @@ from .. import wording
 from ..colliders import Recipe, create_collider
 from ..panels.layout import form
 from ..pushing import can_push_out, push
+from ..stubs import Context
 from ..view import option
 from ..wording import tr
 from .base import Operator, Outcome, active_row, current_review
@@ -29,7 +30,6 @@ ENGINES = [
     ("UNREAL", "Unreal", "Names such as UCX_Crate_00"),
     ("GODOT", "Godot", "Names such as Crate-convcolonly"),
 ]
-MAX_NAMES = 3  # In one message.
 
 
 class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
@@ -41,20 +41,20 @@ class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
     side: option(EnumProperty, "Object", "Which to move", items=SIDES, options={"SKIP_SAVE"})
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         if reason := super().obstacle(context):
             return reason
         if not can_push_out(active_row(context).finding) or current_review(context).options.sweep:
             return tr("Push Out mends the overlaps that Check finds")
         return None
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         finding = active_row(context).finding
         body = (finding.b if self.side == "B" and finding.b else finding.a).body
         distance, hits, animated = push(current_review(context), finding.labels, body)
         words = [tr("Moved {name} by {distance}", name=body.object, distance=wording.length(distance, context.scene))]
         if hits:
-            words.append(tr("It now hits {names}", names=_some(hits)))
+            words.append(tr("It now hits {names}", names=wording.some(hits, len(hits))))
         if animated:
             words.append(tr("It is animated, so set a key to keep the move"))
         self.report({"WARNING" if hits or animated else "INFO"}, ". ".join(words))
@@ -65,7 +65,7 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
 
     bl_idname = "collision_check.create_colliders"
     bl_label = "Create Colliders"
-    bl_options: ClassVar[set[Any]] = {"REGISTER", "UNDO"}
+    bl_options: set[Any] = {"REGISTER", "UNDO"}
 
     shape: option(EnumProperty, "Shape", "The shape of each collider", items=SHAPES)
     engine: option(EnumProperty, "Engine", "Whose names to use", items=ENGINES)
@@ -73,15 +73,15 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
     enclose: option(BoolProperty, "Enclose Mesh", "Enlarge a hull that the limit leaves smaller than its mesh")
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         if context.mode != "OBJECT":
             return tr("Switch to Object Mode first")
         return None if any(obj.type == "MESH" for obj in context.selected_objects) else tr("Select some meshes first")
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        return context.window_manager.invoke_props_dialog(self)
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        return set(context.window_manager.invoke_props_dialog(self))
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout = form(self.layout)
         layout.row().prop(self, "engine", expand=True)
         layout.prop(self, "shape")
@@ -90,7 +90,7 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
         hull.prop(self, "max_vertices")
         hull.prop(self, "enclose")
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         naming = options_of(context.scene).naming
         recipe = Recipe(StandIn[self.shape], self.engine == "UNREAL", self.max_vertices, self.enclose, naming)
         roles, depsgraph = RoleReader(naming), context.evaluated_depsgraph_get()
@@ -99,15 +99,13 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
             role = roles.role_of(obj.name)
             if obj.type == "MESH" and (role is None or role.drawn):
                 try:
-                    create_collider(obj, depsgraph, recipe)
+                    create_collider(obj, context.scene, depsgraph, recipe)
                     made += 1
                 except CheckError as error:
                     problems.append(str(error))
         if not made:
-            raise CheckError(_some(problems) or tr("The selected meshes are colliders, or are never drawn"))
-        words = tr("Colliders created: {count}", count=made), _some(problems)
+            raise CheckError(
+                wording.some(problems, len(problems)) or tr("The selected meshes are colliders, or are never drawn")
+            )
+        words = tr("Colliders created: {count}", count=made), wording.some(problems, len(problems))
         self.report({"WARNING" if problems else "INFO"}, ". ".join(filter(None, words)))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MAX_NAMES]) + (", \N{HORIZONTAL ELLIPSIS}" if len(names) > MAX_NAMES else "")

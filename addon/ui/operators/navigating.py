@@ -10,6 +10,7 @@ from ....core.level.errors import CheckError
 from ....core.level.findings import Side
 from .. import navigation
 from ..review import review_of
+from ..stubs import Context
 from ..view import option
 from ..wording import tr
 from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review
@@ -22,11 +23,11 @@ class Stepper(Operator):
     by: ClassVar[int]
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         review = review_of(context)
         return None if review and review.listed(context).rows else tr("There are no findings in the list")
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         review = current_review(context)
         review.listed(context).step(self.by)
         navigation.visit(context, review)
@@ -53,11 +54,11 @@ class COLLISION_CHECK_OT_fold(ReviewOperator, bpy.types.Operator):
 
     bl_idname = "collision_check.fold"
     bl_label = "Fold or Unfold Group"
-    bl_options: ClassVar[set[Any]] = {"INTERNAL"}
+    bl_options: set[Any] = {"INTERNAL"}
 
     row: option(IntProperty, "Row", "The group's place in the list", options={"HIDDEN"})
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         current_review(context).listed(context).fold(self.row)
 
 
@@ -67,28 +68,28 @@ class COLLISION_CHECK_OT_frame(FindingOperator, bpy.types.Operator):
     bl_idname = "collision_check.frame"
     bl_label = "Frame Finding"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         navigation.visit(context, current_review(context))
 
 
 class ObjectOperator(FindingOperator):
     """Acts on the active row's objects."""
 
-    bl_options: ClassVar[set[Any]] = {"UNDO"}
+    bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         return super().obstacle(context) or (None if context.mode == "OBJECT" else tr("Switch to Object Mode first"))
 
 
-def sides_of(context: bpy.types.Context, which: str) -> list[Side | None]:
+def sides_of(context: Context, which: str) -> list[Side | None]:
     row = active_row(context)
     if which == "BOTH":
         return [side for finding in (row.finding, *row.findings) for side in (finding.a, finding.b)]
     return [row.finding.a if which == "A" else row.finding.b]
 
 
-def visible_objects(context: bpy.types.Context, which: str) -> list[bpy.types.Object]:
+def visible_objects(context: Context, which: str) -> list[bpy.types.Object]:
     names = navigation.names_of(sides_of(context, which))
     objects = [obj for obj in current_review(context).objects_named(names) if obj.visible_get()]
     if not objects:
@@ -104,7 +105,7 @@ class COLLISION_CHECK_OT_select(ObjectOperator, bpy.types.Operator):
 
     side: option(EnumProperty, "Object", "Which to select", items=[BOTH, *SIDES], options={"SKIP_SAVE"})
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         navigation.select_only(context, visible_objects(context, self.side))
 
 
@@ -115,13 +116,13 @@ class COLLISION_CHECK_OT_isolate(ObjectOperator, bpy.types.Operator):
     bl_label = "Isolate Objects"
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         area = navigation.viewport_of(context)
         if area is None:
             return tr("Open a 3D viewport first")
         return None if navigation.is_isolated(area) else super().obstacle(context)
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         area = navigation.viewport_of(context)
         assert area is not None
         entering = not navigation.is_isolated(area)

@@ -1,7 +1,7 @@
 # mypy: disable-error-code="valid-type"
 """Accepting findings, and making rules."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -11,6 +11,7 @@ from ....core.triage.groups import rule_for
 from ....core.triage.model import Effect
 from ....core.triage.patterns import asset_name, escape
 from ... import settings
+from ..stubs import Context
 from ..view import option
 from ..wording import tr
 from .base import FindingOperator, Operator, Outcome, active_row, current_review, take_up_settings
@@ -24,10 +25,10 @@ EFFECTS = [
 class Storing(Operator):
     """Changes what the scene stores."""
 
-    bl_options: ClassVar[set[Any]] = {"UNDO"}
+    bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         linked = tr("This scene is linked from another file") if context.scene.library else None
         return linked or super().obstacle(context)
 
@@ -42,15 +43,15 @@ class COLLISION_CHECK_OT_accept(Storing, FindingOperator, bpy.types.Operator):
     note: option(StringProperty, "Note", "Why this is meant. It may stay empty", options={"SKIP_SAVE"})
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         if reason := super().obstacle(context):
             return reason
         return None if active_row(context).finding.is_fault else tr("Touching is no fault")
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        return context.window_manager.invoke_props_dialog(self, confirm_text=tr("Accept"), translate=False)
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        return set(context.window_manager.invoke_props_dialog(self, confirm_text=tr("Accept"), translate=False))
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         count = settings.accept(context.scene, active_row(context).findings, self.note)
         take_up_settings(context)
         self.report({"INFO"}, tr("Accepted: {count}", count=count))
@@ -63,12 +64,12 @@ class COLLISION_CHECK_OT_reopen(Storing, FindingOperator, bpy.types.Operator):
     bl_label = "Reopen"
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         if reason := super().obstacle(context):
             return reason
         return None if active_row(context).finding.status is Status.ACCEPTED else tr("This finding is not accepted")
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         settings.unaccept(context.scene, active_row(context).findings)
         take_up_settings(context)
 
@@ -80,14 +81,14 @@ class COLLISION_CHECK_OT_reopen_all(Storing, bpy.types.Operator):
     bl_label = "Reopen All Accepted"
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         nothing = None if settings.settings_of(context.scene).acceptances else tr("Nothing is accepted")
         return super().obstacle(context) or nothing
 
-    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> Outcome:
-        return context.window_manager.invoke_confirm(self, event)
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        return set(context.window_manager.invoke_confirm(self, event))
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         settings.clear_acceptances(context.scene)
         take_up_settings(context)
 
@@ -103,7 +104,7 @@ class COLLISION_CHECK_OT_make_rule(Storing, FindingOperator, bpy.types.Operator)
         BoolProperty, "All Copies", "Cover every copy of the two assets", default=True, options={"SKIP_SAVE"}
     )
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         review = current_review(context)
         before = review.result.hidden_by_rules
         effect = Effect.IGNORE if self.effect == "IGNORE" else None
@@ -118,7 +119,7 @@ class COLLISION_CHECK_OT_add_rule(Storing, bpy.types.Operator):
     bl_idname = "collision_check.add_rule"
     bl_label = "Add Rule"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         stored = settings.settings_of(context.scene)
         rule = stored.rules.add()
         stored.active_rule = len(stored.rules) - 1
@@ -136,12 +137,12 @@ class COLLISION_CHECK_OT_remove_rule(Storing, bpy.types.Operator):
     bl_label = "Remove Rule"
 
     @classmethod
-    def obstacle(cls, context: bpy.types.Context) -> str | None:
+    def obstacle(cls, context: Context) -> str | None:
         stored = settings.settings_of(context.scene)
         nothing = None if 0 <= stored.active_rule < len(stored.rules) else tr("Choose a rule in the list first")
         return super().obstacle(context) or nothing
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         stored = settings.settings_of(context.scene)
         stored.rules.remove(stored.active_rule)
         stored.active_rule = max(min(stored.active_rule, len(stored.rules) - 1), 0)

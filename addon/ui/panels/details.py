@@ -1,5 +1,7 @@
 """The sub-panels, which are closed until they are wanted."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -16,35 +18,35 @@ from ..view import view_of
 from ..wording import tr
 from .layout import SubPanel, form, paragraph, say
 
-MAX_NOTES = 12  # Of each sort; the reports have them all.
+MAX_NOTES = 8  # Of each sort; the reports have them all.
 
 
 class COLLISION_CHECK_PT_report(SubPanel, bpy.types.Panel):
     bl_label = "Report"
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
+    def poll(cls, context: Any) -> bool:
         return review_of(context) is not None
 
-    def draw_header_preset(self, context: bpy.types.Context) -> None:
+    def draw_header_preset(self, context: Any) -> None:
         review = review_of(context)
         if review and (count := len(review.result.unchecked) + len(review.result.warnings)):
             say(self.layout, f"{count:,}  ", "ERROR")
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, review = self.layout, review_of(context)
         if review is None:
             return
         result = review.result
         column = layout.column(align=True)
-        say(column, summary.coverage(result))
+        paragraph(column, context, summary.coverage(result))
         say(
             column,
             tr("Close pairs: {count}, in {seconds} s", count=f"{result.pairs:,}", seconds=f"{result.seconds:.2f}"),
         )
         left_out = [f"{count:,} {tr(reason)}" for reason, count in result.level.left_out.items()]
         for heading, icon, notes in (
-            (tr("Not Checked"), "ERROR", [_unchecked(item) for item in result.unchecked[: MAX_NOTES + 1]]),
+            (tr("Not Checked"), "ERROR", _by_reason(result.unchecked)),
             (tr("Warnings"), "INFO", result.warnings),
             (tr("Left Out"), "HIDE_ON", left_out),
         ):
@@ -60,15 +62,23 @@ class COLLISION_CHECK_PT_report(SubPanel, bpy.types.Panel):
             grid.operator("collision_check.export_report", text=name, icon="EXPORT", translate=False).format = key
 
 
-def _unchecked(item: Unchecked) -> str:
+def _by_reason(unchecked: Sequence[Unchecked]) -> list[str]:
+    """One missing library may stand behind hundreds of entries."""
+    items = defaultdict(list)
+    for item in unchecked:
+        items[item.reason].append(item)
+    return [f"{wording.some(map(_name, own), len(own))}: {tr(reason)}" for reason, own in items.items()]
+
+
+def _name(item: Unchecked) -> str:
     when = "" if item.start is None or item.end is None else f" ({wording.frames(item.start, item.end)})"
-    return f"{wording.pair(item.object, item.other)}{when}: {tr(item.reason)}"
+    return wording.pair(item.object, item.other) + when
 
 
 class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
     bl_label = "Settings"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), settings_of(context.scene)
         layout.prop(settings, "tolerance_shown")
         layout.prop(settings, "clearance_shown")
@@ -89,7 +99,7 @@ class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
 class COLLISION_CHECK_PT_sweep(SubPanel, bpy.types.Panel):
     bl_label = "Sweep"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), settings_of(context.scene)
         layout.prop(settings, "frame_range")
         if settings.frame_range == "CUSTOM":
@@ -119,7 +129,7 @@ class COLLISION_CHECK_UL_rules(bpy.types.UIList):
 class COLLISION_CHECK_PT_rules(SubPanel, bpy.types.Panel):
     bl_label = "Rules"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, settings = self.layout, settings_of(context.scene)
         row = layout.row()
         row.template_list(COLLISION_CHECK_UL_rules.__name__, "", settings, "rules", settings, "active_rule", rows=3)
@@ -161,10 +171,10 @@ def draw_selectors(layout: bpy.types.UILayout, *selectors: Any) -> None:
 class COLLISION_CHECK_PT_overlay(SubPanel, bpy.types.Panel):
     bl_label = "Overlay"
 
-    def draw_header(self, context: bpy.types.Context) -> None:
+    def draw_header(self, context: Any) -> None:
         self.layout.prop(view_of(context), "overlay", text="")
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         view, column = view_of(context), self.layout.column(align=True)
         column.active = view.overlay
         for name in "through", "faces", "labels", "stand_ins", "bands":
@@ -174,7 +184,7 @@ class COLLISION_CHECK_PT_overlay(SubPanel, bpy.types.Panel):
 class COLLISION_CHECK_PT_colliders(SubPanel, bpy.types.Panel):
     bl_label = "Colliders"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         self.layout.operator("collision_check.create_colliders", icon="MESH_ICOSPHERE")
 
 
@@ -182,7 +192,7 @@ class COLLISION_CHECK_PT_naming(SubPanel, bpy.types.Panel):
     bl_label = "Name Patterns"
     bl_parent_id = COLLISION_CHECK_PT_colliders.__name__
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         naming, column = settings_of(context.scene).naming, self.layout.column(align=True)
         for field in fields(Naming):
             row = column.split(factor=0.5, align=True)

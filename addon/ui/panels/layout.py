@@ -1,33 +1,40 @@
 """What the panels share."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
-import blf
 import bpy
 
 from ....core.level.findings import Kind
+from .. import wording
 from ..drawing.icons import icons
+from ..drawing.labels import FONT
 from ..drawing.paint import ui_scale
 from ..preferences import color_of
+from ..stubs import Context, blf
 from ..wording import CONTEXT
 
-MAIN = "COLLISION_CHECK_PT_main"
 # In pixels, before the interface's scale: what the tabs, the margins and an icon take of the sidebar's width.
 MARGINS = 62
-ICON_WIDTH = 22
+LIST_MARGINS = 24
+ICON_WIDTH = 20
+FEWEST_LETTERS = 5
 
 
-class Panel:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Collision"
+class Menu:
     bl_translation_context = CONTEXT
+    layout: bpy.types.UILayout
+
+
+class Panel(Menu):
+    bl_space_type: Any = "VIEW_3D"
+    bl_region_type: Any = "UI"
+    bl_category = "Collision"
 
 
 class SubPanel(Panel):
-    bl_parent_id = MAIN
-    bl_options: ClassVar[set[Any]] = {"DEFAULT_CLOSED"}
+    bl_parent_id = "COLLISION_CHECK_PT_main"
+    bl_options: set[Any] = {"DEFAULT_CLOSED"}
 
 
 def icon_of(kind: Kind) -> int:
@@ -46,21 +53,44 @@ def say(layout: bpy.types.UILayout, text: str, icon: str = "NONE") -> None:
     layout.label(text=text, icon=icon, translate=False)  # type: ignore[arg-type]
 
 
-def paragraph(layout: bpy.types.UILayout, context: bpy.types.Context, text: str, icon: str = "NONE") -> None:
+def paragraph(layout: bpy.types.UILayout, context: Context, text: str) -> None:
     """Blender does not wrap labels."""
     column = layout.column(align=True)
     column.scale_y = 0.8
-    blf.size(0, context.preferences.ui_styles[0].widget.points * ui_scale())
-    room = context.region.width - (MARGINS + ICON_WIDTH * (icon != "NONE")) * ui_scale()
-    for number, line in enumerate(_lines(text, room)):
-        say(column, line, "BLANK1" if number and icon != "NONE" else icon)
+    for line in _lines(text, _room(context, MARGINS)):
+        say(column, line)
+
+
+def fitted_pair(context: Context, first: str, second: str, beside: str, indents: int) -> str:
+    """Shorten the longer name in its middle until both fit a row of the list. Blender would cut one of them away."""
+    room = _room(context, MARGINS + LIST_MARGINS + ICON_WIDTH * indents) - _width(beside)
+    names, kept = (first, second), max(len(first), len(second))
+    while kept > FEWEST_LETTERS and _width(wording.pair(*names)) > room:
+        kept -= 1
+        names = _shortened(first, kept), _shortened(second, kept)
+    return wording.pair(*names)
+
+
+def _shortened(name: str, letters: int) -> str:
+    end = min(letters // 3, len(".001") - 1)
+    return name if len(name) <= letters + 1 else f"{name[: letters - end]}\N{HORIZONTAL ELLIPSIS}{name[-end:]}"
+
+
+def _room(context: Context, taken: float) -> float:
+    """Also sets the font that `_width` measures."""
+    blf.size(FONT, context.preferences.ui_styles[0].widget.points * ui_scale())
+    return context.region.width - taken * ui_scale()
+
+
+def _width(text: str) -> float:
+    return float(blf.dimensions(FONT, text)[0])
 
 
 def _lines(text: str, room: float) -> Iterator[str]:
     """Break at spaces, or anywhere in Chinese and in a long name."""
     line = ""
     for letter in text:
-        if line and letter.isalnum() and blf.dimensions(0, line + letter)[0] > room:
+        if line and letter.isalnum() and _width(line + letter) > room:
             head, _, tail = line.rpartition(" ")
             whole, line = (head, tail) if head and letter.isascii() else (line, "")
             yield whole

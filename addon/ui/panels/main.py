@@ -6,14 +6,15 @@ import bpy
 
 from ....core.level.findings import Kind, Status
 from ...settings import settings_of
-from .. import navigation, summary, wording
+from .. import navigation, summary, watch, wording
 from ..jobs import Job
 from ..listing import Listing, Row
 from ..pushing import can_push_out
 from ..review import Review, review_of
+from ..stubs import Context
 from ..view import view_of
 from ..wording import tr
-from .layout import Panel, icon_of, paragraph, say
+from .layout import Menu, Panel, icon_of, paragraph, say
 from .rows import draw_list
 
 ACTION_HEIGHT = 1.4
@@ -22,7 +23,7 @@ ACTION_HEIGHT = 1.4
 class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
     bl_label = "Collision Check"
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, review = self.layout, review_of(context)
         _draw_actions(layout, context)
         if Job.running:
@@ -39,7 +40,7 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
             _draw_active(layout.box(), context, listing.active)
 
 
-def _draw_actions(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+def _draw_actions(layout: bpy.types.UILayout, context: Context) -> None:
     settings = settings_of(context.scene)
     row = layout.row(align=True)
     row.prop(settings, "scope", text="")
@@ -60,16 +61,14 @@ def _draw_actions(layout: bpy.types.UILayout, context: bpy.types.Context) -> Non
         row.operator("collision_check.sweep", icon="PLAY")
 
 
-def _draw_welcome(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-    hint = layout.column()
-    hint.active = False
-    paragraph(hint, context, tr("Check finds what clips on this frame. Sweep follows the animation."))
+def _draw_welcome(layout: bpy.types.UILayout, context: Context) -> None:
+    paragraph(layout, context, tr("Check finds what clips on this frame. Sweep follows the animation."))
     layout.operator("collision_check.demo", icon="SCENE_DATA")
 
 
-def _draw_status(layout: bpy.types.UILayout, context: bpy.types.Context, review: Review) -> None:
-    result = review.result
-    if review.outdated and not review.is_live(context):
+def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -> None:
+    result, outdated = review.result, review.outdated and not review.is_live(context)
+    if outdated:
         box = layout.box()
         row = box.row()
         say(row, tr("Out of date"), "ERROR")
@@ -78,16 +77,17 @@ def _draw_status(layout: bpy.types.UILayout, context: bpy.types.Context, review:
         if review.problem:
             paragraph(box, context, review.problem)
     row = layout.row()
-    clean = result.clean and bool(result.level.bodies)
-    say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked else "NONE")
+    if review.is_live(context) and watch.is_behind(review):
+        say(row, tr("Checking again"), "SORTTIME")
+    else:
+        clean = result.clean and bool(result.level.bodies) and not outdated
+        say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked else "NONE")
     row.operator("collision_check.clear", text="", icon="X", emboss=False)
     if not result.new_faults:
-        checked = layout.column()
-        checked.active = False
-        paragraph(checked, context, summary.coverage(result))
+        paragraph(layout, context, summary.coverage(result))
 
 
-def _draw_counts(layout: bpy.types.UILayout, context: bpy.types.Context, review: Review, listing: Listing) -> None:
+def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, listing: Listing) -> None:
     """Each count is also the switch that shows or hides what it counts."""
     view = view_of(context)
     grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
@@ -97,9 +97,7 @@ def _draw_counts(layout: bpy.types.UILayout, context: bpy.types.Context, review:
     if listing.accepted:
         _switch(grid, view, "accepted", tr("{count} Accepted", count=f"{listing.accepted:,}"), icon="CHECKMARK")
     if hidden := review.result.hidden_by_rules:
-        row = layout.row()
-        row.active = False
-        say(row, tr("{count} hidden by rules", count=f"{hidden:,}"), "FILTER")
+        say(layout, tr("{count} hidden by rules", count=f"{hidden:,}"), "FILTER")
 
 
 def _switch(layout: bpy.types.UILayout, owner: Any, name: str, text: str, **icon: Any) -> None:
@@ -108,7 +106,7 @@ def _switch(layout: bpy.types.UILayout, owner: Any, name: str, text: str, **icon
     row.prop(owner, name, text=text, emboss=False, translate=False, **icon)
 
 
-def _draw_findings(layout: bpy.types.UILayout, context: bpy.types.Context, listing: Listing) -> None:
+def _draw_findings(layout: bpy.types.UILayout, context: Context, listing: Listing) -> None:
     column = layout.column()
     row = column.row(align=True)
     row.prop(view_of(context), "search", text="", icon="VIEWZOOM")
@@ -124,7 +122,7 @@ def _draw_findings(layout: bpy.types.UILayout, context: bpy.types.Context, listi
     looks.operator("collision_check.isolate", text=tr("Isolate"), translate=False, depress=isolated)
 
 
-def _draw_active(layout: bpy.types.UILayout, context: bpy.types.Context, row: Row) -> None:
+def _draw_active(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     finding = row.finding
     name = wording.kind_name(finding.kind)
     heading = tr("{kind}, one of {count}", kind=name, count=len(row.findings)) if row.group else name
@@ -150,7 +148,8 @@ def _draw_active(layout: bpy.types.UILayout, context: bpy.types.Context, row: Ro
     if finding.status is Status.ACCEPTED:
         line.operator("collision_check.reopen", icon="LOOP_BACK")
     else:
-        line.operator("collision_check.accept", icon="CHECKMARK")
+        text = tr("Accept {count}", count=f"{len(row.findings):,}") if row.group else tr("Accept")
+        line.operator("collision_check.accept", text=text, icon="CHECKMARK", translate=False)
     line.operator("collision_check.make_rule")
     line.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
 
@@ -162,7 +161,7 @@ class COLLISION_CHECK_PT_filter(Panel, bpy.types.Panel):
     bl_region_type = "HEADER"
     bl_category = ""
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         layout, view = self.layout, view_of(context)
         layout.column(align=True).prop(view, "order", expand=True)
         column = layout.column(align=True)
@@ -176,13 +175,28 @@ class COLLISION_CHECK_PT_filter(Panel, bpy.types.Panel):
             row.label(icon_value=icon_of(kind))
 
 
-class COLLISION_CHECK_MT_make_rule(bpy.types.Menu):
+class COLLISION_CHECK_MT_object(Menu, bpy.types.Menu):
+    """Find and mend what clips"""
+
+    bl_label = "Collision Check"
+
+    def draw(self, context: Any) -> None:
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        for name in "check", "sweep", "live", "next", "previous", "push_out", "create_colliders":
+            self.layout.operator(f"collision_check.{name}")
+
+
+def add_to_object_menu(menu: Any, context: Any) -> None:
+    """Blender's search finds only what is in a menu."""
+    menu.layout.menu(COLLISION_CHECK_MT_object.__name__)
+
+
+class COLLISION_CHECK_MT_make_rule(Menu, bpy.types.Menu):
     """Other rules that would hide this finding"""
 
     bl_label = "Make Rule"
-    bl_translation_context = wording.CONTEXT
 
-    def draw(self, context: bpy.types.Context) -> None:
+    def draw(self, context: Any) -> None:
         for text, effect, assets in (
             (tr("For Just These Objects"), "AUTO", False),
             (tr("Ignore at Any Depth"), "IGNORE", True),

@@ -11,23 +11,25 @@ from .. import navigation, wording
 from ..jobs import Job
 from ..listing import Listing, Row
 from ..review import review_of
+from ..stubs import Context, current_context
 from ..view import option, view_of
 from ..wording import tr
-from .layout import icon_of, say
+from .layout import fitted_pair, icon_of, say
 
 FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.
+MOST_REMOVALS = 100  # Each costs as much as the list is long, so past this it is quicker to start afresh.
 
 
 def _listing() -> Listing:
-    review = review_of(bpy.context)
-    return review.listed(bpy.context) if review else Listing()
+    review = review_of(current_context())
+    return review.listed(current_context()) if review else Listing()
 
 
 def _choose(_: object, index: int) -> None:
-    review = review_of(bpy.context)
+    review = review_of(current_context())
     if review and not Job.running:
-        review.listed(bpy.context).choose(index)
-        navigation.visit(bpy.context, review)
+        review.listed(current_context()).choose(index)
+        navigation.visit(current_context(), review)
 
 
 def _tooltip(item: Any) -> str:
@@ -35,7 +37,7 @@ def _tooltip(item: Any) -> str:
     if item.index >= len(rows):
         return ""
     row = rows[item.index]
-    return f"{wording.kind_name(row.finding.kind)}: {title(row)}"
+    return f"{wording.kind_name(row.finding.kind)}: {wording.pair(*_names(row))}"
 
 
 class CollisionCheckItem(bpy.types.PropertyGroup):
@@ -61,39 +63,47 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         line = layout.row(align=True)
         changed = not review.doubtful(context).isdisjoint(navigation.names_of((finding.a, finding.b)))
         line.active = finding.status is Status.NEW and not changed
+        words = _figure(row, context.scene)
+        title = fitted_pair(context, *_names(row), words, indents=1 + row.nested + bool(row.group))
         if row.nested:
             say(line, "", "BLANK1")
         if finding.status is Status.ACCEPTED:
-            say(line, title(row), "CHECKMARK")
+            say(line, title, "CHECKMARK")
         else:
-            line.label(text=title(row), icon_value=icon_of(finding.kind), translate=False)
+            line.label(text=title, icon_value=icon_of(finding.kind), translate=False)
         figure = line.row(align=True)
         figure.alignment = "RIGHT"
         if row.group:
             icon = "DOWNARROW_HLT" if row.group.key in listing.unfolded else "RIGHTARROW"
-            fold = figure.operator("collision_check.fold", text=str(len(row.findings)), icon=icon, emboss=False)
+            fold = figure.operator("collision_check.fold", text=words, icon=icon, emboss=False)
             fold.row = item.index
         else:
-            say(figure, _figure(row, context.scene))
+            say(figure, words)
 
     def draw_filter(self, context: Any, layout: Any) -> None:
         draw_filters(layout, context)
 
-    def filter_items(self, context: Any, data: Any, property: Any) -> tuple[list[int], list[int]]:
+    def filter_items(self, context: Any, data: Any, property: Any) -> Any:
+        """The rows are filtered and sorted already."""
         return [], []
 
 
-def title(row: Row) -> str:
-    return wording.pair(row.group.a, row.group.b) if row.group else wording.pair_of(row.finding)
+def _names(row: Row) -> tuple[str, str]:
+    finding, group = row.finding, row.group
+    if group is None:
+        return finding.a.body.label, finding.b.body.label if finding.b else ""
+    return tr("{count} assets", count=len(group.parts)) if group.parts else group.a, group.b
 
 
 def _figure(row: Row, scene: bpy.types.Scene) -> str:
+    if row.group:
+        return f"{len(row.findings):,}"
     if row.finding.kind in (Kind.COLLISION, Kind.TUNNELING):
         return tr("f {frame}", frame=f"{row.finding.frame:.1f}".removesuffix(".0"))
     return wording.size(row.finding, scene)
 
 
-def draw_filters(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+def draw_filters(layout: bpy.types.UILayout, context: Context) -> None:
     view = view_of(context)
     row = layout.row(align=True)
     row.prop(view, "order", text="")
@@ -101,10 +111,12 @@ def draw_filters(layout: bpy.types.UILayout, context: bpy.types.Context) -> None
     row.prop(view, "accepted", text="", icon="CHECKMARK")
 
 
-def draw_list(layout: bpy.types.UILayout, context: bpy.types.Context, listing: Listing) -> None:
-    blanks = context.window_manager.collision_check_list  # type: ignore[attr-defined]
+def draw_list(layout: bpy.types.UILayout, context: Context, listing: Listing) -> None:
+    blanks = context.window_manager.collision_check_list
     # The window manager is one of the few things that may be written to while drawing.
     items = blanks.rows
+    if len(items) > len(listing.rows) + MOST_REMOVALS:
+        items.clear()
     for index in reversed(range(len(listing.rows), len(items))):
         items.remove(index)
     for index in range(len(items), len(listing.rows)):
