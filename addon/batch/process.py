@@ -14,6 +14,10 @@ STDOUT, STDERR = 1, 2
 
 def take_streams() -> tuple[TextIO, TextIO]:
     """Standard output and error, for our use alone. Whatever else is printed from now on goes to the error."""
+    # The number of a closed stream would go to the next file that is opened.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= STDERR:
+        pass
+    os.close(spare)
     streams = _own_copy(STDOUT, sys.stdout), _own_copy(STDERR, sys.stderr)
     os.dup2(streams[1].fileno(), STDOUT)
     return streams
@@ -47,10 +51,7 @@ def leave(status: int) -> NoReturn:
 
 
 def _own_copy(descriptor: int, stream: TextIO | None) -> TextIO:
-    try:
-        # Through `open`, a Windows console gets every character, whatever its code page.
-        binary = open(os.dup(descriptor), "wb")  # noqa: PTH123, SIM115
-    except OSError:  # It was closed.
-        binary = Path(os.devnull).open("wb")  # noqa: SIM115
+    # Through `open`, a Windows console gets every character, whatever its code page.
+    binary = open(os.dup(descriptor), "wb")  # noqa: SIM115
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return io.TextIOWrapper(binary, encoding, errors="backslashreplace", line_buffering=True)
