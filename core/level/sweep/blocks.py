@@ -12,6 +12,7 @@ from ..limits import MAX_FINDINGS, require_within
 from ..options import Options
 from .ledger import Ledger, Overlap
 from .passages import Crossings, passages
+from .precision import THIN
 from .reach import BRIEF, near_spans, reach_of
 from .samples import MEMORY_BUDGET, Samples
 from .search import Search
@@ -95,8 +96,9 @@ class Sweeper:
         yield from self._complete(samples, ended)
 
     def _follow_passages(self, samples: Samples, snapshots: Snapshots, crossings: Crossings) -> Work[None]:
-        """A passage that is part of a true overlap is no finding of its own."""
-        spans, self._arrivals = passages(crossings)
+        """A passage that is part of a true overlap is no finding of its own, and two solids can pass in no other way."""
+        stout = yield from self._troupe.stout(crossings.bodies.ravel(), THIN * self._options.tolerance)
+        spans, self._arrivals = passages(crossings[~stout.reshape(2, -1).all(axis=0)])
         alone = self._ledger.alone(spans)
         middles = np.array([max((each.start + each.end) / 2, samples.times[0]) for each in alone])
         contacts = yield from first_contacts(samples, snapshots, _bodies_of(alone), middles)

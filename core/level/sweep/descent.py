@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...arrays import Floats, Ints, groups, weighted_chunks
-from ...mesh.bvh import Forest
+from ...mesh.bvh import FLOAT32_STEP, Forest
 from ...motion.swept import meeting_times
 from ...tree import build_trees, split_pairs, walk
 from ...vectors import turned
-from .courses import Courses, Flow, carry_box, flow
+from .courses import Courses, Flow, flow
 from .motions import Motions, beyond_noise
 from .precision import BAND
 from .samples import Samples
@@ -20,6 +20,7 @@ from .spans import Spans
 _TRIANGLES_AT_ONCE = 300_000
 # Cropping to more boxes than this costs more than it saves.
 _MOST_BOXES = 40
+_ROUNDING = 8 * FLOAT32_STEP
 _SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
@@ -77,7 +78,7 @@ def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits
             side = sides[place] = _Deforming(samples, bodies, motions, pairs[1 - place][1], children.shape[1])
             children = np.hstack([children, side.children])
             yield None
-    a, b, band = sides[0], sides[1], BAND * motions.tolerance
+    a, b, band = sides[0], sides[1], (BAND * motions.tolerance).astype(np.float32)
 
     def meeting(items: Ints) -> tuple[Floats, Floats, Floats, Floats]:
         boxes = a.boxes(items[0], items[1]), b.boxes(items[0], items[2])
@@ -93,7 +94,7 @@ def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits
 
     for items in walk(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
         items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
-        rows, (enter, leave, _, _) = items[0], meeting(items)
+        rows, (enter, leave) = items[0], np.array(meeting(items)[:2], dtype=np.float64)
         yield Leaves(chosen[rows], enter, leave, a.triangles(rows, items[1] >> 1), b.triangles(rows, items[2] >> 1))
 
 
@@ -103,12 +104,21 @@ class _Rigid:
         self._forest, self._margin = forest, margin
         # Seen from itself, the larger body stands still unless it stretches.
         self._maps = courses.maps if courses.travel.any() else courses.maps[:1]
+        # Boxes are tested in single precision, which is twice as quick, and grown by what that may round away.
+        reach = np.maximum(forest.high[:, meshes], -forest.low[:, meshes])
+        largest = np.maximum(*(turned(np.abs(maps[:, :3]), reach) + np.abs(maps[:, 3]) for maps in courses.maps))
+        self._view = np.concatenate([*self._maps, (margin + _ROUNDING * largest)[:, None]], axis=1, dtype=np.float32)
 
     def boxes(self, rows: Ints, nodes: Ints) -> Floats:
-        own, margin = self._forest.boxes.take(nodes, axis=1), self._margin.take(rows, axis=1)
-        boxes = np.array([carry_box(maps.take(rows, axis=2), own[:3], own[3:]) for maps in self._maps])
-        boxes[:, 0] -= margin
-        boxes[:, 1] += margin
+        own, view = self._forest.boxes.take(nodes, axis=1), self._view.take(rows, axis=2)
+        boxes = np.empty((len(self._maps), 2, 3, len(rows)), dtype=np.float32)
+        for end, box in enumerate(boxes):
+            linear = view[:, 4 * end : 4 * end + 3]
+            middle, extent = turned(linear, own[:3]), turned(np.abs(linear), own[3:])
+            middle += view[:, 4 * end + 3]
+            extent += view[:, -1]
+            np.subtract(middle, extent, out=box[0])
+            np.add(middle, extent, out=box[1])
         return np.broadcast_to(boxes, (2, *boxes.shape[1:]))
 
     def triangles(self, rows: Ints, leaves: Ints) -> Triangles:

@@ -4,15 +4,16 @@ Along any one axis the gap between two triangles is never less than the blend of
 axis gives the only window of time in which they can overlap along it, and they can meet only where all windows do.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...mesh.triangles import edges_of
-from ...motion.swept import meeting_times
-from ...vectors import cross, dot, ratio, unit
+from ...motion.features import triangle_times
+from ...motion.swept import meeting_times, prisms_apart
+from ...vectors import cross, dot, length, ratio, unit
 from .descent import Leaves, Triangles, near_leaves
 from .motions import Motions
 from .passages import Crossings
@@ -23,6 +24,9 @@ from .work import Work
 
 # A grain that lands exactly on the edge between two faces counts for both, by this share of the tolerance.
 _ON_THE_EDGE = 1e-3
+# A face is clear above a plane while its lowest corner is above the first, and below while its highest is under the second.
+_LEVELS = np.array([[PASSAGE], [-PASSAGE]])
+_PAIRS_A_SNAPSHOT = 60
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,9 @@ def meet(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Wo
             tolerance = motions.tolerance[leaves.rows]
             pairs = _Pairs(leaves)
             near, deep = _windows(pairs, leaves, tolerance)
+            if motions.deformed[leaves.rows].any():
+                near = _closer_look(leaves, near, deep, tolerance)
+            near, deep = (replace(windows, rows=leaves.rows[windows.rows]) for windows in (near, deep))
             contact, piercing = Windows.joined([contact, near]).merged(), Windows.joined([piercing, deep]).merged()
             for side in 0, 1:
                 passing = _passing(pairs, side, tolerance, slender[leaves.rows])
@@ -96,7 +103,7 @@ def _shadow(triangles: Triangles, places: Ints, axes: Floats) -> Floats:
 
 
 def _windows(pairs: _Pairs, leaves: Leaves, tolerance: Floats) -> tuple[Windows, Windows]:
-    """Contact, which errs toward more, and piercing. Further axes are tried only while a pair may pierce."""
+    """By pair: contact, which errs toward more, and piercing. Further axes are tried only while a pair may pierce."""
     near, deep = np.array([[leaves.enter, leaves.leave]] * 2)
     places = np.arange(len(tolerance))
     for axes_of in (lambda places: pairs.normals), pairs.in_plane_axes, pairs.edge_axes:
@@ -105,14 +112,28 @@ def _windows(pairs: _Pairs, leaves: Leaves, tolerance: Floats) -> tuple[Windows,
             enter, leave = meeting_times(*shadows, gap * tolerance[places])
             window[:, places] = np.maximum(window[0, places], enter), np.minimum(window[1, places], leave)
         places = places[deep[0, places] <= deep[1, places]]
-    return Windows(leaves.rows, *near)[near[0] <= near[1]], Windows(leaves.rows, *deep)[places]
+    every = np.arange(len(tolerance))
+    return Windows(every, *near)[near[0] <= near[1]], Windows(every, *deep)[places]
+
+
+def _closer_look(leaves: Leaves, near: Windows, deep: Windows, tolerance: Floats) -> Windows:
+    """Contact costs a snapshot, and those of a deforming body are dear: worth a look at the features of a few pairs."""
+    rows = leaves.rows[near.rows]
+    asked = ~np.isin(rows, leaves.rows[deep.rows]) & (np.bincount(rows)[rows] <= _PAIRS_A_SNAPSHOT)
+    places = near.rows[asked]
+    ends = [corners.take(places, axis=2) for side in (leaves.a, leaves.b) for corners in side.corners]
+    gaps = BAND * tolerance[places] + length(leaves.a.margin[:, places] + leaves.b.margin[:, places])
+    close = np.flatnonzero(~prisms_apart(*ends, gaps))
+    first = np.where(asked, np.inf, 0.0)
+    first[np.flatnonzero(asked)[close]] = triangle_times(*(corners[..., close] for corners in ends), gaps[close]).time
+    return replace(near, enter=np.maximum(near.enter, first))[first <= near.leave]
 
 
 class _Passing(NamedTuple):
     """Triangles that lie face on to the other of their pair, over it, and may get `PASSAGE` away from its plane."""
 
     places: Ints
-    heights: Floats  # (start or end, m) Of their centres above that plane.
+    heights: Floats  # (start or end, lowest or highest corner, m) Above that plane.
     over: Floats  # (enter or leave, m) When they are over the other triangle.
 
 
@@ -121,10 +142,11 @@ def _passing(pairs: _Pairs, side: int, tolerance: Floats, slender: Bools) -> _Pa
     # The plane is taken anew at each end, so that a height there is the same for the spans on both sides.
     normals = [unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) for corners in other]
     rises = np.array([dot(own[end] - other[end][:, :1], normals[end]) for end in (0, 1)])
-    heights, margin = rises.mean(axis=1), dot(np.abs(pairs.normals[:, 1 - side]), pairs.margin)
-    low, high, level = heights.min(axis=0) - margin, heights.max(axis=0) + margin, PASSAGE * tolerance
-    crosses = (low <= level) & (high >= level) | (low <= -level) & (high >= -level)
-    share = np.clip(ratio(heights[0], heights[0] - heights[1]), 0, 1)
+    heights = np.stack([rises.min(axis=1), rises.max(axis=1)], axis=1)
+    margin, levels = dot(np.abs(pairs.normals[:, 1 - side]), pairs.margin), _LEVELS * tolerance
+    crosses = ((heights.min(axis=0) - margin <= levels) & (heights.max(axis=0) + margin >= levels)).any(axis=0)
+    before, after = heights.mean(axis=1)
+    share = np.clip(ratio(before, before - after), 0, 1)
     thin = np.ptp(rises[0] + share * (rises[1] - rises[0]), axis=0) <= THIN * tolerance + 2 * margin
     places = np.flatnonzero(crosses & thin & normals[0].any(axis=0) & normals[1].any(axis=0))
     overlap = np.where(slender[places], -_ON_THE_EDGE, SLACK) * tolerance[places]
@@ -133,13 +155,13 @@ def _passing(pairs: _Pairs, side: int, tolerance: Floats, slender: Bools) -> _Pa
     axes[:, 3 * side : 3 * side + 3] *= ~slender[places]
     over = np.array(meeting_times(*pairs.shadows(places, axes), -overlap))
     kept = np.flatnonzero(over[0] <= over[1])
-    return _Passing(places[kept], heights[:, places[kept]], over[:, kept])
+    return _Passing(places[kept], heights[..., places[kept]], over[:, kept])
 
 
 def _crossings(passing: _Passing, side: int, leaves: Leaves, spans: Spans, motions: Motions) -> tuple[Crossings, Ints]:
     """The times at which faces come within `PASSAGE` of each other, or leave, in spans whose path is known."""
     (start, end), rows = passing.heights, leaves.rows[passing.places]
-    levels = np.array([[1.0], [-1.0]]) * PASSAGE * motions.tolerance[rows]
+    levels = _LEVELS * motions.tolerance[rows]
     shares = ratio(levels - start, end - start)
     crossed = ((start > levels) != (end > levels)) & motions.fitted[rows]
     # A slanting path may be over this triangle only while it goes through.
@@ -149,4 +171,4 @@ def _crossings(passing: _Passing, side: int, leaves: Leaves, spans: Spans, motio
     rows, above = rows[place], level == 0
     times = spans.times_at(rows, shares[level, place])
     faces = (triangles[0].astype(np.int64) << 32 | triangles[1]) * 2 + side
-    return Crossings(spans.bodies[:, rows], faces, times, above, above == (end < start)[place]), rows
+    return Crossings(spans.bodies[:, rows], faces, times, above, above == (end < start)[level, place]), rows

@@ -76,6 +76,11 @@ class Motions:
     def margin(self, stray: Floats) -> Floats:
         return beyond_noise(stray, self.noise)
 
+    def thirds(self, spans: Spans, chosen: Bools) -> Spans:
+        """Cut the chosen spans at their probes, which have been sampled."""
+        rows = np.flatnonzero(chosen)
+        return spans.cut(np.tile(rows, 2), self.times[1:3, rows].ravel())
+
     def kept_apart(self) -> Bools:
         """Whether one plane parts the whole bodies throughout, but for the tolerance."""
         a, b = self.a.boxes, self.b.boxes

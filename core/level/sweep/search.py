@@ -8,16 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, expand, marked, numbered
+from ...arrays import Bools, Floats, Ints, marked
+from .convex import convex_misses
 from .courses import indivisible
+from .ends import pin_ends
+from .inside import look_inside
 from .meetings import Meetings, meet
 from .motions import Motions, follow, unchanged
 from .passages import Crossings
-from .precision import FINE, FINE_FRAMES, FIT, SHORTEST_SPAN
+from .precision import SHORTEST_SPAN
 from .reach import too_brief
 from .samples import Samples
 from .snapshots import Snapshots
-from .spans import Spans, Windows, pair_keys
+from .spans import Spans, pair_keys
 from .work import Work
 
 _SPANS_AT_ONCE = 4096
@@ -27,8 +30,6 @@ _VISITS, _VISITS_DEFORMING = 600, 4000
 _SHORTEST_GAP = 1 / 8
 # ...if the path strays by less than this share.
 _SLIGHT_BEND = 1 / 128
-# While surfaces slide, a snapshot is taken this often, as a share of that size: up to this many in a span.
-_SLIDE, _MOST_SLIDE_SNAPSHOTS = 1 / 2, 16
 # A pair is given up after this many spans, and this many for each step in which it is near.
 _PATIENCE, _PATIENCE_A_STEP = 5000, 1000
 
@@ -87,69 +88,50 @@ class Search:
             replace(spans, bodies=np.where(motions.a.rebuilt, spans.bodies, spans.bodies[::-1]))[motions.rebuilt]
         )
         yield from self._judge_ends(spans, final)
-        return _thirds(spans, motions, ~final)
+        return motions.thirds(spans, ~final)
 
     def _examine_smooth(self, spans: Spans, motions: Motions) -> Work[list[Spans]]:
+        """A short walk first: where it gives up, snapshots may show an overlap, and spare the rest of it."""
         walked = np.flatnonzero(~_changes(spans) & ~_lasts(spans, motions))
-        visits = np.zeros(len(spans))
-        visits[walked] = np.where(motions.deformed[walked], _VISITS_DEFORMING, _VISITS)
-        visits[(spans.depths == 0).all(axis=0)] = np.inf
-        meetings = yield from self._meet(spans, motions, walked, visits[walked])
+        visits = np.where(
+            (spans.depths == 0).all(axis=0), np.inf, np.where(motions.deformed, _VISITS_DEFORMING, _VISITS)
+        )
+        meetings = yield from self._meet(spans, motions, walked, visits)
         in_contact = meetings.crowded | marked(meetings.contact.rows, len(spans))
         # A snapshot of a deforming body costs more than a closer look at its path.
-        vague = in_contact & ~meetings.crowded & motions.deformed & (motions.stray > _SLIGHT_BEND * motions.size)
-        vague &= ~spans.fitted & marked(meetings.piercing.rows, len(spans))
-        yield from self._judge_ends(spans, in_contact & ~vague)
+        vague = motions.deformed & ~spans.fitted & (motions.stray > _SLIGHT_BEND * motions.size)
+        vague &= ~meetings.crowded & marked(meetings.piercing.rows, len(spans))
+        in_contact &= ~vague
+        yield from self._judge_ends(spans, in_contact)
 
-        clear = in_contact & ~vague & (spans.depths == 0).all(axis=0)
-        again = np.flatnonzero(clear & meetings.crowded)
-        in_full = yield from self._meet(spans, motions, again, np.full(len(again), np.inf))
-        pieces = [_thirds(spans, motions, vague)]
-        pieces += yield from self._probe(spans, motions, meetings, clear & ~meetings.crowded)
-        pieces += yield from self._probe(spans, motions, in_full, clear & meetings.crowded)
-
+        changes, may_part = _changes(spans), in_contact & (spans.depths > 0).all(axis=0) & ~_lasts(spans, motions)
         # Where triangles pierce each other all the way, so do the bodies.
         whole = meetings.piercing[(meetings.piercing.enter == 0) & (meetings.piercing.leave == 1)]
-        proven = marked(whole.rows, len(spans)) & spans.fitted & ~meetings.crowded
-        may_part = in_contact & ~vague & (spans.depths > 0).all(axis=0) & ~_lasts(spans, motions) & ~proven
-        rough = (motions.travel > FINE * motions.tolerance) | (spans.times[1] - spans.times[0] > FINE_FRAMES)
-        split = may_part | _changes(spans) & (rough | ~spans.fitted)
-        halved = np.flatnonzero(split & spans.fitted)
+        halved = np.flatnonzero(may_part & spans.fitted & (meetings.crowded | ~marked(whole.rows, len(spans))))
+        pinned = np.flatnonzero(changes & spans.fitted)
         return [
-            *pieces,
-            _thirds(spans, motions, split & ~spans.fitted),
+            motions.thirds(spans, vague | (changes | may_part) & ~spans.fitted),
             spans.cut(halved, spans.times[:, halved].mean(axis=0)),
+            *(yield from pin_ends(self._snapshots, spans[pinned], motions[pinned])),
+            *(yield from self._examine_clear(spans, motions, meetings, in_contact & (spans.depths == 0).all(axis=0))),
         ]
 
-    def _probe(self, spans: Spans, motions: Motions, meetings: Meetings, clear: Bools) -> Work[list[Spans]]:
-        """Look inside spans in which there is contact, but no overlap at either end."""
-        contact, piercing = (windows[clear[windows.rows]] for windows in (meetings.contact, meetings.piercing))
-        piercing = piercing[(~spans.fitted | (motions.travel + motions.stray > FIT * motions.tolerance))[piercing.rows]]
-        pierced = marked(piercing.rows, len(spans))
-        rows, shares = _slide_moments(contact[~pierced[contact.rows]], motions)
-        unsure = clear & ~spans.fitted & (pierced | meetings.doubtful | marked(rows, len(spans)))
-
-        sliding = clear & spans.fitted & ~pierced
-        crossings = meetings.crossings[sliding[meetings.crossing_rows]]
-        self.crossings.append(crossings)
-        times = np.concatenate([spans.times_at(rows, shares)[sliding[rows]], crossings.times])
-        rows = np.concatenate([rows[sliding[rows]], meetings.crossing_rows[sliding[meetings.crossing_rows]]])
-        # The faces of a flat side all cross at once.
-        distinct, _ = numbered(rows + 1j * np.round((times - spans.times[0, rows]) * _finesse(spans, motions)[rows]))
-        rows, times = rows[distinct], times[distinct]
-        depths = yield from self._snapshots.take(spans.bodies[:, rows], times)
-
-        piercing, contact = piercing[spans.fitted[piercing.rows]], contact[(spans.fitted & pierced)[contact.rows]]
-        cut_rows = np.concatenate([np.tile(piercing.rows, 3), np.tile(contact.rows, 2)])
-        cuts = piercing.enter, piercing.leave, (piercing.enter + piercing.leave) / 2, contact.enter, contact.leave
-        return [
-            _thirds(spans, motions, unsure),
-            spans.cut(rows[depths > 0], times[depths > 0]),
-            spans.cut(cut_rows, spans.times_at(cut_rows, np.concatenate(cuts))),
-        ]
+    def _examine_clear(self, spans: Spans, motions: Motions, meetings: Meetings, clear: Bools) -> Work[list[Spans]]:
+        """Prove that nothing happens between two clear snapshots, or find where it may."""
+        looks = [(meetings, clear & ~meetings.crowded)]
+        if (rows := np.flatnonzero(clear & meetings.crowded)).size:
+            rows = rows[~(yield from convex_misses(self._samples.troupe, spans[rows], motions[rows]))]
+            in_full = yield from self._meet(spans, motions, rows, np.full(len(spans), np.inf))
+            looks.append((in_full, marked(rows, len(spans))))
+        pieces = []
+        for found, chosen in looks:
+            own, crossings = yield from look_inside(self._snapshots, spans, motions, found, chosen)
+            pieces += own
+            self.crossings.append(crossings)
+        return pieces
 
     def _meet(self, spans: Spans, motions: Motions, rows: Ints, visits: Floats) -> Work[Meetings]:
-        found = yield from meet(self._samples, spans[rows], motions[rows], visits)
+        found = yield from meet(self._samples, spans[rows], motions[rows], visits[rows])
         contact, piercing = (replace(windows, rows=rows[windows.rows]) for windows in (found.contact, found.piercing))
         doubtful, crowded = (marked(rows[flags], len(spans)) for flags in (found.doubtful, found.crowded))
         return Meetings(contact, piercing, found.crossings, rows[found.crossing_rows], doubtful, crowded)
@@ -172,23 +154,3 @@ def _lasts(spans: Spans, motions: Motions) -> Bools:
     short = (motions.travel <= np.maximum(_SHORTEST_GAP * motions.size, motions.tolerance)) & (motions.stray <= bend)
     lasts: Bools = (spans.depths > 0).all(axis=0) & (no_time | short)
     return lasts
-
-
-def _thirds(spans: Spans, motions: Motions, chosen: Bools) -> Spans:
-    """Cut at the probes, which have been sampled."""
-    rows = np.flatnonzero(chosen)
-    return spans.cut(np.tile(rows, 2), motions.times[1:3, rows].ravel())
-
-
-def _finesse(spans: Spans, motions: Motions) -> Floats:
-    """How many moments a frame are worth telling apart."""
-    return motions.travel / (FINE * motions.tolerance * (spans.times[1] - spans.times[0]))
-
-
-def _slide_moments(contact: Windows, motions: Motions) -> tuple[Ints, Floats]:
-    """Snapshots during contact, for overlaps in which every pair of triangles only meets edge on."""
-    widths, rows = contact.leave - contact.enter, contact.rows
-    slides = widths * motions.travel[rows] / np.maximum(_SLIDE * motions.size, motions.tolerance)[rows]
-    counts = np.clip(slides, (contact.enter > 0) & (contact.leave < 1), _MOST_SLIDE_SNAPSHOTS).astype(np.intp)
-    window, number = expand(np.ones_like(counts), counts)
-    return rows[window], contact.enter[window] + widths[window] * number / (counts[window] + 1)

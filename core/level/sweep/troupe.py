@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...arrays import Bools, Floats, Ints
 from ...convex.hull import convex_hull
 from ...mesh.convexity import used_vertices
 from ...shapes import Mesh
@@ -53,7 +53,8 @@ class Troupe:
         self._numbers = np.full(len(level.bodies), -1)
 
         self.poses = shapes.poses.copy()  # On the first frame.
-        sizes = length(self.halves * np.linalg.norm(self.poses[:, :3, :3], axis=1).T)
+        self._sides = 2 * self.halves * np.linalg.norm(self.poses[:, :3, :3], axis=1).T
+        sizes = length(self._sides)
         self.rank = np.argsort(np.argsort(sizes, kind="stable"))  # By size.
         self.fixed = np.flatnonzero(
             (self.column < 0) & (sizes > 0) & (self._extents(self.poses, self._radii) < FARTHEST)
@@ -90,6 +91,12 @@ class Troupe:
                 yield
             self._numbers[new] = self.judge.forest.add(meshes)
         return self._numbers[bodies]
+
+    def stout(self, bodies: Ints, thickness: float) -> Work[Bools]:
+        """Which bodies are solids, and thicker than this on the first frame."""
+        numbers = yield from self.plant(bodies)
+        stout: Bools = self.judge.forest.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
+        return stout
 
     @staticmethod
     def _extents(poses: Floats, radii: Floats) -> Floats:
