@@ -12,6 +12,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+_WORTH_RUNS, _SHORTEST_RUN = 2000, 6
+
 
 def offsets(counts: Ints) -> Ints:
     """Where each of n runs of these lengths starts, then where the last one ends: (n + 1,)."""
@@ -76,13 +78,34 @@ def winners(rows: Ints, values: Floats, count: int) -> Ints:
     return places[places >= 0]
 
 
-def numbered(keys: NDArray[Any]) -> tuple[Ints, Ints]:
-    """Number the distinct keys in rising order. Returns a place of each, and each place's number."""
-    order = np.argsort(keys)
-    starts = run_starts(keys[order])
+def ranked(keys: Ints) -> tuple[Ints, Ints]:
+    """The order that sorts keys, none negative, and the sorted keys. Equal keys come in no certain order."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        return order, keys[order]
+    # Sorting numbers that carry their own places is several times quicker than `argsort`.
+    packed = keys.astype(np.int64) << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed & ((1 << bits) - 1), packed >> bits
+
+
+def numbered(keys: Ints) -> tuple[Ints, Ints]:
+    """Number the distinct keys, none negative, in rising order. Returns a place of each, and each place's number."""
+    order, keys = ranked(keys)
+    changes = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=changes[1:])
     numbers = np.empty(len(keys), dtype=np.intp)
-    numbers[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(keys)))
-    return order[starts], numbers
+    numbers[order] = np.cumsum(changes) - 1
+    return order[changes], numbers
+
+
+def spread(values: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """`values.take(rows, axis=-1)`, and a few times quicker where the rows come in long runs."""
+    if len(rows) < _WORTH_RUNS or len(starts := run_starts(rows)) * _SHORTEST_RUN > len(rows):
+        return values.take(rows, axis=-1)
+    return values.take(rows[starts], axis=-1).repeat(np.diff(starts, append=len(rows)), axis=-1)
 
 
 def fingerprints(*columns: NDArray[Any]) -> Ints:
@@ -133,7 +156,7 @@ class Table:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=-1) for field in fields(cls)))
 
 
-def put_columns(target: NDArray[Any], columns: Ints, values: NDArray[Any]) -> None:
+def put_columns(target: NDArray[Any], columns: Ints | slice, values: NDArray[Any]) -> None:
     """`target[:, columns] = values`, which NumPy does several times faster one row at a time."""
     for row, row_values in zip(target, values, strict=True):
         row[columns] = row_values

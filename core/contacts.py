@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats, Ints, put_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,8 @@ class Contacts:
 
     def __setitem__(self, rows: Ints | slice, other: Contacts) -> None:
         self.distance[rows] = other.distance
-        self.point_a[rows] = other.point_a
-        self.point_b[rows] = other.point_b
-        self.normal[rows] = other.normal
+        for own, given in (self.point_a, other.point_a), (self.point_b, other.point_b), (self.normal, other.normal):
+            put_columns(own.T, rows, np.transpose(given))
         self.decided[rows] = other.decided
 
     def swapped(self) -> Contacts:

@@ -100,10 +100,13 @@ class Posed:
         radius = self.catalogue.radius[self.ids]
         if not radius.any():
             return radius, radius
-        gram = np.einsum("ijn,ikn->jkn", self.linear, self.linear).reshape(9, -1)
-        mean = gram[::4].sum(axis=0) / 3
-        gram[::4] -= mean
-        is_round = np.abs(gram, out=gram).max(axis=0) <= ROUND_ENOUGH * mean
+        x, y, z = self.linear.transpose(1, 0, 2)
+        squares = np.einsum("ijn,ijn->jn", self.linear, self.linear)
+        mean = (squares[0] + squares[1] + squares[2]) / 3
+        uneven = squares.max(axis=0) - squares.min(axis=0)
+        for first, second in (x, y), (y, z), (z, x):
+            np.maximum(uneven, np.abs(np.einsum("in,in->n", first, second)), out=uneven)
+        is_round = uneven <= ROUND_ENOUGH * mean
         return radius * np.sqrt(mean) * is_round, radius * ~is_round
 
     @cached_property
@@ -168,7 +171,11 @@ def catalogue_of(name: str, shapes: Shape | Iterable[Shape]) -> tuple[Catalogue,
     distinct = [listed[row] for row in first[order].tolist()]
     ids = np.argsort(order)[ids]
     if not all(issubclass(kind, Shape) for kind in set(map(type, distinct))):
-        validation.reject(name, np.array([not isinstance(shape, Shape) for shape in listed]), "is not a shape")
+        validation.reject(
+            name,
+            np.array([not isinstance(shape, Shape) for shape in listed]),
+            "is not a shape (one of your own must subclass Convex)",
+        )
     return Catalogue(distinct), ids
 
 

@@ -1,6 +1,5 @@
 """The shapes that queries take. Round ones are centred on the origin and lie along Z."""
 
-import sys
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -9,6 +8,9 @@ from numpy.typing import ArrayLike
 from . import validation
 from .arrays import Floats, Ints
 from .convex import support
+
+# Trees keep their boxes in float32. Whatever Blender can store is allowed.
+LARGEST_VERTEX = float(np.finfo(np.float32).max)
 
 
 class Shape:
@@ -107,7 +109,7 @@ class Mesh(Shape):
     """A triangle surface: concave, open or unwelded. Its closed, outward-facing shells are solid."""
 
     def __init__(self, vertices: ArrayLike, triangles: ArrayLike) -> None:
-        self.vertices: Floats = validation.points("vertices", vertices, sys.float_info.max).copy()
+        self.vertices: Floats = validation.points("vertices", vertices, LARGEST_VERTEX).copy()
         self.triangles: Ints = validation.triangles("triangles", triangles, len(self.vertices))
 
     def __repr__(self) -> str:

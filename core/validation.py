@@ -73,7 +73,9 @@ def poses(name: str, value: ArrayLike) -> Floats:
     """Affine matrices, (n, 4, 4)."""
     array = rows(name, value, (4, 4))
     for part in chunks(len(array), POSES_AT_ONCE):
-        if np.abs(np.subtract(array[part, 3].T, LAST_ROW[:, None], order="C")).max() > LAST_ROW_ROUNDING:
+        if np.not_equal(array[part, 3].T, LAST_ROW[:, None], order="C").any() and (
+            np.abs(array[part, 3] - LAST_ROW).max() > LAST_ROW_ROUNDING
+        ):
             fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
             reject(name, np.abs(array[:, 3] - LAST_ROW) > LAST_ROW_ROUNDING, fault)
     return array

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..vectors import cross, dot
-from .directions import direction_of, normal_to, perpendicular, rejection
+from .directions import TINY, direction_of, normal_to, perpendicular, rejection
 from .support import Cloud
 from .surface import SPREAD
 
@@ -56,7 +56,7 @@ def frame_about(axis: Floats) -> Floats:
 
 def _padded(sides: Floats) -> Floats:
     longest = sides.max(axis=-1, keepdims=True)
-    padded: Floats = sides + LEAST_SIDE * longest + (longest == 0)
+    padded: Floats = sides + LEAST_SIDE * longest + (longest**2 <= TINY)
     return padded
 
 

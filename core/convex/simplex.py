@@ -37,7 +37,7 @@ class _Faces(NamedTuple):
     nearest: Floats
 
     def each(self, select: Callable[[NDArray[Any]], NDArray[Any]]) -> "_Faces":
-        return self._make(select(part) for part in self)
+        return _Faces(*map(select, self))
 
 
 def segment(first: Floats, second: Floats) -> Step:
@@ -65,7 +65,8 @@ def grow(corners: Floats, new: Floats, distance: Floats, noise: Floats) -> Step:
     columns = np.arange(count)
     chosen = choice * count + columns
     face = faces.each(lambda part: _pick(part, chosen))
-    kept = np.stack([new, _pick(corners, chosen), _pick(corners, NEXT[choice] * count + columns)], axis=1)
+    kept = _pick(corners, np.array([columns, chosen, NEXT[choice] * count + columns]))
+    kept[:, 0] = new
     weights = np.array([1 - face.first - face.second, face.first, face.second])
     return Step(kept, weights, _squared_up(face), encloses)
 

@@ -90,7 +90,7 @@ def distance_row(name: str, shapes: tuple[core.Shape, core.Shape], poses: tuple[
     a, b = shapes
     (coal_a, fcl_a), (coal_b, fcl_b) = peer_shapes(a), peer_shapes(b)
     peers: dict[str, Callable[[], Any]] = {"Coal": partial(coal_distances, coal_a, poses[0], coal_b, poses[1])}
-    if apart:  # python-fcl's signed distance can abort or hang on overlapping shapes.
+    if apart:  # python-fcl's signed distance can hang on overlapping shapes.
         peers["python-fcl"] = partial(fcl_distances, fcl_a, poses[0], fcl_b, poses[1])
     return Row(name, lambda: core.signed_distance(a, poses[0], b, poses[1]).distance, peers)
 

@@ -146,6 +146,7 @@ class Broken(core.Convex):
         (lambda: core.Mesh(np.eye(3), [[0, 1, 1.5]]), "triangles: row 0 holds an index that is not a whole"),
         (lambda: core.Mesh(np.eye(3), [0, 1, 2, 0]), r"triangles must have shape \(n, 3\)"),
         (lambda: core.Mesh([[np.inf, 0, 0]], [[0, 0, 0]]), "vertices: row 0 holds NaN or infinity"),
+        (lambda: core.Mesh(np.eye(3) * 1e200, [[0, 1, 2]]), "vertices: row 0 holds a number beyond"),
         (lambda: core.intersects(BALL, np.eye(3), BALL, EYE), r"pose_a must have shape \(n, 4, 4\)"),
         (lambda: core.intersects(BALL, EYE, BALL, spoiled(2, (0, 3), np.nan)), "pose_b: row 2 holds NaN"),
         (lambda: core.intersects(BALL, spoiled(1, (0, 0), 1e200), BALL, EYE), "pose_a: row 1 holds a number beyond"),

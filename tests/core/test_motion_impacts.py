@@ -326,6 +326,6 @@ def test_bad_meshes_and_times_name_the_argument_and_row():
     with pytest.raises(ValueError, match="start_a: row 0 is not a Mesh"):
         core.deforming_impact(CUBE, SHEET, SHEET, SHEET)
     with pytest.raises(ValueError, match="a: row 1 has a vertex beyond"):
-        core.time_of_impact([CUBE, core.Mesh(SHEET.vertices * 1e200, SHEET.triangles)], HERE, HERE, CUBE, HERE, HERE)
+        core.time_of_impact([CUBE, core.Mesh(SHEET.vertices * 1e35, SHEET.triangles)], HERE, HERE, CUBE, HERE, HERE)
     with pytest.raises(ValueError, match="times: row 1 is not between 0 and 1"):
         core.snapshots(CUBE, HERE, HERE, CUBE, HERE, HERE, [0, 2])
