@@ -78,10 +78,10 @@ def winners(rows: Ints, values: Floats, count: int) -> Ints:
     return places[places >= 0]
 
 
-def ranked(keys: Ints) -> tuple[Ints, Ints]:
-    """The order that sorts keys, none negative, and the sorted keys. Equal keys come in no certain order."""
+def ranked(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """The order that sorts the keys, and the sorted keys. Equal keys come in no certain order."""
     bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
+    if keys.dtype.kind != "i" or int(np.abs(keys).max(initial=0)).bit_length() + bits > 63:
         order = np.argsort(keys)
         return order, keys[order]
     # Sorting numbers that carry their own places is several times quicker than `argsort`.
@@ -91,8 +91,8 @@ def ranked(keys: Ints) -> tuple[Ints, Ints]:
     return packed & ((1 << bits) - 1), packed >> bits
 
 
-def numbered(keys: Ints) -> tuple[Ints, Ints]:
-    """Number the distinct keys, none negative, in rising order. Returns a place of each, and each place's number."""
+def numbered(keys: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Number the distinct keys in rising order. Returns a place of each, and each place's number."""
     order, keys = ranked(keys)
     changes = np.ones(len(keys), dtype=bool)
     np.not_equal(keys[1:], keys[:-1], out=changes[1:])

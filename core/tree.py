@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints, chunks, expand, run_starts
+from .arrays import Floats, Ints, chunks, expand, ranked, run_starts
 from .vectors import ratio
 
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
@@ -75,8 +75,8 @@ def _morton_order(centres: Floats, starts: Ints, counts: Ints) -> tuple[Ints, In
         cells = ratio(points - np.repeat(low, counts, axis=1), size[run]) * ((1 << _CELL_BITS) - 1)
         x, y, z = np.take(_SPREAD, cells.astype(np.intp))
         codes = run << 3 * _CELL_BITS | x << 2 | y << 1 | z
-        ranks = np.argsort(codes)
-        order[places], codes = order[places[ranks]], codes[ranks]
+        ranks, codes = ranked(codes)
+        order[places] = order[places[ranks]]
         parted = np.flatnonzero((codes[1:] != codes[:-1]) & (run[1:] == run[:-1]))
         heights[places[parted]] = _top_bit(codes[parted] ^ codes[parted + 1]) + 64 * (_MAX_CUTS - cut)
 
@@ -124,15 +124,25 @@ def gathered(parts: Iterator[Ints], width: int) -> Ints:
     return np.hstack([np.empty((width, 0), dtype=np.intp), *parts])
 
 
+def opened(items: Ints, side: int, children: Ints) -> Ints:
+    """Each column twice, with the children of the branch that it has in row `side`."""
+    below = np.empty((*items.shape, 2), dtype=items.dtype)
+    below[:, :, 0] = below[:, :, 1] = items
+    below[side, :, 0], below[side, :, 1] = children.take(items[side] >> 1, axis=1)
+    return below.reshape(len(items), -1)
+
+
 def split_pairs(items: Ints, sizes: tuple[Floats, Floats], children: Ints) -> tuple[Ints, Ints]:
-    """One step for columns that end in two nodes: pairs of leaves finish, and the rest open their larger node."""
-    first, second = items[-2:]
-    leaves = ((first | second) & 1) == 0
-    opens_first = (first & 1).astype(bool) & (((second & 1) == 0) | (sizes[0] >= sizes[1]))
-    opened = []
-    for side, chosen in (-2, opens_first), (-1, ~(opens_first | leaves)):
-        parents = items.take(np.flatnonzero(chosen), axis=1)
-        for below in children.take(parents[side] >> 1, axis=1):
-            parents[side] = below
-            opened.append(parents.copy())
-    return items.take(np.flatnonzero(leaves), axis=1), np.hstack(opened)
+    """One step for columns that end in two nodes: pairs of leaves finish, and the rest open their larger node.
+
+    The columns keep their order.
+    """
+    branches = (items[-2:] & 1).astype(bool)
+    unfinished = branches[0] | branches[1]
+    kept = np.flatnonzero(unfinished)
+    opens_second = (~branches[0] | (branches[1] & (sizes[0] < sizes[1])))[kept]
+    below = items.take(kept.repeat(2), axis=1)
+    places = 2 * (np.arange(len(kept)) + (len(items) - 2 + opens_second) * len(kept))
+    cells = below.reshape(-1)
+    cells[places], cells[places + 1] = children.take(cells[places] >> 1, axis=1)
+    return items.take(np.flatnonzero(~unfinished), axis=1), below

@@ -14,6 +14,8 @@ from ..vectors import cross, dot, length
 from .topology import NEXT, topology, welded
 
 TRIANGLES_AT_ONCE = 60_000
+# Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
+_FORGIVEN_TRIANGLES = 1000
 FLOAT32_STEP = float(np.finfo(np.float32).eps)
 
 
@@ -196,6 +198,7 @@ class Forest:
         # Rounding tilts a triangle the more, the narrower it is, and the tilt lifts a far tip the more.
         lever = length(normals) + length(offset) * (length(b - a) + length(c - a))
         rounding = FLOAT32_STEP * np.maximum(self.high[:, numbers], -self.low[:, numbers]).max(axis=0)
+        rounding *= np.minimum(_FORGIVEN_TRIANGLES / self.ranges[1, numbers], 1)
         reflex: Bools = ((dot(offset, normals) > rounding * lever) | (across < 0)).any(axis=0)
         return reflex
 

@@ -29,12 +29,13 @@ from .gauge import Gauge
 from .pairs import Evidence, Pairs
 from .placed import box_overlaps
 from .points import inside, nearest
+from .reach import shell_points
 from .sites import Sites
 from .triangles import pick
 
 _FACES_TRIED = 4  # Of each mesh, at a site.
 _NORMAL_STEPS = 6  # Normals that round alike in this many steps to a unit are one face.
-_BURIED_SAMPLES = 64
+_BURIED_FACES, _BURIED_VERTICES = 12, 3  # Sampled of a buried mesh.
 _FLAT_LOOP = 0.2  # A loop that keeps this share of its radius from a plane leaves no doubt of the way out.
 _ANOTHER_WAY = np.cos(np.radians(15))
 
@@ -89,15 +90,22 @@ def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
 def _depth_of_buried(pairs: Pairs, rows: Ints) -> Depths:
     """How far a's deepest vertex or face is from the surface of b's solid, for those of `rows` that have one in it."""
     rows = rows[pairs.b.forest.solid[pairs.b.mesh[rows]]]
-    owner, points = Region.whole(pairs.a).lowest(
-        np.repeat(rows, 6), np.tile(np.hstack([np.eye(3), -np.eye(3)]), len(rows))
+    (face_rows, corners), (shell_rows, shells) = (
+        sample_triangles(pairs.a, rows, _BURIED_FACES),
+        shell_points(pairs.a, rows, pairs.b),
     )
-    face_rows, corners = sample_triangles(pairs.a, rows, _BURIED_SAMPLES)
-    rows, points = np.concatenate([rows[owner // 6], face_rows]), np.hstack([points, corners.mean(axis=1)])
-    buried = inside(pairs.b, rows, points)
-    rows, points = rows[buried], points[:, buried]
+    faces = _deepest_buried(pairs, np.concatenate([face_rows, shell_rows]), np.hstack([corners.mean(axis=1), shells]))
+    # Under a flat surface, the deepest vertex is the one that is farthest from the way out of the deepest face.
+    owner, points = Region.whole(pairs.a).lowest(faces.row, faces.way_out)
+    order = np.lexsort((dot(points, faces.way_out[:, owner]), owner))
+    order = order[np.arange(len(order)) - run_starts(owner)[owner] < _BURIED_VERTICES]
+    return Depths.joined([faces, _deepest_buried(pairs, faces.row[owner[order]], points[:, order])])
+
+
+def _deepest_buried(pairs: Pairs, rows: Ints, points: Floats) -> Depths:
+    rows, points = columns(np.flatnonzero(inside(pairs.b, rows, points)), rows, points)
     found = nearest(pairs.b, rows, points)
-    return Depths(rows, found.distance, unit(found.point - points), points)
+    return Depths(rows, found.distance, unit(found.point - points), points)[winners(rows, found.distance, len(pairs))]
 
 
 def _best_trials(gauge: Gauge, chosen: Ints, depth: Floats, way_out: Floats) -> tuple[Ints, Floats, Floats]:

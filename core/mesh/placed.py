@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, spread
 from ..vectors import cross, dot, length, ratio, turned, unit
 from .bvh import Forest
 
@@ -32,8 +32,8 @@ class Placed:
         linear = np.array(poses[:, :3, :3].transpose(1, 2, 0), dtype=np.float64, order="C")
         origin = np.array(poses[:, :3, 3].T, dtype=np.float64, order="C")
         adjugate, determinant = _adjugate(linear)
-        spread = np.abs(adjugate).max(axis=(0, 1), initial=0) * np.abs(linear).max(axis=(0, 1), initial=0)
-        flat = np.flatnonzero((np.abs(determinant) <= _THINNEST * spread) | (spread < _THINNEST**3))
+        width = np.abs(adjugate).max(axis=(0, 1), initial=0) * np.abs(linear).max(axis=(0, 1), initial=0)
+        flat = np.flatnonzero((np.abs(determinant) <= _THINNEST * width) | (width < _THINNEST**3))
         if len(flat):
             left, sizes, right = np.linalg.svd(poses[flat, :3, :3])
             sizes = np.maximum(sizes, _THINNEST * np.maximum(sizes[:, :1], _THINNEST))
@@ -80,8 +80,8 @@ class Placed:
 
     def to_world(self, rows: Ints, points: Floats) -> Floats:
         """Place local points, (3, m) or (3, k, m)."""
-        world = turned(self.linear.take(rows, axis=2), points)
-        origin = self.origin.take(rows, axis=1)
+        world = turned(spread(self.linear, rows), points)
+        origin = spread(self.origin, rows)
         world += origin if points.ndim == 2 else origin[:, None]
         return world
 

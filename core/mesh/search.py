@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..tree import split_pairs, walk
+from ..arrays import Bools, Floats, Ints, columns, spread
+from ..tree import opened, split_pairs, walk
 from ..vectors import dot, length, turned
 from .bvh import FLOAT32_STEP, Forest
 from .placed import Placed
 
 # Boxes are compared in single precision; this many steps cover the rounding of a transform.
 _ROUNDING = 8 * FLOAT32_STEP
+_FEW = 200  # With fewer items a step costs only its calls, so it goes down several levels at once.
 
 
 def descend(
@@ -30,10 +31,10 @@ def descend(
         done = (items[1] & 1) == 0
         if stops:
             done |= stops(items[0], items[1])
-        queries, nodes = items.take(np.flatnonzero(~done), axis=1)
-        below = np.empty((2, 2, len(nodes)), dtype=np.intp)
-        below[0], below[1] = queries, forest.children.take(nodes >> 1, axis=1)
-        return items.take(np.flatnonzero(done), axis=1), below.reshape(2, -1)
+        below = opened(items.take(np.flatnonzero(~done), axis=1), 1, forest.children)
+        while not stops and 0 < below.shape[1] < _FEW and (branches := (below[1] & 1) == 1).any():
+            below = np.hstack([below[:, ~branches], opened(below[:, branches], 1, forest.children)])
+        return items.take(np.flatnonzero(done), axis=1), below
 
     return walk(np.array([np.arange(len(roots)), roots]), step)
 
@@ -96,7 +97,7 @@ def near_triangles(a: Placed, b: Placed, margin: Floats, *, nearest: bool = Fals
     forest = a.forest
     views = _view(a, b), _view(b, a)
     margin = margin.astype(np.float32)
-    scales = [length(side.linear).max(axis=0).astype(np.float32) for side in (a, b)]
+    scales = np.array([length(side.linear).max(axis=0) for side in (a, b)], dtype=np.float32)
     squeezes = a.squeeze, b.squeeze
 
     def step(items: Ints) -> tuple[Ints, Ints]:
@@ -105,15 +106,15 @@ def near_triangles(a: Placed, b: Placed, margin: Floats, *, nearest: bool = Fals
             apart = length(a.vertices(items[0], samples[0]) - b.vertices(items[0], samples[1]))
             np.minimum.at(margin, items[0], (apart * (1 + _ROUNDING)).astype(np.float32))
         boxes = forest.boxes.take(items[1:], axis=1)
-        rows = items[0]
-        keep = np.ones(len(rows), dtype=bool)
-        for side in 0, 1:
-            gaps = _gaps(views[side].take(rows, axis=2), boxes[:, side], boxes[:, 1 - side])
+        for side in 1, 0:
+            rows = items[0]
+            gaps = _gaps(spread(views[side], rows), boxes[:, side], boxes[:, 1 - side])
             least = length(np.maximum(gaps, 0)) * squeezes[side][rows] if nearest else gaps.max(axis=0)
-            keep &= least <= margin[rows]
-        kept = np.flatnonzero(keep)
-        items, sizes = items.take(kept, axis=1), boxes[3:].max(axis=0).take(kept, axis=1)
-        return split_pairs(items, (sizes[0] * scales[0][items[0]], sizes[1] * scales[1][items[0]]), forest.children)
+            if side:
+                keep = least <= margin[rows]
+        items, sizes = columns(np.flatnonzero(keep & (least <= margin[rows])), items, boxes[3:].max(axis=0))
+        sizes *= scales.take(items[0], axis=1)
+        return split_pairs(items, (sizes[0], sizes[1]), forest.children)
 
     for items in walk(np.array([np.arange(len(a)), a.root, b.root]), step):
         items[1:] >>= 1

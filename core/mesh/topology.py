@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, components, fingerprints, marked, numbered, run_starts
+from ..arrays import Bools, Floats, Ints, components, fingerprints, marked, numbered, ranked, run_starts
 from ..vectors import cross, dot, length
 
 NEXT = [1, 2, 0]
@@ -36,8 +36,7 @@ def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
     # A sum over directed edges is the same whichever corner comes first.
     scrambled = fingerprints(np.arange(len(owners))).take(corners)
     faces = (scrambled * (scrambled[NEXT] >> np.uint64(7))).sum(axis=0)
-    ranked = np.sort(faces)
-    if (ranked[1:] == ranked[:-1]).any():
+    if not np.diff(np.sort(faces)).all():
         keep &= marked(numbered(faces)[0], len(keep))
     return corners, keep
 
@@ -47,8 +46,8 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     count = corners.shape[1]
     tails, heads = corners.T.ravel(), corners[NEXT].T.ravel()
     keys = np.minimum(tails, heads) * vertices.shape[1] + np.maximum(tails, heads)
-    sides = np.argsort(keys)  # Side 3 * t + k is edge k of triangle t; now those of one edge are together.
-    starts = run_starts(keys[sides])
+    sides, keys = ranked(keys)  # Side 3 * t + k is edge k of triangle t; now those of one edge are together.
+    starts = run_starts(keys)
     uses = np.diff(starts, append=len(sides))
     rising = tails < heads
 

@@ -1,6 +1,7 @@
 """The benchmark levels. A scale of 10 gives ten times as many objects at the same density."""
 
 import itertools
+import sys
 from math import pi, sqrt
 
 import bpy
@@ -107,4 +108,55 @@ def quiet(rng, scale):
     animate(box("Bullet", (0.1,) * 3), "location", {500: (-44.3, -10, 10), 510: (55.7, -10, 10)})
 
 
-WORKLOADS = {build.__name__: build for build in (kit, scatter, unique, sweep, instances, quiet)}
+def terrain(rng, scale):
+    """1,000 crates rest on one ground of 100,000 triangles, and a few are sunk in it."""
+    width = 100 * sqrt(scale)
+    sheet("Ground", width, cuts=round(224 * sqrt(scale))).rotation_euler.z = 0.3
+    crate = detached(box("Crate"))
+    for i in range(1000 * scale):
+        add(f"Crate{i}", crate, (*rng.uniform(-width / 3, width / 3, 2), 0.5 - 0.1 * (i % 50 == 0)))
+
+
+def corridors(rng, scale):
+    """1,000 rings, end to end, along each axis."""
+    cuts = (-1, -0.8, 0.8, 1)
+    ring = detached(blocks("Ring", cuts, cuts, (0, 0.125), [(1, 1, 0)]))
+    for axis, turn in enumerate([(0, pi / 2, 0), (-pi / 2, 0, 0), (0, 0, 0)]):
+        for i in range(1000 * scale):
+            add(f"Ring{axis}_{i}", ring, np.eye(3)[axis] * (2 + i / 8 - 0.01 * (i % 500 == 1))).rotation_euler = turn
+
+
+def giants(rng, scale):
+    """Two rings of 100,000 triangles each run through each other."""
+    cuts = round(224 * sqrt(scale))
+
+    def ring(p):
+        u, v = 2 * pi * (np.round((p[:, :2].T + 0.5) * cuts) % cuts) / cuts
+        return np.c_[(3 + np.cos(v)) * np.cos(u), (3 + np.cos(v)) * np.sin(u), np.sin(v)]
+
+    for i in range(2):
+        obj = sheet(f"Giant{i}", 1, (4.5 * i, 0, 0), cuts)
+        obj.rotation_euler.x = 1.3 * i
+        reshape(obj.data, ring)
+
+
+def grids(rng, scale):
+    """Two sheets of 20,000 triangles each lie in one plane."""
+    for i in range(2):
+        sheet(f"Grid{i}", 20, (0.37 * i, 0, 0), round(100 * sqrt(scale))).rotation_euler.z = 0.4 * i
+
+
+def pile(rng, scale):
+    """500 copies of a crate in one place."""
+    crate = detached(box("Crate"))
+    for i in range(500 * scale):
+        add(f"Crate{i}", crate)
+
+
+WORKLOADS = kit, scatter, unique, sweep, terrain, corridors, giants, grids, instances, quiet, pile
+
+if __name__ == "__main__":
+    name, scale, path = sys.argv[1:]
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    next(build for build in WORKLOADS if build.__name__ == name)(np.random.default_rng(0), int(scale))
+    bpy.ops.wm.save_as_mainfile(filepath=path)
