@@ -52,6 +52,6 @@ def leave(status: int) -> NoReturn:
 
 def _own_copy(descriptor: int, stream: TextIO | None) -> TextIO:
     # Through `open`, a Windows console gets every character, whatever its code page.
-    binary = open(os.dup(descriptor), "wb")  # noqa: SIM115
+    binary = open(os.dup(descriptor), "wb")  # noqa: PTH123, SIM115
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return io.TextIOWrapper(binary, encoding, errors="backslashreplace", line_buffering=True)

@@ -30,8 +30,7 @@ def colliders_shown(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, opt
     }
     undo = ExitStack()
     try:
-        for name in hidden:
-            _show_in_scene(scene, outline, name, undo)
+        _show_in_scene(scene, outline, hidden, undo)
         _show_in_prefabs(prefabs, in_prefabs, colliders, undo)
         yield hidden
     finally:
@@ -39,15 +38,18 @@ def colliders_shown(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, opt
             undo.close()
 
 
-def _show_in_scene(scene: bpy.types.Scene, outline: Outline, name: str, undo: ExitStack) -> None:
-    obj, view_layer = outline.objects[name], outline.view_layer
-    if obj.hide_get(view_layer=view_layer):
+def _show_in_scene(scene: bpy.types.Scene, outline: Outline, names: set[str], undo: ExitStack) -> None:
+    # The eyes are read first: after any change, reaching one makes Blender go through all objects again.
+    view_layer = outline.view_layer
+    for obj in [obj for name in names if (obj := outline.objects[name]).hide_get(view_layer=view_layer)]:
         obj.hide_set(False, view_layer=view_layer)
         undo.callback(obj.hide_set, True, view_layer=view_layer)
-    if name not in outline.in_shown_collection:
-        scene.collection.objects.link(obj)
-        undo.callback(scene.collection.objects.unlink, obj)
-    _set_hidden(obj, False, undo)
+    for name in sorted(names):
+        obj = outline.objects[name]
+        if name not in outline.in_shown_collection:
+            scene.collection.objects.link(obj)
+            undo.callback(scene.collection.objects.unlink, obj)
+        _set_hidden(obj, False, undo)
 
 
 def _show_in_prefabs(

@@ -1,18 +1,20 @@
 """Which mesh each collider stands for."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import bpy
-import numpy as np
+from mathutils import Vector
+from mathutils.kdtree import KDTree
 
-from ...core.arrays import Floats
 from .outline import Outline, has_geometry
 from .roles import COPY_SUFFIX, Role, RoleReader
 
 PIECE_NUMBER = re.compile(r"_\d+$")
+MAX_TIES = 8  # Among copies in the very same place, the number at the end of the name decides.
 
 
 class Owner(NamedTuple):
@@ -25,7 +27,7 @@ class OwnerFinder:
         self._drawn, self._name_of, self._in_scene = drawn, outline.name_of, outline.objects.keys()
         self._namesakes: defaultdict[str, list[str]] = defaultdict(list)
         self._child_meshes: defaultdict[str, list[str]] = defaultdict(list)
-        self._shortlists: dict[tuple[str, bool, bpy.types.Library | None], tuple[list[str], Floats]] = {}
+        self._shortlists: dict[tuple[str, bool, bpy.types.Library | None], tuple[list[str], KDTree]] = {}
         for name, obj in drawn.items():
             for alias in roles.aliases_of(obj.name):
                 self._namesakes[alias].append(name)
@@ -62,14 +64,14 @@ class OwnerFinder:
         names, centres = self._shortlists[key]
         if len(names) > 1:
             # Blender numbers the copies of a mesh and of its colliders apart, so their place says more than ".001".
-            distances = np.linalg.norm(centres - _centre(collider), axis=1)
-            names = [names[row] for row in np.flatnonzero(~(distances > distances.min()))]
+            nearest = centres.find_n(_centre(collider), MAX_TIES)
+            names = sorted(names[row] for _, row, distance in nearest if distance <= nearest[0][2])
         number = COPY_SUFFIX.findall(collider.name)
         name = max(names, key=lambda name: COPY_SUFFIX.findall(self._drawn[name].name) == number, default=None)
         prefab = self._drawn[name].instance_collection if name else None
         return None if prefab and collider in prefab.all_objects.values() else name
 
-    def _shortlist(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], Floats]:
+    def _shortlist(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], KDTree]:
         """The likeliest namesakes, and their centres. A prefab's placements are often named after its mesh too."""
         objects = {name: self._drawn[name] for name in self._namesakes[stem] if (name in self._in_scene) == in_scene}
         ranks = {
@@ -77,14 +79,18 @@ class OwnerFinder:
         }
         best = max(ranks.values(), default=None)
         names = [name for name, rank in ranks.items() if rank == best]
-        return names, np.array([_centre(objects[name]) for name in names if len(names) > 1])
+        centres = KDTree(len(names))
+        for row, name in enumerate(names):
+            centres.insert(_centre(objects[name]), row)
+        centres.balance()
+        return names, centres
 
 
-def _centre(obj: bpy.types.Object) -> Floats:
+def _centre(obj: bpy.types.Object) -> Vector:
     """The middle of the object's bounds. The world matrix of a hidden object may be stale."""
-    middle = np.append(np.mean([obj.bound_box[0], obj.bound_box[6]], axis=0), 1.0)
+    middle = (Vector(obj.bound_box[0]) + Vector(obj.bound_box[6])) / 2
     matrix = obj.matrix_basis
     if obj.parent:
         matrix = obj.parent.matrix_world @ obj.matrix_parent_inverse @ matrix
-    centre: Floats = (np.array(matrix) @ middle)[:3]
-    return centre
+    centre = matrix @ middle
+    return centre if math.isfinite(centre.length) else Vector()
