@@ -143,7 +143,9 @@ def work() -> float | None:
 
 def _work_on(review: Review) -> None:
     now = time.monotonic()
-    task, began = _state.underway.pop(review, None) or (_guarded(review, live=view_of(current_context()).live), now)
+    if review not in _state.underway:
+        _state.underway[review] = _guarded(review, live=view_of(current_context()).live), now
+    task, began = _state.underway.pop(review)
     with muted(review.subject):
         for _ in task:
             if time.monotonic() > now + SLICE_SECONDS:

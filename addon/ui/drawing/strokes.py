@@ -19,11 +19,11 @@ class Pen(NamedTuple):
 Stroke: TypeAlias = tuple[Pen, Floats]
 
 FACES = Pen(0, 0.1)
-PATCH = Pen(0, 0.35)
+PATCH = Pen(0, 0.55)
 LINE = Pen(2.5, 1.0)
 OUTLINE = Pen(1.8, 1.0, 0.7)  # A buried object would otherwise not show at all.
 ACTIVE_FACES = Pen(0, 0.08)
-ACTIVE_PATCH = Pen(0, 0.25, 0.15)
+ACTIVE_PATCH = Pen(0, 0.4, 0.15)
 ACTIVE_LINE = Pen(5.5, 1.0, 0.5)
 ACTIVE_OUTLINE = Pen(3.0, 1.0, 0.5)
 PARTNER = Pen(1.2, 0.6, 0.35)

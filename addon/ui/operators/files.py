@@ -69,6 +69,10 @@ class COLLISION_CHECK_OT_export_report(FileWriter, ReviewOperator, bpy.types.Ope
 
     format: option(EnumProperty, "Format", "The kind of report", items=REPORTS, options={"HIDDEN"})
 
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        return next(tr(purpose) for key, _, purpose in REPORTS if key == properties.format)
+
     @property
     def suffix(self) -> str:
         return ".xml" if self.format == "junit" else f".{self.format}"
