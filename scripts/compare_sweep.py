@@ -20,7 +20,13 @@ from collision_check.addon.batch.process import leave
 from collision_check.addon.scene.animation import at_frame, sweep_scene
 from collision_check.addon.scene.animation.state import go_to
 from collision_check.addon.scene.meshes import read_triangles, read_vertices
-from collision_check.addon.scene.placements import evaluated, placements, world_matrices
+from collision_check.addon.scene.placements import (
+    active_scene,
+    active_view_layer,
+    evaluated,
+    placements,
+    world_matrices,
+)
 from collision_check.addon.scene.scope import WHOLE_SCENE
 from collision_check.addon.scene.units import in_metres
 from collision_check.core.arrays import Floats
@@ -40,9 +46,13 @@ CUBE_SIZE = 0.05
 Pair = tuple[str, ...]
 
 
+def current() -> tuple[bpy.types.Scene, bpy.types.ViewLayer]:
+    return active_scene(), active_view_layer(active_scene())
+
+
 def strew_cubes(count: int, options: Options) -> None:
     """Put small cubes where the vertices that travel farthest pass, so that there is something to hit."""
-    scene, view_layer, rng = bpy.context.scene, bpy.context.view_layer, np.random.default_rng(0)
+    (scene, view_layer), rng = current(), np.random.default_rng(0)
     result = finish(sweep_scene(scene, view_layer, options, WHOLE_SCENE))
     assert result.frames is not None
     with at_frame(scene, view_layer, result.frames[0], options.action):
@@ -50,7 +60,7 @@ def strew_cubes(count: int, options: Options) -> None:
     travel = np.ptp(points, axis=0).max(axis=1)
     chosen = rng.choice(len(travel), count, p=travel**2 / (travel**2).sum())
     for place in points[np.arange(count), chosen] + rng.normal(0, CUBE_SIZE, (count, 3)):
-        bpy.ops.mesh.primitive_cube_add(size=CUBE_SIZE, location=place, rotation=rng.uniform(0, 3, 3))
+        bpy.ops.mesh.primitive_cube_add(size=CUBE_SIZE, location=place, rotation=rng.uniform(0, 3, 3).tolist())
 
 
 def world_vertices(result: Result, frame: float) -> Floats:
@@ -60,16 +70,16 @@ def world_vertices(result: Result, frame: float) -> Floats:
 
 def snapshot(result: Result, frame: float) -> tuple[list[Mesh], Floats]:
     """Each body's mesh and pose. A hidden one is scaled to nothing."""
-    bodies, scene = result.level.bodies, bpy.context.scene
+    bodies, (scene, view_layer) = result.level.bodies, current()
     rows = {(body.object, body.instance): row for row, body in enumerate(bodies)}
     go_to(scene, frame)
-    depsgraph = evaluated(bpy.context.view_layer)
+    depsgraph = evaluated(view_layer)
     matrices = in_metres(world_matrices(depsgraph), scene)
     meshes, poses = [body.mesh for body in bodies], np.zeros((len(bodies), 4, 4))
     for placement in placements(depsgraph):
         if (row := rows.get((placement.object, placement.instance))) is not None:
             poses[row], obj = matrices[placement.index], placement.evaluated
-            if obj.original.modifiers or getattr(obj.original.data, "shape_keys", None):
+            if obj.modifiers or getattr(getattr(obj.original, "data", None), "shape_keys", None):
                 vertices = read_vertices(obj)
                 if not np.array_equal(vertices, meshes[row].vertices):
                     meshes[row] = Mesh(vertices, read_triangles(obj))
@@ -81,7 +91,7 @@ def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> 
     level, names, meshes, poses = result.level, [], [], []
     for frame in frames.tolist():
         now, posed = snapshot(result, frame)
-        shown = posed.any(axis=(1, 2))
+        shown = np.asarray(posed.any(axis=(1, 2)))
         changed = (posed != level.poses).any(axis=(1, 2)) | [
             m is not b.mesh for m, b in zip(now, level.bodies, strict=True)
         ]
@@ -99,7 +109,7 @@ def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> 
 
 def compare(path: Path, options: Options, per_frame: int) -> int:
     """Print how the two agree, and return the number of misses."""
-    scene, view_layer, judge = bpy.context.scene, bpy.context.view_layer, Judge()
+    (scene, view_layer), judge = current(), Judge()
     began = time.process_time()
     result = finish(sweep_scene(scene, view_layer, options, WHOLE_SCENE, judge))
     seconds = time.process_time() - began
@@ -122,8 +132,8 @@ def compare(path: Path, options: Options, per_frame: int) -> int:
     ]
     print(
         f"{path.name}, frames {first:g} to {last:g}: {len(swept)} stretches in {seconds:.2f} s, "
-        f"{len(result.unchecked)} unchecked. {len(frames):,} snapshots show {len(seen):,} overlaps: {len(missed)} missed. "
-        f"{sum(moment not in deep for moment in covered)} of the {len(covered):,} within stretches are clear."
+        f"{len(result.unchecked)} unchecked. {len(frames):,} snapshots show {len(seen):,} overlaps: "
+        f"{len(missed)} missed. {sum(moment not in deep for moment in covered)} of {len(covered):,} in stretches are clear."
     )
     for pair, frame, depth in missed[:10]:
         print(f"  missed {' and '.join(pair)} on frame {frame:g}, at least {depth * 1000:.2f} mm deep")

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 import bpy
 import numpy as np
 
-from ....core.level.bodies import Level
 from ....core.level.limits import MAX_BODIES, require_within
 from ....core.level.options import Options
-from ....core.level.tasks import Progress, Task, finish
-from ..meshes import MeshPool
-from ..reader import read_level
+from ....core.level.tasks import Progress, Task, part
+from ..reader import SceneLevel, read_level
 from ..scope import Scope
 from .sampler import Key, Sampler
 from .state import go_to
@@ -18,7 +16,7 @@ from .state import go_to
 
 @dataclass
 class Cast:
-    level: Level
+    level: SceneLevel
     entrances: list[float]  # The frames on which bodies were read.
     left_out: set[Key] = field(default_factory=set)  # Listed by Blender, but no part of the level.
 
@@ -38,29 +36,25 @@ def add_latecomers(
     scene: bpy.types.Scene,
     view_layer: bpy.types.ViewLayer,
     options: Options,
-    scope: Scope,
-    meshes: MeshPool,
 ) -> Task[None]:
     """Read each on the frame where it first shows."""
     level = cast.level
     arrivals: dict[float, set[Key]] = {}
     for key, frame in latecomers.items():
-        arrivals.setdefault(frame, set()).add(key)
-    bodies, poses, focus = list(level.bodies), [level.poses], [level.focus]
-    for number, (frame, keys) in enumerate(sorted(arrivals.items())):
         if frame != cast.entrances[0]:
-            go_to(scene, frame)
-            names = frozenset(name for name, _ in keys)
-            wanted = scope if scope.objects is not None else Scope(names)
-            late = finish(read_level(scene, view_layer, options, wanted, meshes=meshes))
-            rows = [row for row, body in enumerate(late.bodies) if (body.object, body.instance) in keys]
-            bodies += [late.bodies[row] for row in rows]
-            poses.append(late.poses[rows])
-            focus.append(None if late.focus is None else late.focus[rows])
-            level.unchecked += [item for item in late.unchecked if item not in level.unchecked]
-            cast.entrances.append(frame)
-            require_within(len(bodies), MAX_BODIES, "objects and instances", "Sweep a shorter range.")
-        yield Progress("Reading objects that appear", number / len(arrivals))
+            arrivals.setdefault(frame, set()).add(key)
+    bodies, poses = list(level.bodies), [level.poses]
+    for number, (frame, keys) in enumerate(sorted(arrivals.items())):
+        go_to(scene, frame)
+        reading = read_level(scene, view_layer, options, Scope(frozenset(name for name, _ in keys)), meshes=level.pool)
+        late = yield from part(reading, number / len(arrivals), (number + 1) / len(arrivals))
+        rows = [row for row, body in enumerate(late.bodies) if (body.object, body.instance) in keys]
+        bodies += [late.bodies[row] for row in rows]
+        poses.append(late.poses[rows])
+        level.unchecked += [item for item in late.unchecked if item not in level.unchecked]
+        cast.entrances.append(frame)
+        require_within(len(bodies), MAX_BODIES, "objects and instances", "Sweep a shorter range.")
     cast.left_out = latecomers.keys() - {(body.object, body.instance) for body in bodies}
-    in_focus = None if level.focus is None else np.concatenate([part for part in focus if part is not None])
-    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=in_focus)
+    chosen = level.survey.chosen or ()
+    focus = None if level.focus is None else np.array([body.object in chosen for body in bodies], dtype=bool)
+    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=focus)

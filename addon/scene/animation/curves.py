@@ -35,7 +35,7 @@ def animation_of(block: bpy.types.ID) -> bpy.types.AnimData | None:
 
 def animated_blocks(depsgraph: bpy.types.Depsgraph) -> list[bpy.types.ID]:
     """The originals of everything in the depsgraph that has keys or drivers."""
-    blocks = [block.original for block in depsgraph.ids]
+    blocks = [block.original for block in depsgraph.ids if block.original]
     blocks += [tree for block in blocks if not isinstance(block, bpy.types.Object) and (tree := _node_tree(block))]
     return [block for block in dict.fromkeys(blocks) if animation_of(block)]
 
@@ -81,7 +81,7 @@ def drivers_of(block: bpy.types.ID) -> Iterable[bpy.types.FCurve]:
 def key_points(curve: bpy.types.FCurve, which: str = "co") -> Floats:
     """(n, 2): the time and value of each key, or of its "handle_left" or "handle_right"."""
     points = np.empty((len(curve.keyframe_points), 2), dtype=np.float32)
-    curve.keyframe_points.foreach_get(which, points.ravel())  # type: ignore[arg-type]
+    curve.keyframe_points.foreach_get(which, points.ravel())
     return points.astype(np.float64)
 
 

@@ -23,7 +23,8 @@ _MOST_CUTS = 20 * MAX_FRAMES
 
 def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: float, last: float) -> Floats:
     stretch = frames_per_animation_frame(scene)
-    cuts, jumps = [np.empty(0)], [np.empty(0)]
+    cuts: list[Floats] = [np.empty(0)]
+    jumps = cuts.copy()
     for clip in (clip for block in blocks for clip in clips_of(block)):
         strip = clip.strip
         start, end = (strip.action_frame_start, strip.action_frame_end) if strip else (first / stretch, last / stretch)
@@ -39,7 +40,8 @@ def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: flo
 
 def _times_in(clip: Clip, start: float, end: float) -> tuple[Floats, Floats]:
     """The cuts and the jumps of an action between two of its own times."""
-    cuts, jumps = [np.empty(0)], [np.empty(0)]
+    cuts: list[Floats] = [np.empty(0)]
+    jumps = cuts.copy()
     for curve in clip.curves:
         keys = key_points(curve)
         if curve.mute or _is_flat(curve, keys):
@@ -61,7 +63,7 @@ def _is_flat(curve: bpy.types.FCurve, keys: Floats) -> bool:
 
 def _jumps(curve: bpy.types.FCurve, keys: Floats) -> Floats:
     interpolations = np.empty(len(keys), dtype=np.int32)
-    curve.keyframe_points.foreach_get("interpolation", interpolations)  # type: ignore[arg-type]
+    curve.keyframe_points.foreach_get("interpolation", interpolations)
     times: Floats = keys[1:, 0][(interpolations[:-1] == _CONSTANT) & (np.diff(keys[:, 1]) != 0)]
     return times
 

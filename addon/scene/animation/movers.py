@@ -33,7 +33,7 @@ def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, fram
     def listen(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         for update in depsgraph.updates if depsgraph.view_layer == view_layer else ():
             if isinstance(update.id, bpy.types.Object) and (update.is_updated_transform or update.is_updated_geometry):
-                name = name_of(update.id.original)
+                name = name_of(update.id.original or update.id)
                 movers.moving.add(name)
                 if update.is_updated_geometry and update.id.type != "ARMATURE":
                     movers.reshaping.add(name)
@@ -50,7 +50,7 @@ def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, fram
         if isinstance(block, bpy.types.Object) and any(curve.data_path in _VISIBILITY for curve in curves):
             movers.blinking.add(name_of(block))
             # Blender does not evaluate a hidden object's geometry, so it cannot have said whether that changes.
-            if block.modifiers or getattr(block.data, "shape_keys", None):
+            if block.type != "MESH" or block.modifiers or getattr(block.data, "shape_keys", None):
                 movers.reshaping.add(name_of(block))
     movers.moving |= movers.blinking
     return movers

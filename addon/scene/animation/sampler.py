@@ -45,7 +45,7 @@ class Sampler:
         poses = np.zeros((len(listing), 4, 4))
         poses[shown] = world_matrices(depsgraph)[listing[shown]]
         if not np.isfinite(poses).all():
-            shown &= ~self._set_aside(~np.isfinite(poses).all(axis=(1, 2)), frame)
+            shown &= ~self._set_aside(np.logical_not(np.isfinite(poses).all(axis=(1, 2))), frame)
             poses[~shown] = 0
         poses[:, :3] *= self._metres
         return Moment(poses, shown, surfaces)
@@ -66,7 +66,7 @@ class Sampler:
                 if (name, instance) not in self.strangers and has_faces(obj):
                     self.strangers[name, instance] = frame
                 continue
-            if name in self._names.reshaping:
+            if name in self._names.reshaping and obj.data:
                 key = obj.data.as_pointer(), self._bodies[row].mesh
                 try:
                     surface = read[key] = read[key] if key in read else self._reader.read(obj, key[1])

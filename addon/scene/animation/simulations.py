@@ -27,7 +27,7 @@ def find_simulations(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> 
     if world and world.enabled and world.collection and world.collection.all_objects:
         simulations.append(_cached("the rigid bodies", world.point_cache))
     for block in depsgraph.ids:
-        if isinstance(block, bpy.types.Object) and block.modifiers:
+        if isinstance(block, bpy.types.Object) and block.modifiers and block.original:
             simulations += _simulations_of(block.original, scene)
     return simulations
 

@@ -54,7 +54,7 @@ def restoring(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Iterat
 
 
 def _read(block: bpy.types.ID, path: str) -> Any:
-    value = block.path_resolve(path)
+    value = _resolve(block, path)
     return tuple(value) if hasattr(value, "__len__") and not isinstance(value, str) else value
 
 
@@ -68,5 +68,5 @@ def _write(block: bpy.types.ID, path: str, value: Any) -> None:
         setattr(_resolve(block, owner), name, value)
 
 
-def _resolve(block: bpy.types.ID, path: str) -> Any:
+def _resolve(block: Any, path: str) -> Any:
     return block.path_resolve(path) if path else block

@@ -96,9 +96,9 @@ class Sweeper:
         yield from self._complete(samples, ended)
 
     def _follow_passages(self, samples: Samples, snapshots: Snapshots, crossings: Crossings) -> Work[None]:
-        """A passage that is part of a true overlap is no finding of its own, and two solids can pass in no other way."""
+        """A passage during a true overlap is no finding of its own, and two stout solids have no other kind."""
         stout = yield from self._troupe.stout(crossings.bodies.ravel(), THIN * self._options.tolerance)
-        spans, self._arrivals = passages(crossings[~stout.reshape(2, -1).all(axis=0)])
+        spans, self._arrivals = passages(crossings[~(stout[: len(crossings)] & stout[len(crossings) :])])
         alone = self._ledger.alone(spans)
         middles = np.array([max((each.start + each.end) / 2, samples.times[0]) for each in alone])
         contacts = yield from first_contacts(samples, snapshots, _bodies_of(alone), middles)

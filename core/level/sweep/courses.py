@@ -44,15 +44,17 @@ class Courses(Table):
 
     @property
     def blinks(self) -> Bools:
-        return self.shown.any(axis=0) & ~self.shown.all(axis=0)
+        return np.asarray(self.shown.any(axis=0) & ~self.shown.all(axis=0))
 
     @property
     def idle(self) -> Bools:
-        return (self.travel == 0) & ~self.stray.any(axis=0) & ~self.blinks & ~self.rebuilt
+        idle: Bools = (self.travel == 0) & ~self.stray.any(axis=0) & ~self.blinks & ~self.rebuilt
+        return idle
 
     def wild(self, fit: Floats | float) -> Bools:
         """Where the probes bound nothing."""
-        return length(self.stray) > np.maximum(np.maximum(_WILD_BEND * self.travel, _TREMBLE * self.size), fit)
+        wild: Bools = length(self.stray) > np.maximum(np.maximum(_WILD_BEND * self.travel, _TREMBLE * self.size), fit)
+        return wild
 
 
 class Flow(NamedTuple):
@@ -106,8 +108,10 @@ def carried(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: 
     stray = np.maximum(*(greatest_shift(offset, centre, half) for offset in off_chord)) * whole
     boxes = np.array([carry_box(maps[k], centre, half) for k in (0, 3)])
     sides = 2 * half * np.maximum(length(maps[0, :, :3]), length(maps[3, :, :3]))
-    never = np.zeros((2, len(bodies)), dtype=bool)
-    return Courses(maps[::3], boxes, stray, length(greatest_shift(change, centre, half)), sides, *never, shown)
+    deformed, rebuilt = np.zeros((2, len(bodies)), dtype=bool)
+    return Courses(
+        maps[::3], boxes, stray, length(greatest_shift(change, centre, half)), sides, deformed, rebuilt, shown
+    )
 
 
 def carry_box(maps: Floats, centre: Floats, half: Floats) -> tuple[Floats, Floats]:

@@ -31,6 +31,9 @@ class Triangles(NamedTuple):
     corners: Floats  # (start or end, 3, 3, m)
     margin: Floats  # (3, m)
 
+    def chosen(self, places: Ints) -> "Triangles":
+        return Triangles(self.numbers[places], self.corners.take(places, axis=3), self.margin.take(places, axis=1))
+
 
 class Leaves(NamedTuple):
     rows: Ints
@@ -134,18 +137,18 @@ class _Deforming:
     """
 
     def __init__(self, samples: Samples, bodies: Ints, motions: Motions, other: Courses, first_leaf: int) -> None:
-        _, numbers = np.unique(np.vstack([bodies, motions.times[::3]]), axis=1, return_inverse=True)
+        _, numbers = np.unique(np.vstack([bodies, motions.times.T[::3]]), axis=1, return_inverse=True)
         room = motions.margin(other.stray) + BAND * motions.tolerance
         lower, upper = other.boxes[:, 0].min(axis=0) - room, other.boxes[:, 1].max(axis=0) + room
         parts = []
         for _, rows in groups(numbers.ravel()):
-            moving = flow(samples, int(bodies[rows[0]]), motions.times[:, rows[0]])
+            moving = flow(samples, int(bodies[rows[0]]), motions.times[rows[0]])
             assert moving is not None
             margin = beyond_noise(moving.stray, motions.noise[rows].min())
             parts.append(_cropped(moving, margin, lower[:, rows], upper[:, rows]))
         numbered, corners, margins = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
         trees = build_trees(corners.sum(axis=(0, 2)), np.array([len(part.numbers) for part in parts]))
-        self._leaves = Triangles(*(array.take(trees.order, axis=-1) for array in (numbered, corners, margins)))
+        self._leaves = Triangles(numbered, corners, margins).chosen(trees.order)
         _, corners, margins = self._leaves
         self._boxes = np.array([trees.fitted(end.min(axis=1) - margins, end.max(axis=1) + margins) for end in corners])
         self._first_leaf = first_leaf
@@ -155,7 +158,7 @@ class _Deforming:
         return self._boxes.take(nodes - 2 * self._first_leaf, axis=3)
 
     def triangles(self, rows: Ints, leaves: Ints) -> Triangles:
-        return Triangles(*(array.take(leaves - self._first_leaf, axis=-1) for array in self._leaves))
+        return self._leaves.chosen(leaves - self._first_leaf)
 
 
 def _cropped(moving: Flow, margin: Floats, lower: Floats, upper: Floats) -> Triangles:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, expand, marked, numbered
+from ...arrays import Bools, Floats, Ints, expand, marked
 from .ends import finest_step
 from .meetings import Meetings
 from .motions import Motions
@@ -32,7 +32,7 @@ def look_inside(
     times = np.concatenate([spans.times_at(rows[slid], shares[slid]), meetings.crossings.times[crossed]])
     rows = np.concatenate([rows[slid], meetings.crossing_rows[crossed]])
     # All the faces of a flat side cross at once.
-    distinct, _ = numbered(rows + 1j * np.round(times / finest_step(spans, motions)[rows]))
+    _, distinct = np.unique([rows, np.round(times / finest_step(spans, motions)[rows])], axis=1, return_index=True)
     rows, times = rows[distinct], times[distinct]
     deep = (yield from snapshots.take(spans.bodies[:, rows], times)) > 0
 

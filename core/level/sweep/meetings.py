@@ -24,7 +24,7 @@ from .work import Work
 
 # A grain that lands exactly on the edge between two faces counts for both, by this share of the tolerance.
 _ON_THE_EDGE = 1e-3
-# A face is clear above a plane while its lowest corner is above the first, and below while its highest is under the second.
+# A face is clear of a plane while its lowest corner is above the first, or its highest below the second.
 _LEVELS = np.array([[PASSAGE], [-PASSAGE]])
 _PAIRS_A_SNAPSHOT = 60
 
@@ -41,12 +41,8 @@ class Meetings:
 
 def meet(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Work[Meetings]:
     """`visits` is how many pairs of nodes each span may cost."""
-    contact, piercing, crossings, rows = (
-        Windows.none(),
-        Windows.none(),
-        [Crossings.none()],
-        [np.empty(0, dtype=np.intp)],
-    )
+    contact, piercing, crossings = Windows.none(), Windows.none(), [Crossings.none()]
+    rows: list[Ints] = [np.empty(0, dtype=np.intp)]
     doubtful, slender = np.zeros(len(spans), dtype=bool), motions.slender
     for leaves in near_leaves(samples, spans, motions, visits):
         if leaves is not None:
@@ -121,11 +117,12 @@ def _closer_look(leaves: Leaves, near: Windows, deep: Windows, tolerance: Floats
     rows = leaves.rows[near.rows]
     asked = ~np.isin(rows, leaves.rows[deep.rows]) & (np.bincount(rows)[rows] <= _PAIRS_A_SNAPSHOT)
     places = near.rows[asked]
-    ends = [corners.take(places, axis=2) for side in (leaves.a, leaves.b) for corners in side.corners]
+    (a0, a1), (b0, b1) = (side.corners.take(places, axis=3) for side in (leaves.a, leaves.b))
     gaps = BAND * tolerance[places] + length(leaves.a.margin[:, places] + leaves.b.margin[:, places])
-    close = np.flatnonzero(~prisms_apart(*ends, gaps))
+    close = np.flatnonzero(~prisms_apart(a0, a1, b0, b1, gaps))
     first = np.where(asked, np.inf, 0.0)
-    first[np.flatnonzero(asked)[close]] = triangle_times(*(corners[..., close] for corners in ends), gaps[close]).time
+    impacts = triangle_times(a0[..., close], a1[..., close], b0[..., close], b1[..., close], gaps[close])
+    first[np.flatnonzero(asked)[close]] = impacts.time
     return replace(near, enter=np.maximum(near.enter, first))[first <= near.leave]
 
 

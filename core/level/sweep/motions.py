@@ -1,6 +1,6 @@
 """The two bodies of each span, as one sees the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -29,15 +29,14 @@ class Motions:
 
     a: Courses
     b: Courses
-    times: Floats  # (4, n) The start, the probes and the end.
+    times: Floats  # (n, 4) The start, the probes and the end.
     tolerance: Floats
     noise: Floats
     fitted: Bools
     broken: Bools  # The chords say nothing of where a body is: it may spin, jump, come or go.
 
     def __getitem__(self, rows: Ints) -> Self:
-        rest = self.times, self.tolerance, self.noise, self.fitted, self.broken
-        return type(self)(self.a[rows], self.b[rows], *(array[..., rows] for array in rest))
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
     def travel(self) -> Floats:
@@ -65,7 +64,7 @@ class Motions:
 
     @property
     def absent(self) -> Bools:
-        return ~(self.a.shown.any(axis=0) & self.b.shown.any(axis=0))
+        return np.logical_not(self.a.shown.any(axis=0) & self.b.shown.any(axis=0))
 
     @property
     def slender(self) -> Bools:
@@ -79,7 +78,7 @@ class Motions:
     def thirds(self, spans: Spans, chosen: Bools) -> Spans:
         """Cut the chosen spans at their probes, which have been sampled."""
         rows = np.flatnonzero(chosen)
-        return spans.cut(np.tile(rows, 2), self.times[1:3, rows].ravel())
+        return spans.cut(np.tile(rows, 2), self.times[rows, 1:3].T.ravel())
 
     def kept_apart(self) -> Bools:
         """Whether one plane parts the whole bodies throughout, but for the tolerance."""
@@ -88,7 +87,8 @@ class Motions:
         gaps -= self.margin(self.a.stray) + self.margin(self.b.stray)
         # Something flat that lies on a face may be on its way through it.
         thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
-        return (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.broken
+        apart: Bools = (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.broken
+        return apart
 
 
 def beyond_noise(stray: Floats, noise: Floats) -> Floats:
@@ -122,7 +122,7 @@ def follow(samples: Samples, spans: Spans, tolerance: float) -> Work[Motions]:
         seen = carried(samples, bodies, times, seen_from(maps[1], own, rigid), courses.shown)
         for name in "maps", "boxes", "stray", "travel":
             np.copyto(getattr(courses, name), getattr(seen, name), where=rigid)
-    return Motions(a, b, times, tolerances, noise, fitted, broken)
+    return Motions(a, b, times.T, tolerances, noise, fitted, broken)
 
 
 def unchanged(samples: Samples, spans: Spans, motions: Motions) -> Bools:

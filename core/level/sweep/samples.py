@@ -117,10 +117,9 @@ class Samples:
     def _reserve(self, count: int) -> None:
         if count > len(self._poses):
             extra = max(count - len(self._poses), len(self._poses) // 2)
-            self._poses, self._shown, self._deformed = (
-                np.concatenate([array, np.zeros((extra, *array.shape[1:]), dtype=array.dtype)])
-                for array in (self._poses, self._shown, self._deformed)
-            )
+            self._poses = np.concatenate([self._poses, np.zeros((extra, *self._poses.shape[1:]))])
+            flags = np.zeros((extra, len(self.troupe.movers)), dtype=bool)
+            self._shown, self._deformed = np.vstack([self._shown, flags]), np.vstack([self._deformed, flags])
 
 
 def _placed(

@@ -15,7 +15,7 @@ from .work import Work
 
 # A batch takes a fraction of a second. Each pair costs as much as the triangles of its smaller mesh and some more,
 # and a deformed mesh as much as its own.
-_BATCH, _A_PAIR = 600_000, 250
+_BATCH, _A_PAIR = 300_000, 250
 
 
 class Snapshots:

@@ -21,7 +21,8 @@ class Spans(Table):
 
     def times_at(self, rows: Ints, shares: Floats) -> Floats:
         start, end = self.times[:, rows]
-        return np.minimum(start + shares * (end - start), end)
+        times: Floats = np.minimum(start + shares * (end - start), end)
+        return times
 
     def cut(self, rows: Ints, times: Floats) -> Self:
         """The pieces of the spans that `rows` name, cut at these times. A span that is not truly cut gives none."""

@@ -8,7 +8,7 @@ from ...arrays import Floats, Ints
 from ...mesh.triangles import nearest_on_triangles
 from ...vectors import dot
 from ..findings import Finding, Kind, Side, Stretch
-from ..verdicts import CLEAR
+from ..verdicts import CLEAR, CODE
 from .animation import snapped
 from .courses import indivisible
 from .ledger import Overlap
@@ -30,7 +30,7 @@ def first_contacts(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
     for row, (pair, time) in enumerate(zip(bodies.T.tolist(), times.tolist(), strict=True)):
         a, b = (samples.side(body, time) for body in pair)
         if verdicts.kind[row] == CLEAR:
-            verdicts.kind[row], verdicts.point[:, row] = 0, _middle(a)
+            verdicts.kind[row], verdicts.point[:, row] = CODE[Kind.COLLISION], _middle(a)
         velocities = [_velocity(samples, body, time, verdicts.point[:, row]) for body in pair]
         speed_a, speed_b, speed = np.linalg.norm([*velocities, velocities[1] - velocities[0]], axis=1).tolist()
         verdicts.swapped[row] = speed_b > speed_a
@@ -55,7 +55,8 @@ def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overl
         deepest = found.argmax(axis=0)
         best, depths, reach = np.vstack([best, times])[deepest, columns], found[deepest, columns], reach / 2
         times = np.array([best - reach, best + reach])
-    return np.maximum(depths, least)
+    greatest: Floats = np.maximum(depths, least)
+    return greatest
 
 
 def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap, *, deep: bool) -> Work[Finding]:
@@ -66,7 +67,8 @@ def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap
     if (missed := ticks.missed(start, end)) is None:
         return replace(finding, kind=Kind.COLLISION, stretch=stretch)
     bodies = sorted(overlap.bodies, key=lambda body: troupe.level.bodies[body] is not finding.a.body)
-    times = snapped(np.linspace(*np.clip(missed, troupe.timeline.first, troupe.timeline.last), _PATH_POINTS))
+    before, after = max(missed[0], troupe.timeline.first), min(missed[1], troupe.timeline.last)
+    times = snapped(np.linspace(before, after, _PATH_POINTS))
     yield from samples.take(times)
     ghosts = [
         samples.side(body, time)
@@ -118,7 +120,8 @@ def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats
     bodies = np.full(len(times), body)
     local = np.linalg.pinv(side.pose[:3, :3]) @ (point - side.pose[:3, 3])
     if side.mesh is samples.troupe.meshes[body] and not samples.flags(bodies, times)[1].any():
-        return samples.poses(bodies, times) @ np.append(local, 1)
+        track: Floats = samples.poses(bodies, times) @ np.append(local, 1)
+        return track
     corners = side.mesh.vertices[side.mesh.triangles].T
     gaps = nearest_on_triangles(corners, np.broadcast_to(local[:, None], corners[:, 0].shape)) - local[:, None]
     nearest = int(dot(gaps, gaps).argmin())
