@@ -32,7 +32,8 @@ class Depth:
     normal: Floats  # (3, n), from A to B.
     point_a: Floats  # (3, n), from A's centre...
     located: Bools  # ...where the deepest point was found.
-    exhausted: Bools  # Where the longest search ran out of steps, as when many ways out are as good as each other.
+    exhausted: Bools  # Where the longest search ran out of steps, as when many ways out are equally good...
+    rival: Floats  # ...the one most unlike `normal` that was not ruled out, (3, n).
 
     def offer(self, rows: Ints, normal: Floats, height: Floats) -> None:
         """Keep these ways out where they are the shortest so far."""
@@ -51,6 +52,7 @@ def epa(pairs: Difference, nearest: Nearest, rows: Ints) -> Depth:
         point_a=np.zeros((3, count)),
         located=np.zeros(count, dtype=bool),
         exhausted=np.zeros(count, dtype=bool),
+        rival=np.zeros((3, count)),
     )
     for attempt in range(len(ROUNDINGS)):
         waiting = (depth.upper - depth.lower > pairs.tolerance) & ~depth.located & ~depth.exhausted
@@ -122,6 +124,7 @@ def _expand(pairs: Difference, rows: Ints, polytopes: Polytopes, depth: Depth, a
         sound = polytopes.add(keep, new, ROUNDINGS[attempt] * ROUNDING * pairs.scale, wary=attempt > 0)
     else:
         depth.exhausted[rows[sound]] = polytopes.max_steps == MAX_STEPS
+        depth.rival[:, rows] = polytopes.most_opposed(depth.normal[:, rows], depth.upper[rows])
     if exits:
         ended, faces, others, tolerance = map(np.concatenate, zip(*exits, strict=True))
         _locate(depth, ended, polytopes.corners(faces), tolerance)

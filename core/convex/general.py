@@ -68,7 +68,9 @@ def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, F
     tile(pairs, np.flatnonzero(unsolved & ~pairs.curved), depth, allowed)
     concentric = np.flatnonzero(depth.exhausted & pairs.curved)
     if concentric.size:
-        polished = polish(pairs[concentric], depth.normal[:, concentric], depth.upper[concentric])
+        polished = polish(
+            pairs[concentric], depth.normal[:, concentric], depth.upper[concentric], depth.rival[:, concentric]
+        )
         depth.normal[:, concentric], depth.upper[concentric] = polished
         allowed[concentric] += ACCEPTED_WHEN_CONCENTRIC * depth.upper[concentric]
     # Shapes that only touch do so where GJK found them nearest.

@@ -22,13 +22,13 @@ GOLDEN_ANGLE = 2.399963
 STAND_OFF = 0.01
 
 
-def polish(pairs: Difference, normal: Floats, depth: Floats) -> tuple[Floats, Floats]:
+def polish(pairs: Difference, normal: Floats, depth: Floats, rival: Floats) -> tuple[Floats, Floats]:
     """Turn each normal, (3, n), while that shortens the move along it that frees the pair, (n,)."""
     normal, depth = normal.copy(), depth.copy()
     for part in chunks(len(depth), ROWS_AT_ONCE):
         rows = np.arange(part.start, part.stop)
-        # Such shapes have a second way out, opposite the first and almost as good: either may be the better.
-        starts = np.hstack([normal[:, rows], -normal[:, rows]]), np.append(depth[rows], np.full(len(rows), np.inf))
+        # Such shapes have a second way out, near `rival`, that is almost as good: either may be the better.
+        starts = np.hstack([normal[:, rows], rival[:, rows]]), np.append(depth[rows], np.full(len(rows), np.inf))
         normals, depths = _descend(pairs[np.tile(rows, 2)], *starts)
         better = depths.reshape(2, -1).argmin(axis=0) * len(rows) + np.arange(len(rows))
         normal[:, rows], depth[rows] = normals[:, better], depths[better]

@@ -54,6 +54,11 @@ class Polytopes:
         faces: Ints = heights.argmin(axis=0) * self.count + self.rows[running]
         return faces
 
+    def most_opposed(self, normal: Floats, ceiling: Floats) -> Floats:
+        """For each running row, of the faces lower than `ceiling`, the normal that is turned most from `normal`."""
+        cosines = np.where(self.planes[3] < ceiling, dot(self.planes, normal[:, None]), np.inf)
+        return self.planes[:3, cosines.argmin(axis=0), np.arange(len(self.rows))]
+
     def corners(self, faces: Ints) -> Floats:
         """The support points at the corners of these faces, (6, 3, m)."""
         corners: Floats = self.vertices.take(self.starts.take(3 * faces + EDGES[:, None]), axis=1)

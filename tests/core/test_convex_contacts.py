@@ -118,6 +118,12 @@ def test_concentric_round_shapes(a, scale, b, depth):
     assert contacts.distance[0] == pytest.approx(-depth, abs=1e-8)
 
 
+def test_the_better_of_two_ways_out_of_a_cone_is_found():
+    arguments = [part[94:95] for part in random_pairs(31, 600, "concentric")]
+    assert (type(arguments[0][0]), type(arguments[2][0])) == (core.Sphere, core.Cone)
+    assert not faults(arguments, core.signed_distance(*arguments))
+
+
 def test_hulls_of_very_mixed_sizes():
     rng = np.random.default_rng(2)
     hulls = [core.Hull(on_sphere(rng, count)) for count in (1, 2, 8, 8, 9, 30, 31, 512, 513, 700, 5000)]
