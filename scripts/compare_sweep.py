@@ -87,15 +87,17 @@ def snapshot(result: Result, frame: float) -> tuple[list[Mesh], Floats]:
 
 
 def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> Iterator[tuple[Pair, float, float]]:
-    """The pair, frame and depth of each overlap that involves a body which has changed since the first frame."""
+    """The pair, frame and depth of each overlap that involves a body which has changed, or is in a stretch."""
     level, names, meshes, poses = result.level, [], [], []
+    swept = {finding.a.body for finding in result.findings if finding.stretch}
+    in_stretch = np.array([body in swept for body in level.bodies], dtype=bool)
     for frame in frames.tolist():
         now, posed = snapshot(result, frame)
         shown = np.asarray(posed.any(axis=(1, 2)))
         changed = (posed != level.poses).any(axis=(1, 2)) | [
             m is not b.mesh for m, b in zip(now, level.bodies, strict=True)
         ]
-        pairs = overlapping_boxes(*world_boxes(now, posed), changed & shown)
+        pairs = overlapping_boxes(*world_boxes(now, posed), (changed | in_stretch) & shown)
         pairs = pairs[shown[pairs].all(axis=1) & wanted_pairs(level.bodies, pairs[:, 0], pairs[:, 1], options)]
         names += [(tuple(sorted(level.bodies[body].label for body in pair)), frame) for pair in pairs.tolist()]
         meshes += [now[body] for body in pairs.ravel().tolist()]
@@ -130,10 +132,11 @@ def compare(path: Path, options: Options, per_frame: int) -> int:
     covered = [
         (pair, frame) for pair, s in swept for frame in frames[(frames > s.start + SLACK) & (frames < s.end - SLACK)]
     ]
+    clear = sum(moment not in deep for moment in covered)
     print(
         f"{path.name}, frames {first:g} to {last:g}: {len(swept)} stretches in {seconds:.2f} s, "
         f"{len(result.unchecked)} unchecked. {len(frames):,} snapshots show {len(seen):,} overlaps: "
-        f"{len(missed)} missed. {sum(moment not in deep for moment in covered)} of {len(covered):,} in stretches are clear."
+        f"{len(missed)} missed. Of {len(covered):,} within stretches, {clear} are clear."
     )
     for pair, frame, depth in missed[:10]:
         print(f"  missed {' and '.join(pair)} on frame {frame:g}, at least {depth * 1000:.2f} mm deep")

@@ -1,6 +1,7 @@
 """Whole sweeps of levels that move by formula."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from collision_check import core
 from collision_check.core.level.errors import LimitError
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.judge import Judge
-from collision_check.core.level.sweep import Timeline, blocks, reach, run, search
+from collision_check.core.level.sweep import Timeline, blocks, convex, reach, run, search
+from collision_check.core.level.sweep.moulds import Mould
+from collision_check.core.level.tasks import finish
 from support import surfaces
 from support.animations import Scripted, stretches
 from support.surfaces import ball, bottomless, box, pose, random_pose, sheet
@@ -211,3 +214,52 @@ def test_far_from_the_origin_the_tolerance_widens_with_a_warning():
     slider = box(), lambda frame: pose((0.1 * frame**2, 0, 0.497))
     result = Scripted(world=pose((90_000, 0, 0), (0.3, 0.2, 0.1)), Floor=FLOOR, Crate=slider).swept()
     assert result.clean and "widened" in result.warnings[0]
+
+
+def test_a_near_miss_of_dense_convex_bodies_needs_no_full_walk(monkeypatch):
+    def spy(*arguments):
+        misses = yield from convex.convex_misses(*arguments)
+        proven.extend(misses)
+        return misses
+
+    def passing(gap, turn):
+        def path(frame):
+            return pose((frame - 1.5, 0.6 * (1 + gap), 0.8 * (1 + gap)), (0, turn * frame, 0))
+
+        return Scripted((1, 2), A=(ball(0.5, 24), pose()), B=(ball(0.5, 24), path)).swept()
+
+    proven = []
+    monkeypatch.setattr(search, "convex_misses", spy)
+    monkeypatch.setattr(search, "_VISITS", 0)
+    for turn in 0, 0.05:
+        assert passing(0.02, turn).clean and proven.pop()
+        assert len(passing(-0.02, turn).findings) == 1
+
+
+def test_a_mould_gives_the_verdicts_of_a_full_build():
+    rng, judge = np.random.default_rng(0), Judge()
+    base = surfaces.unwelded(surfaces.joined(ball(0.7, 6, dent=1.0), surfaces.moved(sheet(1), pose((0, 0, 1)))))
+    bent = core.Mesh(base.vertices + 0.2 * np.sin(3 * base.vertices[:, ::-1]), base.triangles)
+    torn = core.Mesh(base.vertices + rng.normal(0, 0.01, base.vertices.shape), base.triangles)
+    cubes = judge.place([box(0.2, 0.2, 0.2)] * 60, np.array([random_pose(rng) for _ in range(60)]))
+    mould = Mould(judge.forest, base)
+    assert mould.fits(bent) and not mould.fits(torn)
+    mould.cast(bent)
+    cast, built = (
+        finish(judge.verdicts(cubes, judge.place([mesh] * 60, np.tile(np.eye(4), (60, 1, 1))), 0.001)).kind
+        for mesh in (bent, core.Mesh(bent.vertices, bent.triangles))
+    )
+    assert np.array_equal(cast, built) and len(set(cast)) == 3
+
+
+def test_a_mirrored_solid_stays_solid_as_it_deforms():
+    block = box(3, 3, 3)
+    taper = block, pose(scale=(-1, 1, 1)), lambda t: block.vertices * (1 + 0.01 * (t - 1) * block.vertices[:, 2:])
+    assert stretches(Scripted((1, 3), Block=taper, Stone=(box(), pose())).swept()) == [(1, 3)]
+
+
+def test_the_example_in_the_manual_runs():
+    text = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
+    names = {}
+    exec(text.split("```python")[1].split("```")[0], names)
+    assert names["finding"].stretch.safe_tick_rate == pytest.approx(1200, rel=0.05)

@@ -392,9 +392,9 @@ def bullet_grazes_within_the_tolerance():
 
 @case("--sweep", "--tolerance", "0.05")
 def dense_balls_pass_through_each_other_at_a_wide_tolerance():
-    ball("Target", 0.2, subdivisions=4)
-    animate(ball("Ball", 0.2, subdivisions=4), "location", {1: (-44.3, 0, 0), 11: (55.7, 0, 0)})
-    return [finds("tunneling", "Ball", "Target", **when(5.395, 5.465, 0.002))]
+    ball("Target", 0.1)
+    animate(ball("Ball", 0.1), "location", {1: (-44.3, 0, 0), 11: (55.7, 0, 0)})
+    return [finds("tunneling", "Ball", "Target", **when(5.415, 5.445, 0.003))]
 
 
 # Sliding.

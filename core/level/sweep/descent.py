@@ -16,8 +16,8 @@ from .precision import BAND
 from .samples import Samples
 from .spans import Spans
 
-# Deforming triangles whose trees are fitted before a walk: this bounds its memory.
-_TRIANGLES_AT_ONCE = 300_000
+# A walk takes on this many deforming triangles, which bounds its memory and its time. Each span counts as some.
+_TRIANGLES_AT_ONCE, _A_SPAN = 300_000, 300
 # Cropping to more boxes than this costs more than it saves.
 _MOST_BOXES = 40
 _ROUNDING = 8 * FLOAT32_STEP
@@ -63,8 +63,9 @@ def near_leaves(samples: Samples, spans: Spans, motions: Motions, visits: Floats
         order = np.lexsort(keys)
         fresh = np.diff(keys[:, order], prepend=np.nan).any(axis=0)
         weights = (troupe.triangle_counts[bodies] * (bodies >= 0)).sum(axis=0)[order] * fresh
-        for part in weighted_chunks(weights, _TRIANGLES_AT_ONCE):
+        for part in weighted_chunks(weights + _A_SPAN, _TRIANGLES_AT_ONCE):
             yield from _walk(samples, rows[order[part]], spans, motions, visits)
+            yield None
 
 
 def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:

@@ -1,6 +1,7 @@
 """Pairs at single moments, put before the judge of levels at rest."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from .samples import Samples
 from .spans import pair_keys
 from .work import Work
 
-# A batch takes a fraction of a second. Each pair costs as much as the triangles of its smaller mesh and some more,
-# and a deformed mesh as much as its own.
-_BATCH, _A_PAIR = 300_000, 250
+# A pair weighs as much as the triangles of its smaller mesh and some more, and a deformed mesh as much as its own.
+_A_PAIR = 250
+# What a pair really costs varies a hundredfold, so batches grow from the first weight to the last as time allows.
+_FIRST_BATCH, _LARGEST_BATCH = 30_000, 400_000
+_SECONDS_A_BATCH = 0.15
 
 
 class Snapshots:
@@ -69,7 +72,7 @@ class Snapshots:
         numbers[~deformed] = yield from troupe.plant(bodies[~deformed])
         counts = troupe.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
-        for part in weighted_chunks(counts.min(axis=0) + _A_PAIR + new, _BATCH):
+        for part in _timed_chunks(counts.min(axis=0) + _A_PAIR + new):
             rows, forest = order[part], troupe.judge.forest
             poses, own_numbers = (
                 np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]]),
@@ -88,3 +91,13 @@ class Snapshots:
                     poses[places] = [sides[moment].pose[:3] for moment in moments]
                 judge(rows, Placed.at(forest, own_numbers[0], poses[0]), Placed.at(forest, own_numbers[1], poses[1]))
             yield
+
+
+def _timed_chunks(weights: Ints) -> Iterator[slice]:
+    start, budget = 0, _FIRST_BATCH
+    while start < len(weights):
+        stop = start + next(weighted_chunks(weights[start : start + budget // _A_PAIR + 1], budget)).stop
+        began = time.process_time()
+        yield slice(start, stop)
+        growth = _SECONDS_A_BATCH / max(time.process_time() - began, _SECONDS_A_BATCH / 3)
+        start, budget = stop, min(int(budget * growth) + 1, _LARGEST_BATCH)
