@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
+import bpy
 import numpy as np
 
 from ...core.arrays import Ints
@@ -142,12 +143,26 @@ def _follow_sweep(review: Review) -> Task[None]:
         rows, gone = (refreshed[1], set()) if refreshed else changed_bodies(review.level, level)
         names = {level.bodies[row].object for row in rows}
         names |= {body.object for body in review.level.bodies if body.label in gone}
-        if changes.by_time:
-            names = (names & changes.handled) | (names - scene_objects(review.subject.scene).keys())
-        review.differences.moved |= names
+        review.differences.moved |= _changed_by_user(review, changes, names)
         review.reshuffled |= changes.keys
     review.level = level
     review.overlapping = yield from _overlapping(review, level)
+
+
+def _changed_by_user(review: Review, changes: Changes, different: set[str]) -> set[str]:
+    if not (changes.handled or different):
+        return set()
+    present = scene_objects(review.subject.scene)
+    if changes.by_time:
+        different = (different & changes.handled) | (different - present.keys())
+    # A path or a driver may have changed on other frames only.
+    handled = changes.handled & {body.object for body in review.level.bodies} & present.keys()
+    return different | {name for name in handled if _may_move(present[name])}
+
+
+def _may_move(obj: bpy.types.Object) -> bool:
+    rigged = any(modifier.type == "ARMATURE" for modifier in obj.modifiers)
+    return bool(obj.animation_data or obj.constraints or rigged or (obj.parent and _may_move(obj.parent)))
 
 
 def _overlapping(review: Review, level: Level) -> Task[dict[Finding, Finding]]:

@@ -211,6 +211,11 @@ class TestSweep:
         scene.frame_set(6)
         assert review().differences.names == {"Wall"}
 
+    def test_so_does_a_change_that_shows_only_on_other_frames(self, mover):
+        review()
+        mover.constraints.new("LIMIT_LOCATION").use_max_x = True
+        assert review().differences.names == {"Mover"}
+
     def test_so_does_another_range(self, scene, mover):
         scene.frame_end = 20
         assert review().outdated

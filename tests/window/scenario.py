@@ -212,6 +212,16 @@ def step_tunneling_shows_its_ghosts(user):
         assert (np.linalg.norm(blue - user.on_screen(ghost.pose[:3, 3]), axis=1) < 40).sum() > FEW
 
 
+def step_accepting_and_undoing_leave_a_sweep_up_to_date(user):
+    yield from user.call("ed.undo_push")
+    yield from user.call("collision_check.accept", "EXEC_DEFAULT", True)
+    assert highlighted(user, "tunneling") < FEW
+    yield from user.point_at_viewport()
+    yield from user.press("Z", ctrl=True)
+    assert highlighted(user, "tunneling") > FEW
+    assert not user.review.outdated
+
+
 def step_scrubbing_shows_what_overlaps_on_that_frame(user):
     yield from click_row(user, "collision")
     user.review.listing.choose(0)
