@@ -45,7 +45,7 @@ def curves_of(player: Any) -> list[bpy.types.FCurve]:
     action = player.action
     if action is None:
         return []
-    if not hasattr(player, "action_slot") or not action.layers:
+    if not getattr(action, "layers", None):
         return list(getattr(action, "fcurves", ()))
     slot = player.action_slot
     bags = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips] if slot else []
