@@ -324,3 +324,19 @@ def test_answers_do_not_depend_on_where_the_scene_is(scene, name, place):
         for end in "start", "end":
             assert want.fields[end][0] <= getattr(finding.stretch, end) <= want.fields[end][1]
     assert not result.unchecked
+
+
+def test_what_comes_and_goes_out_of_scope_does_not_mix_up_the_rest(scene):
+    animate(box("Blinker", at=(0, 30, 0)), "hide_viewport", {1: False, 3: True}, "CONSTANT")
+    shot(), wall(), stone(-9)
+    result = swept(Scope(frozenset({"Bullet", "Wall"})))
+    assert stretches(result) == pytest.approx(np.array([[5.42, 5.44]]), abs=0.002)
+
+
+def test_the_hull_of_a_deforming_mesh_is_tested_on_frames_and_says_so(scene):
+    box("Beam", (9, 9, 0.2), (0, 0, 1))
+    lump = skin(box("Lump", at=(0, 0, -2)), rig(("Top", (0, 0, 0), (0, 1, 0))), Top=[0])
+    animate(lump.modifiers[0].object.pose.bones["Top"], "location", {1: (0, 0, 0), 11: (0.5, 0.5, 5)})
+    result = swept(shape="hull")
+    assert [finding.labels for finding in result.findings] == [["Beam", "Lump"]]
+    assert [(entry.object, entry.other) for entry in result.unchecked] == [("Lump", "Beam")]

@@ -183,6 +183,11 @@ def test_what_flies_does_not_float_and_what_stays_does():
     assert {finding.a.body.object for finding in animation.swept(floating=True).findings} - {"Floor"} == {"Lamp"}
 
 
+def test_a_clearance_is_said_not_to_apply_to_what_moves():
+    result = Scripted(Wall=WALL, Crate=(box(), lambda frame: pose((0.6, 0.1 * frame, 0)))).swept(clearance=0.1)
+    assert not result.findings and "Clearance" in result.warnings[0]
+
+
 def test_a_single_frame_is_a_check_at_rest():
     result = Scripted((5.43, 5.43), Wall=WALL, Bullet=(box(0.3, 0.1, 0.1), shot)).swept()
     assert [finding.kind for finding in result.findings] == [Kind.INTERSECTING]

@@ -1,5 +1,6 @@
 """Which objects depend on time. Blender knows, but says so only during a frame change."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 import bpy
@@ -19,6 +20,14 @@ class Movers:
     moving: set[str] = field(default_factory=set)  # All of them.
     reshaping: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
     blinking: set[str] = field(default_factory=set)  # Those that may come and go.
+    unsteady: bool = (
+        False  # Whether the scene's list of things may change, also through objects that are not kept here.
+    )
+
+    def keep(self, names: Set[str]) -> None:
+        self.unsteady = bool(self.reshaping or self.blinking)
+        for own in self.moving, self.reshaping, self.blinking:
+            own.intersection_update(names)
 
     def inherit(self, name: str, sources: set[str]) -> None:
         for names in self.moving, self.reshaping, self.blinking:

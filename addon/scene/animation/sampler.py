@@ -32,6 +32,7 @@ class Sampler:
         self._bodies = [bodies[index] for index in self.movers]
         self._rows = {(body.object, body.instance): row for row, body in enumerate(self._bodies)}
         self._reader = SurfaceReader()
+        self._steady = not (movers.unsteady if stage.scene == scene else movers.reshaping or movers.blinking)
         self._listing: Ints | None = None
 
     def at(self, frame: float) -> Moment:
@@ -39,7 +40,7 @@ class Sampler:
         listing, surfaces = self._listing, dict[int, Surface]()
         if listing is None:
             listing = self._walk(depsgraph, frame, surfaces)
-            if not (self._names.reshaping or self._names.blinking):
+            if self._steady:
                 self._listing = listing  # The same things in the same order: from now on matrices are enough.
         shown = listing >= 0
         poses = np.zeros((len(listing), 4, 4))

@@ -24,7 +24,7 @@ class Simulation:
 def find_simulations(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> list[Simulation]:
     world = scene.rigidbody_world
     simulations = []
-    if world and world.enabled and world.collection and world.collection.all_objects:
+    if world and world.enabled and world.collection and any(map(_falls, world.collection.all_objects)):
         simulations.append(_cached("the rigid bodies", world.point_cache))
     for block in depsgraph.ids:
         if isinstance(block, bpy.types.Object) and block.modifiers and block.original:
@@ -66,6 +66,11 @@ def early_ends(simulations: list[Simulation], last: float) -> list[str]:
         for simulation in simulations
         if simulation.end < last
     ]
+
+
+def _falls(obj: bpy.types.Object) -> bool:
+    """Many levels use passive rigid bodies only to mark their colliders."""
+    return obj.rigid_body is not None and obj.rigid_body.type == "ACTIVE"
 
 
 def _simulations_of(obj: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[Simulation]:

@@ -116,6 +116,8 @@ class Sweeper:
             for spans in parts:
                 for (a, b), (start, end) in zip(spans.bodies.T.tolist(), spans.times.T.tolist(), strict=True):
                     self._note_gap(bodies[a].object, bodies[b].object, why, start, end)
+        if self._margins.any() and len(self.moved_pairs):
+            self.warnings.add("Clearance is checked only between things that keep their places towards each other.")
         if search.rushed:
             self.warnings.add(
                 f"So many things appear or vanish between frames that their first and last {BRIEF} frames "

@@ -7,7 +7,7 @@ from ...mesh.bvh import Forest
 from ...shapes import Mesh
 from ...tree import Trees
 
-# Seams that open and close make new moulds, up to this many for a body. After that each pose is built in full.
+# Seams that open and close make new moulds, up to this many for a mesh. After that each pose is built in full.
 _MOST_MOULDS = 4
 
 
@@ -43,11 +43,11 @@ class Mould:
 class Moulds:
     def __init__(self, forest: Forest) -> None:
         self._forest = forest
-        self._by_body: dict[int, list[Mould]] = {}
+        self._by_base: dict[Mesh, list[Mould]] = {}
 
-    def find(self, body: int, mesh: Mesh) -> Mould | None:
+    def find(self, base: Mesh, mesh: Mesh) -> Mould | None:
         """This may add the mesh to the forest for good, so call it outside `Forest.scratch`."""
-        known = self._by_body.setdefault(body, [])
+        known = self._by_base.setdefault(base, [])
         mould = next((mould for mould in known if mould.fits(mesh)), None)
         if mould is None and len(known) < _MOST_MOULDS:
             known.append(mould := Mould(self._forest, Mesh(mesh.vertices, mesh.triangles)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Samples:
         self._shown: Bools = np.empty((0, len(troupe.movers)), dtype=bool)
         self._deformed: Bools = self._shown.copy()
         self._surfaces: list[dict[int, Surface]] = []
+        self._meshes: WeakValueDictionary[tuple[int, float], Mesh] = WeakValueDictionary()
         self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, troupe, self._surfaces))
 
     def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
@@ -93,10 +95,12 @@ class Samples:
         mesh, pose = self.troupe.meshes[body], np.eye(4)
         pose[:3] = self.poses(bodies, times)[0]
         if self.flags(bodies, times)[1][0]:
-            vertices, triangles = self.surface(body, time)
             # A mirror stays in the pose: in the vertices it would turn a solid inside out.
             pose = np.diag([-1.0 if np.linalg.det(pose) < 0 else 1.0, 1, 1, 1])
-            mesh = Mesh(vertices * pose.diagonal()[:3], triangles)
+            if (known := self._meshes.get((body, time))) is None:
+                vertices, triangles = self.surface(body, time)
+                known = self._meshes[body, time] = Mesh(vertices * pose.diagonal()[:3], triangles)
+            mesh = known
         return Side(self.troupe.level.bodies[body], mesh, pose)
 
     def _surface(self, body: int, place: int) -> Surface:

@@ -81,7 +81,9 @@ class Snapshots:
             places = np.nonzero(deformed[:, rows])
             moments = list(zip(bodies[:, rows][places].tolist(), times[rows][places[1]].tolist(), strict=True))
             sides = {moment: samples.side(*moment) for moment in dict.fromkeys(moments)}
-            moulds = {side.mesh: troupe.moulds.find(body, side.mesh) for (body, _), side in sides.items()}
+            moulds = {
+                side.mesh: troupe.moulds.find(troupe.meshes[body], side.mesh) for (body, _), side in sides.items()
+            }
             with forest.scratch():
                 for mesh, mould in moulds.items():
                     if mould:
