@@ -188,6 +188,12 @@ def test_a_clearance_is_said_not_to_apply_to_what_moves():
     assert not result.findings and "Clearance" in result.warnings[0]
 
 
+def test_a_bar_that_shrinks_through_nothing_leaves_the_post_for_a_while():
+    bar = box(4, 0.2, 0.2), lambda frame: pose(scale=(3.1 - 2.1 * frame, 1, 1))
+    result = Scripted((1, 2), Bar=bar, Post=(box(0.2, 1, 1), pose((1.1, 0, 0)))).swept()
+    assert np.array(stretches(result)) == pytest.approx(np.array([(1, 2.5995 / 2.1), (3.6005 / 2.1, 2)]), abs=0.001)
+
+
 def test_a_single_frame_is_a_check_at_rest():
     result = Scripted((5.43, 5.43), Wall=WALL, Bullet=(box(0.3, 0.1, 0.1), shot)).swept()
     assert [finding.kind for finding in result.findings] == [Kind.INTERSECTING]

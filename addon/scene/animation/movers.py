@@ -20,9 +20,7 @@ class Movers:
     moving: set[str] = field(default_factory=set)  # All of them.
     reshaping: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
     blinking: set[str] = field(default_factory=set)  # Those that may come and go.
-    unsteady: bool = (
-        False  # Whether the scene's list of things may change, also through objects that are not kept here.
-    )
+    unsteady: bool = False  # Whether the scene's list of things may change, also through objects not kept here.
 
     def keep(self, names: Set[str]) -> None:
         self.unsteady = bool(self.reshaping or self.blinking)

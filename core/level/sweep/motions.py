@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...arrays import Bools, Floats, Ints
-from ...vectors import length
+from ...vectors import length, turned
 from ..precision import resolution
 from .animation import snapped
 from .courses import SAFETY, Courses, carried, greatest_shift, indivisible, poses_at, probe_times, seen_from, trace
@@ -71,6 +71,15 @@ class Motions:
         """Whether either body is a wire or a grain."""
         widths = [np.median(side.sides, axis=0) for side in (self.a, self.b)]
         return np.minimum(*widths) <= THIN * self.tolerance
+
+    def translating(self, halves: Floats) -> Bools:
+        """Whether neither body turns, stretches or swerves by enough to matter. `halves` size their (3, 2, n) boxes."""
+        twists = (
+            length(turned(np.abs(side.maps[1, :, :3] - side.maps[0, :, :3]), half))
+            for side, half in zip((self.a, self.b), halves.swapaxes(0, 1), strict=True)
+        )
+        translating: Bools = ~self.deformed & (sum(twists, self.stray) <= (SLACK - 1) * self.tolerance)
+        return translating
 
     def margin(self, stray: Floats) -> Floats:
         return beyond_noise(stray, self.noise)

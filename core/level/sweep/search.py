@@ -27,9 +27,11 @@ _SPANS_AT_ONCE = 4096
 # Pairs of nodes that cost about as much as a snapshot, which for a deforming body needs a new tree.
 _VISITS, _VISITS_DEFORMING = 600, 4000
 # Between two snapshots that overlap, no gap is looked for within this share of the smaller body's size...
-_SHORTEST_GAP = 1 / 8
+_SHORTEST_GAP, _SHORTEST_GAP_IF_SIMPLE = 1 / 8, 1 / 48
 # ...if the path strays by less than this share.
 _SLIGHT_BEND = 1 / 128
+# Snapshots of a rigid pair are cheap if either has no more triangles than this.
+_SIMPLE = 200
 # A pair is given up after this many spans, and this many for each step in which it is near.
 _PATIENCE, _PATIENCE_A_STEP = 5000, 1000
 
@@ -92,7 +94,9 @@ class Search:
 
     def _examine_smooth(self, spans: Spans, motions: Motions) -> Work[list[Spans]]:
         """A short walk first: where it gives up, snapshots may show an overlap, and spare the rest of it."""
-        walked = np.flatnonzero(~_changes(spans) & ~_lasts(spans, motions))
+        simple = (self._samples.troupe.triangle_counts[spans.bodies].min(axis=0) <= _SIMPLE) & ~motions.deformed
+        gap = np.where(simple, _SHORTEST_GAP_IF_SIMPLE, _SHORTEST_GAP) * motions.size
+        walked = np.flatnonzero(~_changes(spans) & ~_lasts(spans, motions, gap))
         visits = np.where(
             (spans.depths == 0).all(axis=0), np.inf, np.where(motions.deformed, _VISITS_DEFORMING, _VISITS)
         )
@@ -104,10 +108,11 @@ class Search:
         in_contact &= ~vague
         yield from self._judge_ends(spans, in_contact)
 
-        changes, may_part = _changes(spans), in_contact & (spans.depths > 0).all(axis=0) & ~_lasts(spans, motions)
-        # Where triangles pierce each other all the way, so do the bodies.
+        changes, may_part = _changes(spans), in_contact & (spans.depths > 0).all(axis=0) & ~_lasts(spans, motions, gap)
+        # Windows are exact for a translation: where triangles pierce each other all the way, so do the bodies.
         whole = meetings.piercing[(meetings.piercing.enter == 0) & (meetings.piercing.leave == 1)]
-        halved = np.flatnonzero(may_part & spans.fitted & (meetings.crowded | ~marked(whole.rows, len(spans))))
+        proven = marked(whole.rows, len(spans)) & motions.translating(self._samples.troupe.halves[:, spans.bodies])
+        halved = np.flatnonzero(may_part & spans.fitted & (meetings.crowded | ~proven))
         pinned = np.flatnonzero(changes & spans.fitted)
         return [
             motions.thirds(spans, vague | (changes | may_part) & ~spans.fitted),
@@ -146,11 +151,11 @@ def _changes(spans: Spans) -> Bools:
     return changes
 
 
-def _lasts(spans: Spans, motions: Motions) -> Bools:
+def _lasts(spans: Spans, motions: Motions, shortest_gap: Floats) -> Bools:
     """Which overlap at both ends, and either have no time to part between or could only part very briefly."""
     spare = spans.depths - motions.tolerance
     no_time = motions.travel + 2 * motions.stray <= spare.sum(axis=0)
     bend = np.maximum(np.maximum(spare.min(axis=0), _SLIGHT_BEND * motions.size), motions.tolerance)
-    short = (motions.travel <= np.maximum(_SHORTEST_GAP * motions.size, motions.tolerance)) & (motions.stray <= bend)
+    short = (motions.travel <= np.maximum(shortest_gap, motions.tolerance)) & (motions.stray <= bend)
     lasts: Bools = (spans.depths > 0).all(axis=0) & (no_time | short)
     return lasts
