@@ -18,6 +18,7 @@ from ..mesh.pairs import Evidence, Pairs
 from ..mesh.sites import Sites, find_sites
 from ..vectors import unit
 from .findings import Kind, Marks
+from .tasks import finish
 from .verdicts import CLEAR, CODE, Verdicts, draw
 
 
@@ -34,62 +35,85 @@ def convex_contacts(pairs: Pairs, box_overlap: Floats) -> Contacts:
 def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None, None, Verdicts]:
     """Judge pairs whose a is the smaller. Gaps up to `reach` are measured; none are where it is negative."""
     exact = convex_contacts(pairs, box_overlap)
-    contact = yield from find_contact(pairs)
-    evidence = gather_evidence(pairs, contact, ~exact.decided & (box_overlap > pairs.tolerance))
+    narrow = pairs.narrowed()
+    contact = yield from find_contact(narrow)
+    evidence = gather_evidence(narrow, contact, ~exact.decided & (box_overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)
     evidence.add(rows, -exact.distance[rows], (exact.point_a[rows] + exact.point_b[rows]).T / 2)
     yield
-    deep = evidence.depth > pairs.tolerance
     verdicts = Verdicts.clear(len(pairs))
-    _name_faults(verdicts, pairs, contact, deep)
-    sites = find_sites(pairs, contact.seams, deep)
+    sunk = evidence.depth > np.where(exact.decided, pairs.tolerance, narrow.tolerance)
+    buried = _find_buried(verdicts, narrow, contact, sunk)
+    sites = find_sites(narrow, contact.seams, sunk)
     yield
-    _measure_depths(verdicts, pairs, sites, evidence, exact)
-    draw(verdicts, pairs, contact, sites)
+    _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk)
+    # Where the tolerance was narrowed, the depth has the last word.
+    deep = verdicts.depth > pairs.tolerance
+    _name_faults(verdicts, pairs, contact, deep, buried)
+    draw(verdicts, pairs, contact, sites.of(deep))
     _measure_gaps(verdicts, pairs, contact, exact, np.flatnonzero((verdicts.kind == CLEAR) & (reach >= 0)), reach)
     return verdicts
 
 
-def _name_faults(verdicts: Verdicts, pairs: Pairs, contact: Contact, deep: Bools) -> None:
+def quick_depths(pairs: Pairs, box_overlap: Floats) -> Evidence:
+    """For each pair that overlaps by more than the tolerance, some depth above that, and its place."""
+    exact = convex_contacts(pairs, box_overlap)
+    found = Evidence(np.maximum(-exact.distance, 0), (exact.point_a + exact.point_b).T / 2)
+    if len(rows := np.flatnonzero(~exact.decided)):
+        narrow = pairs[rows].narrowed()
+        contact = finish(find_contact(narrow))
+        evidence = gather_evidence(narrow, contact, np.ones(len(rows), dtype=bool))
+        if (unsure := (evidence.depth > narrow.tolerance) & (evidence.depth <= pairs.tolerance[rows])).any():
+            depths = depth_of(narrow, find_sites(narrow, contact.seams, unsure), evidence, unsure)
+            evidence.add(depths.row, depths.depth, depths.point)
+        found.add(rows, evidence.depth, evidence.point)
+    return found
+
+
+def _find_buried(verdicts: Verdicts, pairs: Pairs, contact: Contact, sunk: Bools) -> Bools:
+    if not sunk.any():
+        return sunk
+    buried = is_enclosed(pairs, contact, np.flatnonzero(sunk))
+    verdicts.swapped[:] = is_enclosed(pairs, contact, np.flatnonzero(sunk & ~buried), swap=True)
+    return buried | verdicts.swapped
+
+
+def _name_faults(verdicts: Verdicts, pairs: Pairs, contact: Contact, deep: Bools, buried: Bools) -> None:
     """A pair gets the first verdict that fits, so they are written from the last to the first."""
-    patches = contact.patches
-    fights = patches.fights()
+    patches, solid = contact.patches, pairs.a.forest.solid
+    fights = patches.fights(pairs.tolerance)
+    # Two sheets back to back are the two sides of a wall, not one surface twice.
+    alike = (patches.area > 0) | ((solid[pairs.a.mesh] != solid[pairs.b.mesh]) & _meet(pairs, contact))
+    same = is_duplicate(pairs, np.flatnonzero(alike)) if alike.any() else alike
+    verdicts.kind[fights] = CODE[Kind.Z_FIGHTING]
+    verdicts.kind[deep] = np.where(buried[deep], CODE[Kind.CONTAINED], CODE[Kind.INTERSECTING])
+    verdicts.kind[same] = CODE[Kind.DUPLICATE]
+
+    flickers = fights | (same & (patches.area > 0))
+    verdicts.area[flickers] = patches.area[flickers]
+    verdicts.depth[same | ~deep], verdicts.normal[:, ~deep] = np.nan, 0
     pieces = Pieces.joined(patches.samples)
     largest = pieces[winners(pieces.row, pieces.area, len(pairs))]
-    verdicts.point[:, largest.row] = largest.centre
-    verdicts.normal[:, largest.row] = -largest.normal * fights[largest.row]
-    verdicts.area[fights] = patches.area[fights]
-    verdicts.kind[fights] = CODE[Kind.Z_FIGHTING]
-    verdicts.kind[deep] = CODE[Kind.INTERSECTING]
-
-    if deep.any():
-        buried = is_enclosed(pairs, contact, np.flatnonzero(deep))
-        verdicts.swapped[:] = is_enclosed(pairs, contact, np.flatnonzero(deep & ~buried), swap=True)
-        verdicts.kind[buried | verdicts.swapped] = CODE[Kind.CONTAINED]
-
-    # Two sheets back to back are the two sides of a wall, not one surface twice.
-    solid = pairs.a.forest.solid
-    candidates = (patches.area > 0) | ((solid[pairs.a.mesh] != solid[pairs.b.mesh]) & _meet(pairs, contact))
-    if candidates.any():
-        same = is_duplicate(pairs, np.flatnonzero(candidates))
-        verdicts.kind[same] = CODE[Kind.DUPLICATE]
-        verdicts.area[same & (patches.area > 0)] = patches.area[same & (patches.area > 0)]
+    largest = largest[(same | ~deep)[largest.row]]
+    verdicts.point[:, largest.row], verdicts.normal[:, largest.row] = (
+        largest.centre,
+        -largest.normal * fights[largest.row],
+    )
 
 
 def _meet(pairs: Pairs, contact: Contact) -> Bools:
     return marked(contact.seams.row, len(pairs)) | (contact.patches.area > 0)
 
 
-def _measure_depths(verdicts: Verdicts, pairs: Pairs, sites: Sites, evidence: Evidence, exact: Contacts) -> None:
-    sunk = (verdicts.kind == CODE[Kind.INTERSECTING]) | (verdicts.kind == CODE[Kind.CONTAINED])
+def _measure_depths(
+    verdicts: Verdicts, pairs: Pairs, sites: Sites, evidence: Evidence, exact: Contacts, sunk: Bools
+) -> None:
     verdicts.depth[sunk], verdicts.point[:, sunk] = evidence.depth[sunk], evidence.point[:, sunk]
     verdicts.normal[:, sunk & exact.decided] = exact.normal[sunk & exact.decided].T
-    crossing = verdicts.kind == CODE[Kind.INTERSECTING]
-    if len(on_line := np.flatnonzero((crossing & exact.decided)[sites.row])):
+    if len(on_line := np.flatnonzero(exact.decided[sites.row])):
         verdicts.point[:, sites.row[on_line]] = sites.point()[:, on_line]
-
     if (estimated := sunk & ~exact.decided).any():
-        found = depth_of(pairs, sites.of(estimated & crossing), evidence, estimated)
+        found = depth_of(pairs, sites.of(estimated), evidence, estimated)
         verdicts.depth[found.row], verdicts.point[:, found.row] = found.depth, found.point
         verdicts.normal[:, found.row] = -found.way_out
 

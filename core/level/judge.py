@@ -8,15 +8,13 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Table, weighted_chunks
 from ..mesh.bvh import Forest
-from ..mesh.contacts import find_contact
-from ..mesh.overlap import gather_evidence
 from ..mesh.pairs import Pairs
 from ..mesh.placed import Placed, box_overlap, smaller_first
 from ..shapes import Mesh
-from .examination import convex_contacts, examine
+from .examination import examine, quick_depths
 from .precision import paired
 from .repeats import distinct_pairs
-from .tasks import Progress, Task, finish
+from .tasks import Progress, Task
 from .verdicts import CLEAR, Verdicts
 
 T = TypeVar("T")
@@ -63,13 +61,8 @@ class Judge:
         overlaps = box_overlap(a, b)
         depth, point = np.zeros(len(a)), np.zeros((3, len(a)))
         for rows in _batches(pairs, np.flatnonzero(overlaps > pairs.tolerance)):
-            exact = convex_contacts(pairs[rows], overlaps[rows])
-            depth[rows], point[:, rows] = np.maximum(-exact.distance, 0), (exact.point_a + exact.point_b).T / 2
-            if len(rest := np.flatnonzero(~exact.decided)):
-                own = pairs[rows[rest]]
-                contact = finish(find_contact(own))
-                evidence = gather_evidence(own, contact, np.ones(len(own), dtype=bool))
-                depth[rows[rest]], point[:, rows[rest]] = evidence.depth, evidence.point
+            found = quick_depths(pairs[rows], overlaps[rows])
+            depth[rows], point[:, rows] = found.depth, found.point
         return Overlap(depth > pairs.tolerance, depth, point)
 
     def verdicts(

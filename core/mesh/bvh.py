@@ -51,6 +51,7 @@ class Forest:
         self.ranges: Ints = _empty(np.intp, 2)  # For each mesh, its first triangle and how many it has.
         self.low: Floats = _empty(np.float64, 3)
         self.high: Floats = _empty(np.float64, 3)
+        self.grain: Floats = _empty(np.float64)  # Half the size of a typical triangle.
         self.solid: Bools = _empty(bool)  # It has a closed shell that faces outward.
         self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
         self.convex: Bools = _empty(bool)  # It is one convex solid.
@@ -88,6 +89,7 @@ class Forest:
             ranges=np.array([[self.triangle_count], [count]]),
             low=vertices.min(axis=1, keepdims=True),
             high=vertices.max(axis=1, keepdims=True),
+            grain=self.grain[[number]],
             solid=self.solid[[number]],
             room=self.room[[number]],
             convex=np.array([False]),
@@ -153,6 +155,7 @@ class Forest:
         starts = offsets(counts)
         first_shells = shape.shell[starts[:-1]]
         solid = np.logical_or.reduceat(shape.volume > 0, first_shells)
+        sizes = np.maximum((high[:, ::2] - low[:, ::2]).max(axis=0), np.finfo(np.float32).tiny)
         single = solid & (np.diff(first_shells, append=len(shape.first)) == 1)
         self._write(vertex, vertices=vertices)
         self._write(
@@ -172,6 +175,7 @@ class Forest:
             ranges=np.array([starts[:-1] + triangle, counts]),
             low=np.minimum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
             high=np.maximum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
+            grain=np.exp(np.add.reduceat(np.log(sizes), starts[:-1]) / counts) / 2,
             solid=solid,
             room=np.add.reduceat(shape.volume, first_shells) < 0,
             convex=single,

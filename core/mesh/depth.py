@@ -82,8 +82,9 @@ def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
     depth[loops] = np.minimum(depth[loops], backward)
 
     if len(rest := np.flatnonzero(np.isinf(depth) | ~marked(flat, len(depth)))):
-        rest, directions, moves = _best_trials(gauge, rest, depth, way_out)
-        way_out[:, rest], depth[rest] = directions, np.minimum(gauge.measure(rest, directions, squarely=False), moves)
+        freed, directions, moves = _best_trials(gauge, rest, depth, way_out)
+        way_out[:, freed] = directions
+        depth[freed] = np.minimum(gauge.measure(freed, directions, squarely=False), moves)
     return Depths(sites.row, depth, way_out, sites.point())
 
 

@@ -87,7 +87,8 @@ def _placed(*sides: Posed) -> list[Placed]:
 
 def _rounding(a: Placed, b: Placed) -> Floats:
     far = np.maximum(np.abs(a.origin), np.abs(b.origin)).max(axis=0) + np.maximum(a.radius(), b.radius())
-    return np.add(_ROUNDING * np.minimum(a.radius(), b.radius()), 16 * np.spacing(far), dtype=np.float64)
+    rounding: Floats = _ROUNDING * np.minimum(a.radius(), b.radius()) + 16 * np.spacing(far)
+    return rounding
 
 
 def _or_up(directions: Floats) -> Floats:

@@ -43,9 +43,8 @@ class Patches:
         self.samples = [Pieces(pairs.a.mesh[:0], *np.zeros((3, 0)), *np.zeros((2, 3, 0)))]
         self.drawn: list[tuple[Ints, Floats]] = []  # Rows, and triangles as (3, 3, k).
 
-    def fights(self) -> Bools:
+    def fights(self, tolerance: Floats) -> Bools:
         """More than a sliver: wider than the tolerance in one piece or, for small triangles, as a whole."""
-        tolerance = self._pairs.tolerance
         return (self._width > tolerance) | (2 * self.area > tolerance * np.maximum(self._border, 4 * tolerance))
 
     def add(self, items: Ints, a: Floats, b: Floats, normals: Floats) -> None:

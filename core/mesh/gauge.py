@@ -50,7 +50,7 @@ class Gauge:
         low, high = self.sites.extent(chosen, directions)
         # What is far above a floor that a crosses at a low slope is something else, such as a shelf.
         ceiling = high + _FLARE * self.sites.radius[chosen] * self._steepness(chosen, directions)
-        depths = np.full(len(chosen), -np.inf)
+        depths: Floats = np.full(len(chosen), -np.inf)
         for own, other, up, span, floor in (
             (self.of_a, self.pairs.b, directions, (low, high), np.full(len(chosen), -np.inf)),
             (self.of_b, self.pairs.a, -directions, (-high, -low), -ceiling),
@@ -62,7 +62,8 @@ class Gauge:
                 cosines = np.abs(slant(other, self.sites.row[chosen[site]], hits.triangle, up[:, site]))
                 lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
             np.maximum.at(depths, site, lengths)
-        return np.abs(depths)
+        depths[np.isinf(depths)] = np.inf
+        return depths
 
     def _steepness(self, chosen: Ints, directions: Floats) -> Floats:
         owner, places = expand(self.sites.starts[chosen], self.sites.counts[chosen])

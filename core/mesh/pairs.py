@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, Table, winners
+from ..vectors import length
 from .placed import Placed
 
 
@@ -22,6 +23,13 @@ class Pairs:
 
     def __getitem__(self, rows: Ints) -> Pairs:
         return Pairs(self.a[rows], self.b[rows], self.tolerance[rows], self.flush[rows])
+
+    def narrowed(self) -> Pairs:
+        """With no tolerance wider than the triangles, each of which would then be in contact with countless others."""
+        grain = np.minimum(
+            *(side.forest.grain[side.mesh] * length(side.linear).max(axis=0) for side in (self.a, self.b))
+        )
+        return Pairs(self.a, self.b, np.minimum(self.tolerance, np.maximum(grain, 2 * self.flush)), self.flush)
 
     def swapped(self) -> Pairs:
         return Pairs(self.b, self.a, self.tolerance, self.flush)
