@@ -12,8 +12,9 @@ from collision_check.core.level.errors import CheckError
 from collision_check.core.level.options import Options
 from collision_check.core.level.tasks import finish
 from scenes.animated import blade, driven, rig, skin
-from scenes.kit import CASES, add, animate, box, mesh, rigid, scattered, sheet
+from scenes.kit import CASES, add, animate, box, collection, mesh, rigid, scattered, sheet
 from scenes.motion import post, shot, wall
+from support.checking import record_for
 
 
 def task(scope=WHOLE_SCENE, **options):
@@ -340,3 +341,34 @@ def test_the_hull_of_a_deforming_mesh_is_tested_on_frames_and_says_so(scene):
     result = swept(shape="hull")
     assert [finding.labels for finding in result.findings] == [["Beam", "Lump"]]
     assert [(entry.object, entry.other) for entry in result.unchecked] == [("Lump", "Beam")]
+
+
+def test_movers_that_are_hidden_or_left_out_take_no_part(scene):
+    wall(), shot(y=1).hide_set(True)
+    shot(y=-1).name = "UCX_Wall"
+    excluded = shot()
+    animate(excluded, "hide_viewport", {1: True, 3: False}, "CONSTANT")
+    collection("Spare", excluded, inside=scene.collection)
+    scene.view_layers[0].layer_collection.children["Spare"].exclude = True
+    assert swept().clean
+
+
+def test_a_scene_that_is_not_the_active_one(scene):
+    other = bpy.data.scenes.new("Other")
+    other.frame_end, other.render.fps = 11, 48
+    for obj in wall(), shot():
+        other.collection.objects.link(obj)
+        scene.collection.objects.unlink(obj)
+    layer = other.view_layers.new("Second")
+    (finding,) = finish(sweep_scene(other, layer, Options(sweep=True), WHOLE_SCENE)).findings
+    assert finding.stretch.speed == pytest.approx(480, rel=1e-3)
+    assert bpy.context.scene == scene
+
+
+def test_a_hidden_collider_moves_with_its_mesh(scene):
+    wall()
+    collider = box("UBX_Bullet", (0.3, 0.3, 0.3))
+    collider.parent, collider.hide_viewport = shot(), True
+    (finding,) = record_for("--sweep", "--geometry", "colliders")["findings"]
+    assert (finding["start"], finding["end"]) == pytest.approx((5.41, 5.45), abs=0.001)
+    assert collider.hide_viewport

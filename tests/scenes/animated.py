@@ -536,15 +536,15 @@ def bounding_box_swells_as_the_crate_turns():
 
 
 @case("--sweep", "--shape", "box")
-def box_stand_in_follows_a_shape_key():
-    wall()
+def box_stand_in_follows_one_corner_of_a_shape_key():
+    """The corner itself passes beside the post."""
+    box("Post", (0.1, 0.2, 0.2), (0, -0.3, -0.3))
     trap = box("Trap", at=(-2, 0, 0))
     trap.shape_key_add()
     spike = trap.shape_key_add(name="Spike")
-    for point in spike.data:
-        point.co.x += 2 * (point.co.x > 0)
+    max(spike.data, key=lambda point: sum(point.co)).co.x += 2
     animate(spike, "value", {5: 0, 5.5: 1, 6: 0})
-    return [finds("tunneling", "Trap", "Wall", **when(5.3625, 5.6375, 0.005))]
+    return [finds("tunneling", "Trap", "Post", **when(5.3625, 5.6375, 0.005))]
 
 
 @swept

@@ -12,8 +12,8 @@ PASSAGE = 1.25
 # A body or a face with no more than this across is too thin for a snapshot to find it deep in a sheet.
 THIN = 2 * PASSAGE
 # The ends of a stretch are found to within this much travel...
-FINE = 0.5
+FINE = 0.25
 # ...and this many frames.
-FINE_FRAMES = 0.004
+FINE_FRAMES = 0.002
 # No span is cut below this many frames: a millimetre at a hundred kilometres a frame.
 SHORTEST_SPAN = 1e-8
