@@ -11,6 +11,7 @@ LIVE, CHECK, SWEEP, DEMO = (0.8, 45), (0.27, 75), (0.7, 75), (0.45, 147)
 PUSH_OUT = 0.76
 # From the icon of the active finding to its first object, where it has one figure.
 OBJECT_BELOW_HEADING = 46
+SEARCH_BELOW_COUNTS = 26
 FEW = 30  # Pixels of one colour that the scene may have by chance.
 
 
@@ -77,6 +78,19 @@ def step_check(user):
     red = places_of(user.look_at_viewport(), color("intersecting"))
     assert len(red) > FEW
     assert np.linalg.norm(red - user.on_screen(user.scene.objects["Sunk Crate"].location), axis=1).max() < 50
+
+
+def step_counts_and_search_filter_the_viewport(user):
+    count = icons_of(user, "duplicate")[0]
+    for shown in False, True:
+        yield from user.click_sidebar(0.25, count)
+        assert (highlighted(user, "duplicate") > FEW) == shown
+    yield from user.click_sidebar(0.5, count + SEARCH_BELOW_COUNTS)
+    for key in "SUNK":
+        yield from user.press(key, key.lower())
+    assert highlighted(user, "duplicate") < FEW < highlighted(user, "intersecting")
+    yield from user.press("ESC")
+    assert highlighted(user, "duplicate") > FEW
 
 
 def step_a_click_frames_the_finding(user):

@@ -39,6 +39,7 @@ MAX_OUTLINE_EDGES = 1500
 MAX_FACE_TO_CROSSING = 1.5
 TICK_TO_GAP = 0.15  # Half the width of the cross at each end of a measured line.
 ARROW_TO_PATH = 0.06
+SURROUNDINGS = 2.0  # How much of an object is framed around a crossing, in widths of that crossing.
 
 
 def inked(finding: Finding, strokes: Iterable[Stroke]) -> Iterator[tuple[Kind, Stroke]]:
@@ -86,9 +87,13 @@ def extent(finding: Finding) -> Floats:
         sides += ghosts
     elif finding.b:
         sides = [min(finding.a, finding.b, key=lambda side: width_of(corners_of(side)))]
-    marks = finding.marks
-    parts = [np.array([finding.point]), marks.lines, marks.patch, *map(corners_of, sides)]
-    return np.concatenate([part.reshape(-1, 3) for part in parts])
+    marked = np.concatenate([[finding.point], finding.marks.lines.reshape(-1, 3), finding.marks.patch.reshape(-1, 3)])
+    corners = np.concatenate([corners_of(side) for side in sides])
+    if len(marked) > 1 and finding.kind not in OUTLINED:
+        # Of two long walls that cross at a corner, the corner.
+        reach = SURROUNDINGS * max(width_of(marked), finding.depth or 0.0)
+        corners = corners.clip(marked.min(axis=0) - reach, marked.max(axis=0) + reach)
+    return np.concatenate([marked, corners])
 
 
 def corners_of(side: Side) -> Floats:

@@ -16,7 +16,7 @@ from ..wording import CONTEXT
 
 # In pixels, before the interface's scale: what the tabs, the margins and an icon take of the sidebar's width.
 MARGINS = 62
-LIST_MARGINS = 24
+LIST_MARGINS = 28
 ICON_WIDTH = 20
 FEWEST_LETTERS = 5
 
@@ -61,9 +61,9 @@ def paragraph(layout: bpy.types.UILayout, context: Context, text: str) -> None:
         say(column, line)
 
 
-def fitted_pair(context: Context, first: str, second: str, beside: str, indents: int) -> str:
+def fitted_pair(context: Context, first: str, second: str, beside: str, icons: int) -> str:
     """Shorten the longer name in its middle until both fit a row of the list. Blender would cut one of them away."""
-    room = _room(context, MARGINS + LIST_MARGINS + ICON_WIDTH * indents) - _width(beside)
+    room = _room(context, MARGINS + LIST_MARGINS + ICON_WIDTH * icons) - _width(beside)
     names, kept = (first, second), max(len(first), len(second))
     while kept > FEWEST_LETTERS and _width(wording.pair(*names)) > room:
         kept -= 1

@@ -64,10 +64,10 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         changed = not review.doubtful(context).isdisjoint(navigation.names_of((finding.a, finding.b)))
         line.active = finding.status is Status.NEW and not changed
         words = _figure(row, context.scene)
-        title = fitted_pair(context, *_names(row), words, indents=1 + row.nested + bool(row.group))
+        title = fitted_pair(context, *_names(row), words, icons=3 if row.group else 1)
         if row.nested:
-            say(line, "", "BLANK1")
-        if finding.status is Status.ACCEPTED:
+            say(line, title, "DOT")
+        elif finding.status is Status.ACCEPTED:
             say(line, title, "CHECKMARK")
         else:
             line.label(text=title, icon_value=icon_of(finding.kind), translate=False)
