@@ -37,15 +37,15 @@ class Samples:
         self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, troupe, self._surfaces))
 
     def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
-        """Sample those of the times that have not been yet."""
+        """Sample those of the times that have not been yet. After an `OverBudgetError`, start afresh."""
         fresh = np.setdiff1d(times, self.times)
         kept = len(self.times)
         if not fresh.size:
             return
-        if self.bytes + len(fresh) * self.bytes / max(kept, 1) > budget:
-            raise OverBudgetError
         self._reserve(kept + len(fresh))
         for slot, time in enumerate(fresh.tolist(), kept):
+            if self.bytes * (kept + len(fresh)) > budget * max(slot, 1):
+                raise OverBudgetError
             moment = self.troupe.at(time)
             self._poses[slot], self._shown[slot] = moment.poses[:, :3], moment.shown
             self._surfaces.append(dict(moment.surfaces))

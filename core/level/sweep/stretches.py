@@ -12,7 +12,7 @@ from ..verdicts import CLEAR, CODE
 from .animation import snapped
 from .courses import indivisible
 from .ledger import Overlap
-from .samples import Samples
+from .samples import MEMORY_BUDGET, Samples
 from .snapshots import Snapshots
 from .ticks import Ticks
 from .work import Work
@@ -69,7 +69,7 @@ def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap
     bodies = sorted(overlap.bodies, key=lambda body: troupe.level.bodies[body] is not finding.a.body)
     before, after = max(missed[0], troupe.timeline.first), min(missed[1], troupe.timeline.last)
     times = snapped(np.linspace(before, after, _PATH_POINTS))
-    yield from samples.take(times)
+    yield from samples.take(times if samples.bytes < MEMORY_BUDGET else times[[0, -1]])
     ghosts = [
         samples.side(body, time)
         for body in bodies
