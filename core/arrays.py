@@ -13,6 +13,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
 _WORTH_RUNS, _SHORTEST_RUN = 2000, 6
+_RADIX_COUNTS = range(1000, 1_000_000)
 
 
 def offsets(counts: Ints) -> Ints:
@@ -79,16 +80,15 @@ def winners(rows: Ints, values: Floats, count: int) -> Ints:
 
 
 def ranked(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """The order that sorts the keys, and the sorted keys. Equal keys come in no certain order."""
-    bits = len(keys).bit_length()
-    if keys.dtype.kind != "i" or int(np.abs(keys).max(initial=0)).bit_length() + bits > 63:
-        order = np.argsort(keys)
+    """The order that sorts the keys, and the sorted keys."""
+    if keys.dtype.kind not in "iu" or len(keys) not in _RADIX_COUNTS or keys.min() < 0:
+        order = np.argsort(keys, kind="stable" if len(keys) < _RADIX_COUNTS.start else None)
         return order, keys[order]
-    # Sorting numbers that carry their own places is several times quicker than `argsort`.
-    packed = keys.astype(np.int64) << bits
-    packed |= np.arange(len(keys))
-    packed.sort()
-    return packed & ((1 << bits) - 1), packed >> bits
+    # NumPy has a radix sort for 16 bits alone. A pass for each 16 is quicker than its sort of whole keys.
+    order = np.argsort(keys.astype(np.uint16), kind="stable")
+    for shift in range(16, int(keys.max()).bit_length(), 16):
+        order = order[np.argsort((keys >> keys.dtype.type(shift)).astype(np.uint16)[order], kind="stable")]
+    return order, keys[order]
 
 
 def numbered(keys: NDArray[Any]) -> tuple[Ints, Ints]:

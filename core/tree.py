@@ -13,7 +13,7 @@ from .arrays import Floats, Ints, chunks, expand, ranked, run_starts
 from .vectors import ratio
 
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
-ITEMS_AT_ONCE = 12288
+ITEMS_AT_ONCE = 20_000
 
 _CELL_BITS = 12
 _SPREAD = sum(((np.arange(1 << _CELL_BITS) >> bit) & 1) << (3 * bit) for bit in range(_CELL_BITS))

@@ -20,8 +20,8 @@ from .verdicts import CLEAR, Verdicts
 T = TypeVar("T")
 
 # A batch holds pairs whose smaller meshes have about this many triangles together, and takes a fraction of a second.
-_BATCH_TRIANGLES = 600_000
-_PAIR_OVERHEAD = 250
+_BATCH_TRIANGLES = 1_200_000
+_PAIR_OVERHEAD = 400
 _SPARE_TRIANGLES = 500_000
 
 

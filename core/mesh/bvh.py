@@ -13,7 +13,7 @@ from ..tree import build_trees
 from ..vectors import cross, dot, length
 from .topology import NEXT, topology, welded
 
-TRIANGLES_AT_ONCE = 60_000
+TRIANGLES_AT_ONCE = 30_000
 # Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
 _FORGIVEN_TRIANGLES = 1000
 FLOAT32_STEP = float(np.finfo(np.float32).eps)

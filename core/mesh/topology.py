@@ -36,7 +36,7 @@ def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
     # A sum over directed edges is the same whichever corner comes first.
     scrambled = fingerprints(np.arange(len(owners))).take(corners)
     faces = (scrambled * (scrambled[NEXT] >> np.uint64(7))).sum(axis=0)
-    if not np.diff(np.sort(faces)).all():
+    if not np.diff(ranked(faces >> np.uint64(32))[1]).all():  # Half the bits rule out most meshes.
         keep &= marked(numbered(faces)[0], len(keep))
     return corners, keep
 
@@ -74,15 +74,15 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     is_root = root == np.arange(count)
     shell, shells = (np.cumsum(is_root) - 1)[root], int(is_root.sum())
 
-    edge_shell = shell[sides[starts] // 3]
-    closed = ~marked(edge_shell[uses % 2 == 1], shells)
-    forward = np.add.reduceat((rising ^ np.repeat(flipped, 3))[sides], starts, dtype=np.intp)
+    closed = ~marked(shell[sides[starts[uses & 1 == 1]] // 3], shells)
+    forward = (rising[sides[crowded]] ^ flipped[sides[crowded] // 3]) * 2 - 1
+    unbalanced = np.bincount(np.repeat(np.arange(np.count_nonzero(uses > 2)), uses[uses > 2]), forward) != 0
     volume = np.bincount(shell, np.where(flipped, -1, 1) * dot(a - a.take(root, axis=1), normals), shells) / 6
     encloses = closed & (np.abs(volume) > _FLAT_VOLUME * np.bincount(shell, areas, shells) ** 1.5)
     if flipped.any():
         corners = np.where(flipped, corners[[0, 2, 1]], corners)
         neighbours = np.where(flipped, neighbours[::-1], neighbours)
-    oriented = ~marked(edge_shell[2 * forward != uses], shells)
+    oriented = ~marked(shell[np.concatenate([first[~agree], sides[starts[uses > 2][unbalanced]] // 3])], shells)
     return Topology(corners, neighbours, shell, np.flatnonzero(is_root), volume * encloses, oriented)
 
 
