@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from . import validation
-from .arrays import Floats, Ints, groups
+from .arrays import Bools, Floats, Ints, groups
 from .convex import support
 from .shapes import Axial, Box, Capsule, Cone, Convex, Cylinder, Hull, Shape, Sphere
 from .vectors import dot, unit
@@ -54,6 +54,11 @@ class Catalogue:
         for kind, ids in groups(self.kind):
             self._add(lineage(self.kinds[kind]), ids)
         self.off_centre = bool(self.centre.any())
+
+    def is_a(self, *kinds: type) -> Bools:
+        """Which shapes are of one of these kinds. A subclass with its own support function is a kind apart."""
+        matches = np.array([not set(kinds).isdisjoint(lineage(own)) for own in self.kinds], dtype=bool)
+        return matches[self.kind]
 
     def _add(self, bases: tuple[type, ...], ids: Ints) -> None:
         members = [self.shapes[index] for index in ids.tolist()]
@@ -132,3 +137,7 @@ def _custom(shape: Convex, centre: Floats, directions: Floats) -> Floats:
 
 def _not_convex(slots: Ints, directions: Floats) -> Floats:
     raise TypeError("only convex shapes have a support function")
+
+
+# Any triangle is this one under the matrix whose columns are its corners.
+UNIT_TRIANGLE = Catalogue([Hull(np.eye(3))])

@@ -24,8 +24,8 @@ OverlapKernel: TypeAlias = Callable[[Posed, Posed], Bools]
 
 # Enough rows to hide the cost of a NumPy call, and few enough for a kernel's arrays to stay in the cache.
 ROWS_AT_ONCE = 4096
-# An iteration's last few rows cost as much as its first thousand, so it pays to have fewer batches.
-ROWS_WHEN_ITERATING = 12288
+# Fewer batches pay where a kernel has few arrays, or iterates: its last few rows cost as much as its first thousand.
+MANY_ROWS = 12288
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,15 @@ class Cell:
 
 
 TABLE: dict[tuple[type, type], Cell] = {
-    (Sphere, Sphere): Cell(primitives.sphere_sphere, primitives.sphere_sphere_intersects),
+    (Sphere, Sphere): Cell(primitives.sphere_sphere, primitives.sphere_sphere_intersects, MANY_ROWS),
     (Sphere, Capsule): Cell(primitives.sphere_capsule),
     (Sphere, Box): Cell(primitives.sphere_box),
     (Sphere, Cylinder): Cell(primitives.sphere_cylinder),
     (Capsule, Capsule): Cell(primitives.capsule_capsule),
-    (Box, Box): Cell(box_box, box_box_intersects, ROWS_WHEN_ITERATING),
+    (Box, Box): Cell(box_box, box_box_intersects, MANY_ROWS),
     (Mesh, Mesh): Cell(distance.mesh_mesh, distance.mesh_mesh_intersects),
     (Mesh, Convex): Cell(distance.mesh_convex, distance.mesh_convex_intersects),
-    (Convex, Convex): Cell(gjk_epa, gjk_intersects, ROWS_WHEN_ITERATING),
+    (Convex, Convex): Cell(gjk_epa, gjk_intersects, MANY_ROWS),
 }
 
 

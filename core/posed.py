@@ -13,7 +13,7 @@ from .arrays import Bools, Floats, Ints, groups
 from .catalogue import Catalogue
 from .convex import support
 from .shapes import Shape
-from .vectors import dot
+from .vectors import dot, turned, turned_back
 
 # A pose whose squared scales and shears differ by less than this, relatively, keeps a sphere round.
 # It is the rounding of a float32 rotation, and changes a radius by half as much.
@@ -36,10 +36,9 @@ class Posed:
         self.catalogue, self.ids, self.linear, self.origin = catalogue, ids, linear, origin
 
     @classmethod
-    def of(cls, catalogue: Catalogue, ids: Ints, poses: Floats) -> Posed:
-        """From poses that are known to be sound, (n, 4, 4). They are not copied until rows are taken."""
-        matrix = poses.transpose(1, 2, 0)
-        return cls(catalogue, ids, matrix[:3, :3], matrix[:3, 3])
+    def of(cls, catalogue: Catalogue, ids: Ints, linear: Floats, origin: Floats, count: int) -> Posed:
+        """From arrays with one row or `count`. They are not copied until rows are taken."""
+        return cls(catalogue, *(np.broadcast_to(part, (*part.shape[:-1], count)) for part in (ids, linear, origin)))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -47,10 +46,6 @@ class Posed:
     def __getitem__(self, rows: Ints | slice) -> Posed:
         """Some rows, by slice or index array."""
         return Posed(self.catalogue, self.ids[rows], _columns(self.linear, rows), _columns(self.origin, rows))
-
-    def at(self, linear: Floats, origin: Floats) -> Posed:
-        """The same shapes in other poses."""
-        return Posed(self.catalogue, self.ids, linear, origin)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -60,16 +55,16 @@ class Posed:
     @property
     def poses(self) -> Floats:
         """Each row's pose, (n, 4, 4)."""
-        poses = np.zeros((len(self), 4, 4))
-        poses[:, :3, :3] = self.linear.transpose(2, 0, 1)
-        poses[:, :3, 3] = self.origin.T
-        poses[:, 3, 3] = 1.0
-        return poses
+        return matrices_of(self.linear, self.origin)
 
-    def is_a(self, kind: type) -> Bools:
-        """Which rows hold an instance of this class."""
-        matches = np.array([issubclass(own, kind) for own in self.catalogue.kinds], dtype=bool)
-        return matches[self.catalogue.kind[self.ids]]
+    @property
+    def distinct_linear(self) -> Floats:
+        """`linear`, or its first row alone if all rows share it: (3, 3, n) or (3, 3, 1)."""
+        return self.linear[..., :1] if _is_shared(self.linear) else self.linear
+
+    def is_a(self, *kinds: type) -> Bools:
+        """Which rows hold one of these kinds."""
+        return self.catalogue.is_a(*kinds)[self.ids]
 
     @property
     def size(self) -> Floats:
@@ -86,7 +81,7 @@ class Posed:
         """From each origin to `centre`."""
         if not self.catalogue.off_centre:
             return np.zeros(self.origin.shape)
-        return transform(self.linear, self.catalogue.centre.take(self.ids, axis=1))
+        return turned(self.linear, self.catalogue.centre.take(self.ids, axis=1))
 
     @cached_property
     def reach(self) -> Floats:
@@ -97,17 +92,18 @@ class Posed:
     @cached_property
     def radii(self) -> tuple[Floats, Floats]:
         """The radius of spheres and capsules: in the world where it stays round, else in their own frame."""
-        radius = self.catalogue.radius[self.ids]
+        radius = self.catalogue.radius.take(self.ids)
         if not radius.any():
             return radius, radius
-        x, y, z = self.linear.transpose(1, 0, 2)
-        squares = np.einsum("ijn,ijn->jn", self.linear, self.linear)
+        linear = self.distinct_linear
+        x, y, z = linear.transpose(1, 0, 2)
+        squares = np.einsum("ijn,ijn->jn", linear, linear)
         mean = (squares[0] + squares[1] + squares[2]) / 3
         uneven = squares.max(axis=0) - squares.min(axis=0)
         for first, second in (x, y), (y, z), (z, x):
             np.maximum(uneven, np.abs(np.einsum("in,in->n", first, second)), out=uneven)
         is_round = uneven <= ROUND_ENOUGH * mean
-        return radius * np.sqrt(mean) * is_round, radius * ~is_round
+        return radius * (np.sqrt(mean) * is_round), radius * ~is_round
 
     @cached_property
     def cores(self) -> Cores:
@@ -133,7 +129,7 @@ class Cores:
         return Cores(self.catalogue, self.ids[rows], _columns(self.linear, rows), radius)
 
     def support(self, directions: Floats) -> Floats:
-        local: Floats = np.einsum("ijn,in->jn", self.linear, directions)
+        local = turned_back(self.linear, directions)
         if len(self.families) == 1:
             points = self.catalogue.supports[self.families[0][0]](self.slots, local)
         else:
@@ -142,16 +138,23 @@ class Cores:
                 points[:, rows] = self.catalogue.supports[family](self.slots[rows], local.take(rows, axis=1))
         if self.stretched_radius is not None:
             points = points + support.ball(self.stretched_radius, local)
-        return transform(self.linear, points)
+        return turned(self.linear, points)
 
 
-def transform(linear: Floats, vectors: Floats) -> Floats:
-    """Each matrix, (3, 3, n), times its vector, (3, n)."""
-    product: Floats = np.einsum("ijn,jn->in", linear, vectors)
-    return product
+def matrices_of(linear: Floats, origin: Floats) -> Floats:
+    """The (n, 4, 4) poses with these linear parts, (3, 3, n), and origins, (3, n)."""
+    poses = np.zeros((origin.shape[1], 4, 4))
+    poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = linear.transpose(2, 0, 1), origin.T, 1.0
+    return poses
+
+
+def _is_shared(array: Floats) -> bool:
+    return array.strides[-1] == 0
 
 
 def _columns(array: Floats, rows: Ints | slice) -> Floats:
+    if isinstance(rows, slice) and _is_shared(array):
+        return array[..., rows]
     # `take` is the quicker, but would first copy the whole of an array that is not contiguous.
     if isinstance(rows, slice) or not array.flags.c_contiguous:
         return np.ascontiguousarray(array[..., rows])
@@ -184,9 +187,10 @@ def posed_pairs(
 ) -> tuple[Posed, Posed]:
     """Check a query's arguments, and bring them to the same number of rows."""
     (catalogue_a, ids_a), (catalogue_b, ids_b) = catalogue_of("a", a), catalogue_of("b", b)
-    poses_a, poses_b = validation.poses("pose_a", pose_a), validation.poses("pose_b", pose_b)
-    count = validation.common_length(a=len(ids_a), pose_a=len(poses_a), b=len(ids_b), pose_b=len(poses_b))
+    linear_a, origin_a = validation.split_poses("pose_a", pose_a)
+    linear_b, origin_b = validation.split_poses("pose_b", pose_b)
+    count = validation.common_length(a=len(ids_a), pose_a=origin_a.shape[1], b=len(ids_b), pose_b=origin_b.shape[1])
     return (
-        Posed.of(catalogue_a, np.broadcast_to(ids_a, count), np.broadcast_to(poses_a, (count, 4, 4))),
-        Posed.of(catalogue_b, np.broadcast_to(ids_b, count), np.broadcast_to(poses_b, (count, 4, 4))),
+        Posed.of(catalogue_a, ids_a, linear_a, origin_a, count),
+        Posed.of(catalogue_b, ids_b, linear_b, origin_b, count),
     )

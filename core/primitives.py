@@ -12,8 +12,8 @@ from .contacts import Contacts
 from .convex.difference import PRECISION
 from .convex.directions import TINY, direction_of, perpendicular, rejection
 from .convex.general import gjk_intersects, or_general
-from .posed import Posed, transform
-from .vectors import dot, length
+from .posed import Posed
+from .vectors import dot, length, turned, turned_back
 
 # Axes whose cosine is below this are square, and scales this near are equal: a float64 rotation's rounding.
 SQUARE_ENOUGH = 1e-14
@@ -93,8 +93,8 @@ def sphere_box(a: Posed, b: Posed) -> Contacts:
     """Clamp the centre to the box, in the box's own frame."""
     axes, scales, square = _frame(b)
     half = b.size * scales
-    outward, gap = out_of_box(np.einsum("ijn,in->jn", axes, a.origin - b.origin), half)
-    found = _grown(a, b, a.origin, -transform(axes, outward), gap, length(half))
+    outward, gap = out_of_box(turned_back(axes, a.origin - b.origin), half)
+    found = _grown(a, b, a.origin, -turned(axes, outward), gap, length(half))
     return or_general(found, _round(a, b) & square, a, b)
 
 
@@ -102,11 +102,11 @@ def sphere_cylinder(a: Posed, b: Posed) -> Contacts:
     """Clamp the centre to a rectangle, in the plane through it and the cylinder's axis."""
     axes, scales, square = _frame(b)
     half = b.size * scales
-    x, y, z = np.einsum("ijn,in->jn", axes, a.origin - b.origin)
+    x, y, z = turned_back(axes, a.origin - b.origin)
     (across, _, up), gap = out_of_box(np.array([np.hypot(x, y), 0 * z, z]), half + np.array([[0], [np.inf], [0]]))
     angle = np.arctan2(y, x)
     outward = np.array([across * np.cos(angle), across * np.sin(angle), up])
-    found = _grown(a, b, a.origin, -transform(axes, outward), gap, length(half))
+    found = _grown(a, b, a.origin, -turned(axes, outward), gap, length(half))
     circular = np.abs(scales[0] - scales[1]) <= SQUARE_ENOUGH * scales[0]
     return or_general(found, _round(a, b) & square & circular, a, b)
 

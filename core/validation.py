@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Bools, Floats, Ints, chunks
+from .arrays import Bools, Floats, Ints
 
 # Kernels raise a size times a scale to the fourth power, which must not overflow.
 LARGEST = 1e30
 # Inverting or composing poses leaves rounding, at worst float32's, in their last row.
 LAST_ROW_ROUNDING = 1e-6
 LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
-POSES_AT_ONCE = 2048
 
 
 def reject(name: str, wrong: Bools, fault: str) -> None:
@@ -71,14 +70,26 @@ def size(name: str, value: float) -> float:
 
 def poses(name: str, value: ArrayLike) -> Floats:
     """Affine matrices, (n, 4, 4)."""
+    return _affine(name, value)[0]
+
+
+def split_poses(name: str, value: ArrayLike) -> tuple[Floats, Floats]:
+    """Views of the linear parts, (3, 3, n), and origins, (3, n). Poses that only translate share one linear part."""
+    array, varies = _affine(name, value)
+    matrix = array.transpose(1, 2, 0)
+    return matrix[:3, :3] if varies[:3, :3].any() else matrix[:3, :3, :1], matrix[:3, 3]
+
+
+def _affine(name: str, value: ArrayLike) -> tuple[Floats, Bools]:
+    """The matrices, and which of their (4, 4) entries are not the same in all."""
     array = rows(name, value, (4, 4))
-    for part in chunks(len(array), POSES_AT_ONCE):
-        if np.not_equal(array[part, 3].T, LAST_ROW[:, None], order="C").any() and (
-            np.abs(array[part, 3] - LAST_ROW).max() > LAST_ROW_ROUNDING
-        ):
-            fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
-            reject(name, np.abs(array[:, 3] - LAST_ROW) > LAST_ROW_ROUNDING, fault)
-    return array
+    # Sixteen flags are two words, and NumPy merges words many times faster than it does short rows of flags.
+    words = np.not_equal(array[1:], array[:-1], order="C").reshape(-1, 16).view(np.uint64)
+    varies = np.array([np.bitwise_or.reduce(half) for half in words.T]).view(bool).reshape(4, 4)
+    last_rows = array[:, 3] if varies[3].any() else array[:1, 3]
+    fault = "is not affine: a pose ends in the row (0, 0, 0, 1), with its translation in the last column"
+    reject(name, np.abs(last_rows - LAST_ROW) > LAST_ROW_ROUNDING, fault)
+    return array, varies
 
 
 def triangles(name: str, value: ArrayLike, vertex_count: int) -> Ints:

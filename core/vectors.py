@@ -36,7 +36,17 @@ def unit(a: Floats) -> Floats:
 
 
 def turned(matrices: Floats, vectors: Floats) -> Floats:
-    """Each vector times its matrix. Matrices are (3, 3, n); vectors are (3, n), or (3, k, n) for k to a matrix."""
-    if vectors.ndim == 3:
-        matrices = matrices[:, :, None]
-    return dot(matrices.swapaxes(0, 1), vectors)
+    """Each vector times its matrix. Matrices are (3, j, n); vectors are (j, n), or (j, k, n) for k to a matrix."""
+    product: Floats = np.einsum("ijn,jn->in" if vectors.ndim == 2 else "ijn,jkn->ikn", matrices, vectors)
+    return product
+
+
+def turned_back(matrices: Floats, vectors: Floats) -> Floats:
+    """Each vector, (3, n), times the transpose of its matrix: a direction in the world, as the shape meets it."""
+    product: Floats = np.einsum("ijn,in->jn", matrices, vectors)
+    return product
+
+
+def nearest_share(offsets: Floats, edges: Floats) -> Floats:
+    """How far along each edge, from 0 to 1, is the place nearest a point at this offset from its start."""
+    return np.minimum(np.maximum(ratio(dot(offsets, edges), dot(edges, edges)), 0.0), 1.0)

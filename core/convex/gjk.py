@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, put_columns
-from ..posed import transform
-from ..vectors import dot, length
+from ..vectors import dot, length, turned
 from . import simplex
 from .difference import ROUNDING, Difference
 from .directions import direction_of
@@ -92,9 +91,9 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
 def _begin(pairs: Difference, normal: Floats) -> _Search:
     """Take the first two steps, which need only a segment."""
     first = pairs.support(normal)
-    turned = direction_of(-first[:3])
-    second = pairs.support(turned)
-    gaps = -dot(first, normal), -dot(second, turned)
+    inward = direction_of(-first[:3])
+    second = pairs.support(inward)
+    gaps = -dot(first, normal), -dot(second, inward)
     step = simplex.segment(first, second)
     return _Search(
         rows=np.arange(len(pairs)),
@@ -103,7 +102,7 @@ def _begin(pairs: Difference, normal: Floats) -> _Search:
         upper=length(step.nearest),
         normal=direction_of(-step.nearest),
         lower=np.maximum(*gaps),
-        best_normal=np.where(gaps[0] > gaps[1], normal, turned),
+        best_normal=np.where(gaps[0] > gaps[1], normal, inward),
         idle=np.zeros(len(pairs), dtype=np.intp),
     )
 
@@ -133,4 +132,4 @@ def _record(found: Nearest, search: _Search, ended: Ints) -> None:
     found.upper[rows] = search.upper[ended]
     put_columns(found.normal, rows, search.best_normal.take(ended, axis=1))
     corners_a, weights = search.corners[3:].take(ended, axis=2), search.weights.take(ended, axis=1)
-    put_columns(found.point_a, rows, transform(corners_a, weights))
+    put_columns(found.point_a, rows, turned(corners_a, weights))

@@ -62,8 +62,9 @@ def separating_axis(
     """
     first, second = posed_pairs(a, pose_a, b, pose_b)
     for name, side in ("a", first), ("b", second):
-        wrong = ~(side.is_a(Box) | side.is_a(Hull)) | side.catalogue.curved[side.ids]
-        validation.reject(name, wrong, "is not a Box or a Hull, which is all that separating axes can judge")
+        validation.reject(
+            name, ~side.is_a(Box, Hull), "is not a Box or a Hull, which is all that separating axes can judge"
+        )
     axis, gap = np.empty((3, len(first))), np.empty(len(first))
     boxes = first.is_a(Box) & second.is_a(Box) & spans_space(first, second)
     rows = np.flatnonzero(boxes)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
-from ..vectors import dot, length
+from ..vectors import dot, length, nearest_share
 from .directions import TINY, direction_of, rejection
 
 NEXT = np.array([1, 2, 0])
@@ -43,7 +43,7 @@ class _Faces(NamedTuple):
 def segment(first: Floats, second: Floats) -> Step:
     """The simplex of just two points, (k, n)."""
     edge = first[:3] - second[:3]
-    along = np.clip(-dot(edge, second) / (dot(edge, edge) + TINY), 0.0, 1.0)
+    along = nearest_share(-second, edge)
     nearest = rejection(second[:3] + along * edge, edge * ((along > 0) & (along < 1)))
     weights = np.array([1 - along, along, np.zeros(len(along))])
     return Step(np.stack([second, first, first], axis=1), weights, nearest, np.zeros(len(along), dtype=bool))

@@ -9,12 +9,14 @@ from typing import cast
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, chunks, marked, winners
+from ..catalogue import UNIT_TRIANGLE
 from ..contacts import Contacts
+from ..convex.directions import direction_of
 from ..convex.general import gjk_epa
 from ..convex.surface import tessellate
 from ..level.tasks import finish
-from ..posed import Posed, catalogue_of
-from ..shapes import Hull, Mesh
+from ..posed import Posed
+from ..shapes import Mesh
 from ..vectors import dot, length, turned, unit
 from .bvh import Forest
 from .contacts import find_contact
@@ -35,13 +37,12 @@ _ROUNDING = 1e-11
 _LEAST_DEPTH = 1e-6
 _SAG = 1e-3
 _TRIANGLES_AT_ONCE = 4096
-_UNIT_TRIANGLE, _ = catalogue_of("triangle", Hull([[0, 0, 0], [1, 0, 0], [0, 1, 0]]))
 
 
 def mesh_mesh(a: Posed, b: Posed) -> Contacts:
     first, second = _placed(a, b)
     gaps = surface_gaps(first, second, np.full(len(a), np.inf))
-    found = Contacts.along(_or_up(gaps.on_b - gaps.on_a), gaps.distance, gaps.on_a)
+    found = Contacts.along(direction_of(gaps.on_b - gaps.on_a), gaps.distance, gaps.on_a)
     met = np.flatnonzero((gaps.distance <= _rounding(first, second)) | _one_holds_the_other(first, second))
     found.distance[met], found.point_b[met] = 0.0, found.point_a[met]
     _deepen(found, met, first[met], second[met])
@@ -91,10 +92,6 @@ def _rounding(a: Placed, b: Placed) -> Floats:
     return rounding
 
 
-def _or_up(directions: Floats) -> Floats:
-    return unit(np.where(directions.any(axis=0), directions, [[0], [0], [1]]))
-
-
 def _one_holds_the_other(a: Placed, b: Placed) -> Bools:
     held = np.zeros(len(a), dtype=bool)
     for inner, outer in (a, b), (b, a):
@@ -104,7 +101,7 @@ def _one_holds_the_other(a: Placed, b: Placed) -> Bools:
 
 
 def _holds(meshes: Placed, convex: Posed) -> Bools:
-    return inside(meshes, np.arange(len(meshes)), convex.support(_or_up(np.zeros((3, len(meshes))))))
+    return inside(meshes, np.arange(len(meshes)), convex.support(direction_of(np.zeros((3, len(meshes))))))
 
 
 def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
@@ -122,7 +119,7 @@ def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
     deep = evidence.depth > least
     depths = depth_of(pairs, find_sites(pairs, contact.seams, deep), evidence, deep)
     depths = depths[depths.depth > -found.distance[rows[rest[depths.row]]]]
-    normals = _or_up(depths.way_out * np.where(swapped[depths.row], 1, -1))
+    normals = direction_of(depths.way_out * np.where(swapped[depths.row], 1, -1))
     found[rows[rest[depths.row]]] = Contacts.along(normals, -depths.depth, depths.point + normals * depths.depth / 2)
 
 
@@ -155,7 +152,7 @@ def _triangles_near(meshes: Placed, convex: Posed, margin: Floats) -> Iterator[t
     def meets(rows: Ints, nodes: Ints) -> Bools:
         box = meshes.forest.boxes.take(nodes, axis=1)
         centres = meshes.to_world(rows, box[:3])
-        toward = _or_up(centres - convex.centre[:, rows])
+        toward = direction_of(centres - convex.centre[:, rows])
         extent = dot(np.abs(turned(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
         return in_box(rows, nodes) & (dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows])
 
@@ -168,5 +165,5 @@ def _against_triangles(meshes: Placed, convex: Posed, rows: Ints, triangles: Int
     if not len(rows):
         return Contacts.undecided(0)
     corners = meshes.corners(rows, triangles)
-    linear = np.roll(corners - corners[:, :1], -1, axis=1)
-    return gjk_epa(Posed(_UNIT_TRIANGLE, np.zeros(len(rows), dtype=np.intp), linear, corners[:, 0]), convex[rows])
+    linear = corners - corners[:, :1]
+    return gjk_epa(Posed(UNIT_TRIANGLE, np.zeros(len(rows), dtype=np.intp), linear, corners[:, 0]), convex[rows])

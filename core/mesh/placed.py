@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, spread
+from ..posed import matrices_of
 from ..vectors import cross, dot, length, ratio, turned, unit
 from .bvh import Forest
 
@@ -57,9 +58,7 @@ class Placed:
 
     @property
     def poses(self) -> Floats:
-        poses = np.zeros((len(self), 4, 4))
-        poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = self.linear.transpose(2, 0, 1), self.origin.T, 1
-        return poses
+        return matrices_of(self.linear, self.origin)
 
     @property
     def squeeze(self) -> Floats:

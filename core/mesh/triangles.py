@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..vectors import cross, dot, ratio, unit
+from ..vectors import cross, dot, nearest_share, ratio, unit
 from .topology import NEXT
 
 
@@ -28,7 +28,7 @@ def inward_normals(corners: Floats) -> Floats:
 def nearest_on_edges(corners: Floats, points: Floats) -> Floats:
     """For each edge, its point nearest to the triangle's own one of `points`, (3, m)."""
     edges = edges_of(corners)
-    return corners + edges * np.clip(ratio(dot(points[:, None] - corners, edges), dot(edges, edges)), 0, 1)
+    return corners + edges * nearest_share(points[:, None] - corners, edges)
 
 
 def nearest_on_triangles(corners: Floats, points: Floats) -> Floats:
@@ -57,7 +57,7 @@ def nearest_between(a: Floats, b: Floats) -> tuple[Floats, Floats]:
         common = cross(edges_a[:, k, None], edges_b)
         share = ratio(dot(cross(b - a[:, k, None], edges_b), common), dot(common, common))
         points = a[:, k, None] + np.clip(share, 0, 1) * edges_a[:, k, None]
-        share = np.clip(ratio(dot(points - b, edges_b), dot(edges_b, edges_b)), 0, 1)
+        share = nearest_share(points - b, edges_b)
         on_a += list(points.swapaxes(0, 1))
         on_b += list((b + share * edges_b).swapaxes(0, 1))
     first, second = np.stack(on_a, axis=1), np.stack(on_b, axis=1)

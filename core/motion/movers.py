@@ -6,15 +6,11 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..catalogue import Catalogue, lineage
+from ..catalogue import UNIT_TRIANGLE, Catalogue
 from ..posed import Cores, Posed
-from ..shapes import Hull
 from ..vectors import dot
 from .paths import Paths
 from .swept import box_corners, largest_stretch
-
-# Any triangle is this one under the matrix whose columns are its corners.
-_UNIT_TRIANGLE = Catalogue([Hull(np.eye(3))])
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class Movers:
     @classmethod
     def triangles(cls, paths: Paths, corners: Floats) -> Self:
         """Triangles with (3, 3, n) local corners, as convex shapes."""
-        return cls(_UNIT_TRIANGLE, np.zeros(len(paths), dtype=np.intp), paths.after(corners))
+        return cls(UNIT_TRIANGLE, np.zeros(len(paths), dtype=np.intp), paths.after(corners))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -43,9 +39,7 @@ class Movers:
         return Posed(self.catalogue, self.ids, self.paths.linear_at(time), self.paths.origin_at(time))
 
     def is_a(self, *kinds: type) -> Bools:
-        """Which rows hold one of these kinds. A subclass with its own support function is a kind apart."""
-        matches = np.array([not set(kinds).isdisjoint(lineage(own)) for own in self.catalogue.kinds], dtype=bool)
-        return matches[self.catalogue.kind[self.ids]]
+        return self.catalogue.is_a(*kinds)[self.ids]
 
     @property
     def local_box(self) -> tuple[Floats, Floats]:
@@ -57,7 +51,7 @@ class Movers:
     @property
     def cage(self) -> Floats:
         """(3, k, n) local points whose hull holds each convex shape."""
-        if self.catalogue is _UNIT_TRIANGLE:
+        if self.catalogue is UNIT_TRIANGLE:
             return np.broadcast_to(np.eye(3)[..., None], (3, 3, len(self)))
         return box_corners(*self.local_box)
 

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
+from ..posed import matrices_of
 from ..vectors import cross, dot, length, turned
 from .turns import turn, turn_between
 
@@ -85,11 +86,7 @@ class Paths:
 
     def poses_at(self, time: Floats | float) -> Floats:
         """(n, 4, 4)"""
-        poses = np.zeros((len(self), 4, 4))
-        poses[:, :3, :3] = np.moveaxis(self.linear_at(time), -1, 0)
-        poses[:, :3, 3] = self.origin_at(time).T
-        poses[:, 3, 3] = 1
-        return poses
+        return matrices_of(self.linear_at(time), self.origin_at(time))
 
     def points_at(self, time: Floats | float, points: Floats) -> Floats:
         """Where (3, k, n) local points are."""

@@ -14,7 +14,7 @@ from typing import Protocol
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..vectors import cross, dot, length, ratio, unit
+from ..vectors import cross, dot, length, nearest_share, ratio, unit
 from .impacts import Impacts
 from .steps import first_root
 
@@ -97,7 +97,7 @@ def _look_ahead(
 def _nearest_on_rim(corners: Floats) -> tuple[Floats, Ints]:
     """The nearest point of the polygon's rim, and the corner at which its side starts."""
     sides = np.roll(corners, -1, axis=1) - corners
-    points = corners + np.clip(ratio(-dot(corners, sides), dot(sides, sides)), 0, 1) * sides
+    points = corners + nearest_share(-corners, sides) * sides
     squares = dot(points, points)
     # Rounding ties distances near a corner, but only the true nearest point has no corner in front of it.
     in_front = squares - dot(points[:, :, None], corners[:, None]).min(axis=1)

@@ -64,8 +64,8 @@ def deforming_impact(
     listed = {name: _catalogue(name, meshes) for name, meshes in given.items()}
     gaps = validation.sizes("separation", separation)
     count = validation.common_length(**{name: len(ids) for name, (_, ids) in listed.items()}, separation=len(gaps))
-    identity = np.broadcast_to(np.eye(4), (count, 4, 4))
-    ends = {name: Posed.of(known, np.broadcast_to(ids, count), identity) for name, (known, ids) in listed.items()}
+    identity = np.eye(3)[..., None], np.zeros((3, 1))
+    ends = {name: Posed.of(known, ids, *identity, count) for name, (known, ids) in listed.items()}
     for name, posed in ends.items():
         validation.reject(name, ~posed.is_a(Mesh), "is not a Mesh")
     motions: list[tuple[Mesh, Mesh]] = []

@@ -6,7 +6,7 @@ Arrays are component-major. A `margin` grows the volume: for a curved path, pass
 import numpy as np
 
 from ..arrays import Bools, Floats
-from ..vectors import cross, dot, length, ratio, turned, unit
+from ..vectors import cross, dot, length, nearest_share, ratio, turned, unit
 from .paths import Paths
 
 _CORNER_SIGNS = np.array(np.meshgrid([-1.0, 1.0], [-1.0, 1.0], [-1.0, 1.0])).reshape(3, 8, 1)
@@ -63,7 +63,7 @@ def capsules_apart(a: tuple[Floats, Floats, Floats], b: tuple[Floats, Floats, Fl
     """Which pairs of `swept_capsules` hold spheres that never meet: the capsule of one, seen from the other, misses."""
     offset = b[0] - a[0]
     travel = b[1] - a[1] - offset
-    nearest = offset + np.clip(ratio(-dot(offset, travel), dot(travel, travel)), 0, 1) * travel
+    nearest = offset + nearest_share(-offset, travel) * travel
     return length(nearest) > a[2] + b[2]
 
 
