@@ -15,10 +15,11 @@ from .options import Options
 from .precision import resolution
 from .stage import Stage
 from .tasks import Progress, Task, part
-from .verdicts import CLEAR, CODE
+from .verdicts import CLEAR, CODE, Verdicts
 
 _PAIRS_AT_ONCE = 100_000
 _FINDINGS_AT_ONCE = 5_000
+_IN_PARTS = "Check a part of the level at a time."
 
 
 def check_level(
@@ -34,7 +35,7 @@ def check_level(
     `judge` keeps trees for the next check. `only` limits the check to pairs with one of these bodies, and `keep`, given
     the two bodies of each pair, to those that it picks.
     """
-    require_within(len(level.bodies), MAX_BODIES, "objects and instances", "Check a part of the level at a time.")
+    require_within(len(level.bodies), MAX_BODIES, "objects and instances", _IN_PARTS)
     stage = yield from part(Stage.of(level, options, judge or Judge()), 0, 0.05)
     if keep is None:
         stage.judge.tidy(stage.meshes)
@@ -46,10 +47,13 @@ def check_level(
     if keep is not None:
         pairs = pairs[:, keep(pairs[0], pairs[1])]
 
-    findings: list[Finding] = []
+    found = [(pairs[:, :0], Verdicts.clear(0))]
     for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
-        start, end = (0.1 + 0.85 * done / pairs.shape[1] for done in (some.start, some.stop))
-        findings += yield from part(_findings(stage, pairs[0, some], pairs[1, some], len(findings)), start, end)
+        start, end = (0.1 + 0.8 * done / pairs.shape[1] for done in (some.start, some.stop))
+        found.append((yield from part(_judged(stage, pairs[:, some]), start, end)))
+        require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", _IN_PARTS)
+    listed, verdicts = zip(*found, strict=True)
+    findings = yield from part(_findings(stage, np.hstack(listed), Verdicts.joined(verdicts)), 0.9, 0.95)
     if options.floating:
         findings += yield from part(find_floating(stage, changed), 0.95, 1)
     return Result(
@@ -61,26 +65,26 @@ def check_level(
     )
 
 
-def _findings(stage: Stage, first: Ints, second: Ints, earlier: int) -> Task[list[Finding]]:
-    bodies, options = stage.level.bodies, stage.options
+def _judged(stage: Stage, pairs: Ints) -> Task[tuple[Ints, Verdicts]]:
+    """The pairs that are to be listed, and their verdicts."""
+    bodies, options, (first, second) = stage.level.bodies, stage.options, pairs
     a, b = yield from part(stage.place(first, second), 0, 0.3)
     clearances = pair_clearances(bodies, first, second, options)
-    verdicts = yield from part(stage.judge.verdicts(a, b, options.tolerance, clearances, options.touching), 0.3, 0.95)
+    verdicts = yield from part(stage.judge.verdicts(a, b, options.tolerance, clearances, options.touching), 0.3, 1)
     touching = verdicts.kind == CODE[Kind.TOUCHING]
     if not options.touching:
         verdicts.kind[touching] = CLEAR
     verdicts.kind[touching & (required_clearances(bodies, first, second, options) > 0)] = CODE[Kind.NEAR]
+    return pairs[:, verdicts.kind != CLEAR], verdicts[verdicts.kind != CLEAR]
 
-    rows = np.flatnonzero(verdicts.kind != CLEAR)
-    require_within(earlier + len(rows), MAX_FINDINGS, "findings", "Check a part of the level at a time.")
-    sides = {body: stage.side(body) for body in np.union1d(first[rows], second[rows]).tolist()}
+
+def _findings(stage: Stage, pairs: Ints, verdicts: Verdicts) -> Task[list[Finding]]:
+    sides = {body: stage.side(body) for body in np.unique(pairs).tolist()}
     findings = []
-    for some in chunks(len(rows), _FINDINGS_AT_ONCE):
-        for row, one, other in zip(
-            *(each.tolist() for each in (rows[some], first[rows[some]], second[rows[some]])), strict=True
-        ):
-            findings.append(verdicts.finding(row, sides[one], sides[other], stage.level.frame))
-        yield Progress("Listing findings", 0.95 + 0.05 * some.stop / len(rows))
+    for row, (first, second) in enumerate(pairs.T.tolist()):
+        findings.append(verdicts.finding(row, sides[first], sides[second], stage.level.frame))
+        if len(findings) % _FINDINGS_AT_ONCE == 0:
+            yield Progress("Listing findings", row / len(verdicts))
     return findings
 
 

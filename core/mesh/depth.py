@@ -17,6 +17,7 @@ from ..arrays import (
     columns,
     expand,
     fingerprints,
+    greatest,
     marked,
     numbered,
     run_starts,
@@ -85,6 +86,12 @@ def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
         freed, directions, moves = _best_trials(gauge, rest, depth, way_out)
         way_out[:, freed] = directions
         depth[freed] = np.minimum(gauge.measure(freed, directions, squarely=False), moves)
+
+    # Open surfaces that cross along their edges can seem free one way. The evidence knows better, so try the others.
+    tolerance = pairs.tolerance[sites.row]
+    if len(rest := np.flatnonzero(greatest(sites.row, depth, len(pairs))[sites.row] <= tolerance)):
+        freed, directions, moves = _best_trials(gauge, rest, np.full(len(depth), np.inf), way_out, tolerance)
+        way_out[:, freed], depth[freed] = directions, moves
     return Depths(sites.row, depth, way_out, sites.point())
 
 
@@ -109,8 +116,10 @@ def _deepest_buried(pairs: Pairs, rows: Ints, points: Floats) -> Depths:
     return Depths(rows, found.distance, unit(found.point - points), points)[winners(rows, found.distance, len(pairs))]
 
 
-def _best_trials(gauge: Gauge, chosen: Ints, depth: Floats, way_out: Floats) -> tuple[Ints, Floats, Floats]:
-    """The sites that some trial move clears in less than their `depth`, with its direction and its length."""
+def _best_trials(
+    gauge: Gauge, chosen: Ints, depth: Floats, way_out: Floats, least: Floats | None = None
+) -> tuple[Ints, Floats, Floats]:
+    """The sites that some trial move clears in less than their `depth`, and more than `least`; the moves too."""
     sites = gauge.sites
     (owner_a, along_a), (owner_b, along_b) = (_main_faces(gauge, chosen, side) for side in (0, 1))
     # Where a line ends on a rim, it can leave sideways over that.
@@ -129,9 +138,10 @@ def _best_trials(gauge: Gauge, chosen: Ints, depth: Floats, way_out: Floats) -> 
     low[rows] = np.minimum(low[rows], gauge.floor_of_a(site[rows], directions[:, rows]))
     rows = np.flatnonzero(b_passes & (high - low < depth[site]))
     high[rows] = np.maximum(high[rows], gauge.ceiling_of_b(site[rows], directions[:, rows]))
-    best = winners(site, low - high, len(depth))
-    best = best[(high - low)[best] < depth[site[best]]]
-    return site[best], directions[:, best], (high - low)[best]
+    moves = high - low if least is None else np.where(high - low > least[site], high - low, np.inf)
+    best = winners(site, -moves, len(depth))
+    best = best[moves[best] < depth[site[best]]]
+    return site[best], directions[:, best], moves[best]
 
 
 def _main_faces(gauge: Gauge, chosen: Ints, side: int) -> tuple[Ints, Floats]:

@@ -36,7 +36,8 @@ def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
     # A sum over directed edges is the same whichever corner comes first.
     scrambled = fingerprints(np.arange(len(owners))).take(corners)
     faces = (scrambled * (scrambled[NEXT] >> np.uint64(7))).sum(axis=0)
-    if not np.diff(ranked(faces >> np.uint64(32))[1]).all():  # Half the bits rule out most meshes.
+    # Fewer bits are quicker to sort, and enough to show that most meshes have no repeat.
+    if not np.diff(ranked(faces >> np.uint64(62 - 2 * len(faces).bit_length()))[1]).all():
         keep &= marked(numbered(faces)[0], len(keep))
     return corners, keep
 
