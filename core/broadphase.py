@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Bools, Floats, Ints, columns
+from .primitives import boxes_meet
 from .tree import build_trees, gathered, split_pairs, walk
 
 # Up to this many comparisons, making them all is quicker than building a tree.
@@ -34,8 +35,7 @@ def box_pairs(low: Floats, high: Floats, focus: Bools | None = None) -> Iterator
 
     def step(nodes: Ints) -> tuple[Ints, Ints]:
         first, second = nodes
-        meets = (lows.take(first, axis=1) <= highs.take(second, axis=1)).all(axis=0)
-        meets &= (lows.take(second, axis=1) <= highs.take(first, axis=1)).all(axis=0)
+        meets = boxes_meet(*columns(first, lows, highs), *columns(second, lows, highs))
         nodes = nodes.take(np.flatnonzero(meets & (has_focus.take(first) | has_focus.take(second))), axis=1)
         return split_pairs(nodes, (sizes[nodes[0]], sizes[nodes[1]]), tree.children)
 

@@ -44,9 +44,14 @@ def aabbs_overlap(low_a: ArrayLike, high_a: ArrayLike, low_b: ArrayLike, high_b:
     validation.common_length(**{name: len(value) for name, value in corners.items()})
     for side in "ab":
         validation.reject(f"high_{side}", corners[f"high_{side}"] < corners[f"low_{side}"], f"is below low_{side}")
-    x, y, z = ((corners["low_a"] <= corners["high_b"]) & (corners["low_b"] <= corners["high_a"])).T
-    overlap: Bools = x & y & z
-    return overlap
+    return boxes_meet(*(value.T for value in corners.values()))
+
+
+def boxes_meet(low_a: Floats, high_a: Floats, low_b: Floats, high_b: Floats) -> Bools:
+    """`aabbs_overlap` for component-major corners, (3, ...), that are known to be sound."""
+    x, y, z = (low_a <= high_b) & (low_b <= high_a)
+    meet: Bools = x & y & z
+    return meet
 
 
 def _within(offset: Floats, reach: Floats) -> Bools:

@@ -14,7 +14,9 @@ LEAST_SIDE = 1e-9
 WORTH_TURNING = 1e-4
 LARGEST_FACES = 48
 MAX_TURNS = 6
-FAN = np.array([np.cos(np.arange(48) * np.pi / 24 + 0.01), np.sin(np.arange(48) * np.pi / 24 + 0.01)])
+# Directions all round an outline. They start a little off its axes, along which corners would tie.
+FAN_ANGLES = np.arange(48) * np.pi / 24 + 0.01
+FAN = np.array([np.cos(FAN_ANGLES), np.sin(FAN_ANGLES)])
 
 
 def principal_frame(points: Floats) -> Floats:

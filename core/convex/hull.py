@@ -22,6 +22,8 @@ COORDINATE_ROUNDING = 2e-15
 # Points are pushed outward by this share of their distance cubed. Faces and edges then sag, so that the points
 # along them fall inside and only corners remain. A point that sticks out by less may be lost.
 SAG = 2.0**-29
+# An enlarged hull is measured on the sagged points, so it gets this much to spare.
+ENLARGED_MARGIN = 16 * SAG
 POINTS_AT_ONCE = 200_000
 NO_TRIANGLES = np.empty((0, 3), dtype=np.int32)
 
@@ -155,7 +157,7 @@ def _enlarged(vertices: Floats, grid: Floats, growing: Quickhull) -> Floats:
     heights = dot(normals, grid[:, triangles[:, 0]] - middle)
     sides = heights > 0
     farthest = Hull(grid[:, growing.outside].T).support(normals[:, sides].T).T
-    factor = (dot(normals[:, sides], farthest - middle) / heights[sides]).max() * (1 + 16 * SAG)
+    factor = (dot(normals[:, sides], farthest - middle) / heights[sides]).max() * (1 + ENLARGED_MARGIN)
     centre = vertices.mean(axis=0)
     enlarged: Floats = centre + (vertices - centre) * factor
     return enlarged

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, cast
 
@@ -13,15 +13,17 @@ from .. import validation
 from ..arrays import Bools, Floats, Ints, chunks, groups
 from ..posed import Posed, posed_pairs
 from ..shapes import Box, Hull, Shape
-from ..vectors import dot
 from .boxes import fifteen_axes, spans_space
 from .difference import PRECISION
 from .directions import direction_of, normal_to, perpendicular, rejection
 from .hull import convex_hulls
+from .simplex import NEXT
 from .surface import CORNERS
 
 # Axes times vertices projected in one go.
 SHADOWS_AT_ONCE = 1 << 17
+# Few enough that the nine edge pairs of each, times its six corners, go in one go.
+TRIANGLES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +83,23 @@ def triangle_separating_axis(triangles_a: ArrayLike, triangles_b: ArrayLike) -> 
     count = validation.common_length(triangles_a=len(a), triangles_b=len(b))
     corners_a, corners_b = (np.broadcast_to(side - a[:, :1], (count, 3, 3)).T for side in (a, b))
     axis, gap = np.empty((3, count)), np.empty(count)
-    for part in chunks(count, SHADOWS_AT_ONCE // 128):
+    for part in chunks(count, TRIANGLES_AT_ONCE):
         axis[:, part], gap[part] = _best_axis(_triangles(corners_a[..., part]), _triangles(corners_b[..., part]))
     gap[np.abs(gap) <= PRECISION * np.abs([corners_a, corners_b]).max(axis=(0, 1, 2))] = 0.0
     return Separation(axis.T, gap)
 
 
+def crossing_depths(a: Floats, b: Floats) -> Floats:
+    """The shortest move that parts triangles that are known to cross. Corners are (3, 3, n): component, corner, row."""
+    first, second = _triangles(a - a[:, :1]), _triangles(b - a[:, :1])
+    axes = np.concatenate(list(_solid_axes(first, second)), axis=1)
+    ahead, behind = _gaps_along(direction_of(axes), first.vertices, second.vertices)
+    depths: Floats = -np.maximum(ahead, behind).max(axis=0)
+    return depths
+
+
 def _triangles(corners: Floats) -> _Polyhedra:
-    edges = np.roll(corners, -1, axis=1) - corners
+    edges = corners[:, NEXT] - corners
     return _Polyhedra(corners, edges, edges[:, :1], edges[:, 1:2])
 
 
@@ -138,15 +149,27 @@ def _placed(models: dict[int, _Polyhedra], posed: Posed, origin: Floats) -> _Pol
     return _Polyhedra(vertices + origin[:, None], *directions)
 
 
-def _best_axis(a: _Polyhedra, b: _Polyhedra) -> tuple[Floats, Floats]:
+def _solid_axes(a: _Polyhedra, b: _Polyhedra) -> Iterator[Floats]:
+    """The normals to the faces and to the pairs of edges, (3, k, n) at a time: all that matter off a common plane."""
     count = a.vertices.shape[2]
+    for side in a, b:
+        yield normal_to(side.face_firsts, side.face_seconds)
+    for part in chunks(a.edges.shape[1], max(1, SHADOWS_AT_ONCE // (b.edges.shape[1] * count))):
+        yield normal_to(a.edges[:, part, None], b.edges[:, None]).reshape(3, -1, count)
+
+
+def _gaps_along(units: Floats, vertices_a: Floats, vertices_b: Floats) -> tuple[Floats, Floats]:
+    """How far B's shadow on each unit axis, (3, k, n), is ahead of A's, and how far behind it."""
+    a, b = (np.einsum("ivn,ikn->vkn", vertices, units) for vertices in (vertices_a, vertices_b))
+    return b.min(axis=0) - a.max(axis=0), a.min(axis=0) - b.max(axis=0)
+
+
+def _best_axis(a: _Polyhedra, b: _Polyhedra) -> tuple[Floats, Floats]:
     trial = _Trial(a.vertices, b.vertices)
     offset = b.vertices[:, :1] - a.vertices[:, :1]
     trial.add(offset)
-    for side in a, b:
-        trial.add(normal_to(side.face_firsts, side.face_seconds))
-    for part in chunks(a.edges.shape[1], max(1, SHADOWS_AT_ONCE // (b.edges.shape[1] * count))):
-        trial.add(normal_to(a.edges[:, part, None], b.edges[:, None]).reshape(3, -1, count))
+    for axes in _solid_axes(a, b):
+        trial.add(axes)
     # Shapes that lie in one plane, or along one line, can be apart within it.
     edges = np.concatenate([a.edges, b.edges], axis=1)
     for axes in normal_to(edges, trial.thinnest[:, None]), edges, rejection(offset, edges), perpendicular(edges):
@@ -169,8 +192,7 @@ class _Trial:
         shadows = len(columns) * sum(vertices.shape[1] for vertices in self.vertices)
         for part in chunks(axes.shape[1], max(1, SHADOWS_AT_ONCE // shadows)):
             units = direction_of(axes[:, part])
-            a, b = (dot(vertices[:, :, None], units[:, None]) for vertices in self.vertices)
-            ahead, behind = b.min(axis=0) - a.max(axis=0), a.min(axis=0) - b.max(axis=0)
+            ahead, behind = _gaps_along(units, *self.vertices)
             gaps, widths = np.maximum(ahead, behind), -(ahead + behind)
             best, thin = (gaps.argmax(axis=0), columns), (widths.argmin(axis=0), columns)
             forward = units[:, *best] * np.where(ahead[best] >= behind[best], 1.0, -1.0)

@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -31,15 +32,14 @@ def tessellate(shape: Shape, max_error: float) -> Surface:
         return Surface(shape.vertices, shape.triangles)
     if not isinstance(shape, Convex):
         raise ValueError(f"shape must be a Mesh or a convex shape, not {type(shape).__name__}")
-    if isinstance(shape, Hull) and Hull in lineage(type(shape)):
-        return convex_hull(shape.points)
-    if isinstance(shape, Box) and Box in lineage(type(shape)):
-        corners = CORNERS * shape.half_extents
-        return Surface(corners, BOX_TRIANGLES.copy()) if shape.half_extents.all() else convex_hull(corners)
-    if isinstance(shape, Sphere | Capsule | Cylinder | Cone) and {Sphere, Capsule, Cylinder, Cone} & {
-        *lineage(type(shape))
-    }:
-        return _round(shape, max_error)
+    kinds = lineage(type(shape))
+    if Hull in kinds:
+        return convex_hull(cast(Hull, shape).points)
+    if Box in kinds:
+        corners = CORNERS * cast(Box, shape).half_extents
+        return Surface(corners, BOX_TRIANGLES.copy()) if corners.all() else convex_hull(corners)
+    if not {Sphere, Capsule, Cylinder, Cone}.isdisjoint(kinds):
+        return _round(cast(Sphere | Capsule | Cylinder | Cone, shape), max_error)
     return _refined(shape, max_error)
 
 

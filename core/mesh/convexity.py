@@ -26,6 +26,10 @@ def used_vertices(mesh: Mesh) -> Floats:
     return mesh.vertices[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.vertices)) > 0]
 
 
+def hull_of(mesh: Mesh) -> Hull:
+    return _hulls.get(mesh) or _hulls.setdefault(mesh, Hull(used_vertices(mesh)))
+
+
 def is_proxy(placed: Placed) -> Bools:
     numbers, rows = np.unique(placed.mesh, return_inverse=True)
     return np.array([isinstance(placed.forest.meshes[number], Proxy) for number in numbers.tolist()], dtype=bool)[rows]
@@ -45,4 +49,4 @@ def as_convex(placed: Placed) -> Posed:
 def _shape_of(mesh: Mesh) -> Shape:
     if isinstance(mesh, Proxy):
         return mesh.shape
-    return _hulls.get(mesh) or _hulls.setdefault(mesh, Hull(used_vertices(mesh)))
+    return hull_of(mesh)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Ints, chunks, winners
+from ..convex.sat import crossing_depths
 from ..tree import ITEMS_AT_ONCE
 from ..vectors import length
 from .contacts import Contact, Seams
@@ -10,7 +11,6 @@ from .flush import Pieces
 from .pairs import Evidence, Pairs
 from .reach import reach_of_contacts, reach_of_shells, reach_under_patches
 from .through import passes_through
-from .triangles import penetration
 
 
 def gather_evidence(pairs: Pairs, contact: Contact, asked: Bools) -> Evidence:
@@ -48,4 +48,4 @@ def _pierce(pairs: Pairs, seams: Seams, places: Ints, evidence: Evidence) -> Non
     for part in chunks(len(places), ITEMS_AT_ONCE // 4):
         own = seams[places[part]]
         a, b = pairs.a.corners(own.row, own.triangles[0]), pairs.b.corners(own.row, own.triangles[1])
-        evidence.add(own.row, penetration(a, b), own.middles)
+        evidence.add(own.row, crossing_depths(a, b), own.middles)

@@ -107,15 +107,3 @@ def clip(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
     zeros = ratio(starts, starts - ends)
     first = np.where(starts < 0, np.where(ends < 0, 2.0, zeros), 0.0).max(axis=0)
     return first, np.where(ends < 0, zeros, 1.0).min(axis=0)
-
-
-def penetration(a: Floats, b: Floats) -> Floats:
-    """The shortest move that parts two triangles that cross."""
-    edges_a, edges_b = edges_of(a), edges_of(b)
-    normals = [cross(edges[:, :1], edges[:, 1:2]) for edges in (edges_a, edges_b)]
-    axes = np.concatenate([*normals, *(cross(edges_a[:, k, None], edges_b) for k in range(3))], axis=1)
-    on_a, on_b = (dot(axes[:, :, None], (corners - a[:, :1])[:, None]) for corners in (a, b))
-    overlaps = np.minimum(on_a.max(axis=1) - on_b.min(axis=1), on_b.max(axis=1) - on_a.min(axis=1))
-    sizes = np.sqrt(dot(axes, axes))
-    least: Floats = np.where(sizes > 0, ratio(overlaps, sizes), np.inf).min(axis=0)
-    return least

@@ -25,7 +25,7 @@ _LOOK_AHEAD = 3
 def advance(a: Movers, b: Movers, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
     """When each pair of convex shapes first comes within its separation."""
     count = len(a)
-    a, b = a.along(a.paths.seen_from(a.paths)), b.along(b.paths.seen_from(a.paths))
+    a, b = a.seen_from(a), b.seen_from(a)
     contact = contact_gap(a, b)
     found = Impacts(np.zeros(count), np.zeros(count, dtype=bool))
     rows = np.arange(count)

@@ -5,13 +5,15 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from .. import dispatch, validation
-from ..arrays import Floats, chunks, groups
+from ..arrays import Bools, Floats, chunks, groups
 from ..shapes import Box, Convex, Hull, Mesh
 from .advance import advance
+from .closeness import contact_gap
 from .impacts import Impacts
 from .movers import Movers
 from .raycast import cast
 from .rigid import ConvexSearch, mesh_impacts
+from .swept import capsules_apart
 from .symmetry import without_idle_turns
 
 Method: TypeAlias = Literal["auto", "raycast", "advancement", "features"]
@@ -29,6 +31,8 @@ def first_impacts(a: Movers, b: Movers, separation: Floats, method: Method) -> I
         by_features = method == "features" or (method == "auto" and meshes == 3)
         search = None if by_features else _CONVEX_SEARCHES[method]
         if search and not meshes:
+            if method == "auto":
+                rows = rows[~_pass_wide(a[rows], b[rows], separation[rows])]
             for part in chunks(len(rows), dispatch.ROWS_AT_ONCE):
                 found[rows[part]] = search(a[rows[part]], b[rows[part]], separation[rows[part]])
             continue
@@ -47,6 +51,12 @@ def _require_suited(name: str, side: Movers, method: Method) -> None:
         validation.reject(
             f"end_{name}", ~side.paths.translating, "turns or stretches, and method 'raycast' only translates"
         )
+
+
+def _pass_wide(a: Movers, b: Movers, separation: Floats) -> Bools:
+    """Which convex pairs need no search, because even the spheres around them never meet."""
+    a, b = a.seen_from(a), b.seen_from(a)
+    return capsules_apart(a.swept_capsules(), b.swept_capsules(), separation + contact_gap(a, b))
 
 
 def _cast_or_advance(a: Movers, b: Movers, separation: Floats) -> Impacts:

@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..catalogue import UNIT_TRIANGLE, Catalogue
 from ..posed import Cores, Posed
-from ..vectors import dot
+from ..vectors import dot, length
 from .paths import Paths
-from .swept import box_corners, largest_stretch
+from .swept import Capsules, box_corners, largest_stretch, swept_capsules
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Movers:
 
     def along(self, paths: Paths) -> Self:
         return replace(self, paths=paths)
+
+    def seen_from(self, other: "Movers") -> Self:
+        """Measured from the moving origin of `other`, so that pairs far from the world's keep their digits."""
+        return self.along(self.paths.seen_from(other.paths))
 
     def at(self, time: Floats | float) -> Posed:
         return Posed(self.catalogue, self.ids, self.paths.linear_at(time), self.paths.origin_at(time))
@@ -61,6 +65,11 @@ class Movers:
         radius = self.catalogue.radius[self.ids]
         farthest = Cores(self.catalogue, self.ids, identity, radius if radius.any() else None).support(directions)
         return dot(farthest + self.catalogue.centre[:, self.ids], directions)
+
+    def swept_capsules(self) -> Capsules:
+        """What the sphere around each convex shape sweeps."""
+        radius = length(self.catalogue.size[:, self.ids]) + self.catalogue.radius[self.ids]
+        return swept_capsules(self.paths, self.catalogue.centre[:, self.ids], radius)
 
     def swept_bounds(self) -> tuple[Floats, Floats]:
         """The (3, n) corners of the world boxes that hold each convex shape all the way. Tight unless it turns."""

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from .. import dispatch, validation
 from ..arrays import Bools, Floats, Ints
 from ..catalogue import Catalogue
+from ..mesh.convexity import hull_of
 from ..posed import Posed, catalogue_of
 from ..shapes import Convex, Mesh, Shape
 from . import features
@@ -21,7 +22,7 @@ from .impacts import Impacts
 from .methods import Method, first_impacts
 from .movers import Movers
 from .paths import Paths
-from .volumes import as_convex, swept_volumes
+from .volumes import swept_volumes
 
 Shapes: TypeAlias = Shape | Iterable[Shape]
 Meshes: TypeAlias = Mesh | Iterable[Mesh]
@@ -149,7 +150,8 @@ def _convex_movers(shapes: Shapes, start: ArrayLike, end: ArrayLike) -> Movers:
     """With each mesh replaced by its hull."""
     _, (movers,) = _movers({"shapes": (shapes, start, end)})
     validation.reject("shapes", ~movers.is_a(Convex, Mesh), "is neither a convex shape nor a mesh")
-    return Movers(Catalogue([as_convex(shape) for shape in movers.catalogue.shapes]), movers.ids, movers.paths)
+    convex = [hull_of(shape) if isinstance(shape, Mesh) else shape for shape in movers.catalogue.shapes]
+    return Movers(Catalogue(convex), movers.ids, movers.paths)
 
 
 def _paths(start: Floats, end: Floats, count: int) -> Paths:

@@ -38,7 +38,7 @@ class _CarriedTrees:
     """One tree for each distinct shape, in its own frame. A shape that stays convex is a single leaf."""
 
     def __init__(self, a: Movers, b: Movers, separation: Floats, search: ConvexSearch | None) -> None:
-        self.sides = a.along(a.paths.seen_from(b.paths)), b.along(b.paths.seen_from(b.paths))
+        self.sides = a.seen_from(b), b.seen_from(b)
         self.separation, self.search = separation, search
         self.whole = [search is not None and bool(side.is_a(Convex).all()) for side in self.sides]
         pieces: list[Floats] = []

@@ -3,13 +3,18 @@
 Arrays are component-major. A `margin` grows the volume: for a curved path, pass its `stray`.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from ..arrays import Bools, Floats
+from ..convex.surface import CORNERS
 from ..vectors import cross, dot, length, nearest_share, ratio, turned, unit
 from .paths import Paths
 
-_CORNER_SIGNS = np.array(np.meshgrid([-1.0, 1.0], [-1.0, 1.0], [-1.0, 1.0])).reshape(3, 8, 1)
+Capsules: TypeAlias = tuple[Floats, Floats, Floats]  # Both ends, (3, n), and the radii.
+
+_CORNER_SIGNS = CORNERS.T[..., None]
 _WORLD_AXES = np.eye(3)[..., None]
 
 
@@ -36,12 +41,6 @@ def end_boxes(paths: Paths, lower: Floats, upper: Floats, axes: Floats = _WORLD_
     return boxes
 
 
-def swept_boxes(paths: Paths, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-    """The (3, n) world boxes that hold carried local boxes all the way."""
-    boxes = end_boxes(paths, lower, upper)
-    return boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-
-
 def meeting_times(boxes_a: Floats, boxes_b: Floats, margin: Floats | float = 0.0) -> tuple[Floats, Floats]:
     """From when to when in 0..1 two blends of `end_boxes` are within the margin. If never, the first is the later."""
     gaps = np.concatenate([boxes_a[:, 0] - boxes_b[:, 1], boxes_b[:, 0] - boxes_a[:, 1]], axis=1) - margin
@@ -51,20 +50,20 @@ def meeting_times(boxes_a: Floats, boxes_b: Floats, margin: Floats | float = 0.0
     return enter, np.where(apart_last, crossing, 1).min(axis=0)
 
 
-def swept_capsules(paths: Paths, centre: Floats, radius: Floats) -> tuple[Floats, Floats, Floats]:
-    """The capsules that hold carried local spheres all the way: their (3, n) ends and (n,) radii."""
+def swept_capsules(paths: Paths, centre: Floats, radius: Floats) -> Capsules:
+    """The capsules that hold carried local spheres all the way."""
     centres = centre[:, None]
     scale = np.maximum(largest_stretch(paths.linear), largest_stretch(paths.linear + paths.growth))
     start, end = (paths.points_at(time, centres)[:, 0] for time in (0.0, 1.0))
     return start, end, radius * scale + paths.stray(centres)
 
 
-def capsules_apart(a: tuple[Floats, Floats, Floats], b: tuple[Floats, Floats, Floats]) -> Bools:
-    """Which pairs of `swept_capsules` hold spheres that never meet: the capsule of one, seen from the other, misses."""
+def capsules_apart(a: Capsules, b: Capsules, margin: Floats | float = 0.0) -> Bools:
+    """Which pairs hold spheres that stay more than the margin apart: one's capsule, seen from the other, misses."""
     offset = b[0] - a[0]
     travel = b[1] - a[1] - offset
     nearest = offset + nearest_share(-offset, travel) * travel
-    return length(nearest) > a[2] + b[2]
+    return length(nearest) > a[2] + b[2] + margin
 
 
 def swept_gap(direction: Floats, start_a: Floats, end_a: Floats, start_b: Floats, end_b: Floats) -> Floats:

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..arrays import Floats
 from ..convex.directions import direction_of, perpendicular
-from ..shapes import Box, Capsule, Convex, Hull, Mesh, Shape, Sphere
+from ..convex.surface import CORNERS
+from ..shapes import Box, Capsule, Convex, Hull, Sphere
 from ..vectors import cross, dot, length
 from .movers import Movers
-from .swept import box_corners, swept_capsules
 
 
 class SweptHull(Convex):
@@ -25,15 +25,11 @@ class SweptHull(Convex):
         return farthest + self.margin * directions
 
 
-def as_convex(shape: Shape) -> Shape:
-    return Hull(shape.vertices[np.unique(shape.triangles)]) if isinstance(shape, Mesh) else shape
-
-
 def swept_volumes(movers: Movers) -> tuple[list[Convex], Floats]:
     """For convex movers: a shape that holds all that each one touches, and its (n, 4, 4) pose."""
     paths, balls = movers.paths, movers.is_a(Sphere)
     poses = np.tile(np.eye(4), (len(movers), 1, 1))
-    first, last, radii = swept_capsules(paths, np.zeros_like(paths.origin), movers.catalogue.radius[movers.ids])
+    first, last, radii = movers.swept_capsules()
     along = direction_of(last - first)
     across = perpendicular(along)
     poses[balls, :3] = np.stack([across, cross(along, across), along, (first + last) / 2]).T[balls]
@@ -54,7 +50,7 @@ def swept_volumes(movers: Movers) -> tuple[list[Convex], Floats]:
 
 def _prism(shape: Convex, start: Floats, end: Floats) -> Hull:
     if isinstance(shape, Box):
-        points = box_corners(-shape.half_extents[:, None], shape.half_extents[:, None])[..., 0].T
+        points = CORNERS * shape.half_extents
     else:
         assert isinstance(shape, Hull)
         points = shape.points

@@ -91,12 +91,13 @@ def test_bounds_on_speed_stray_and_reach_hold_and_are_nearly_met(rng, paths):
 def test_swept_boxes_and_capsules_hold_the_whole_motion(rng, paths):
     lower = rng.normal(size=(3, len(paths)))
     upper = lower + rng.random(lower.shape)
-    low, high = swept.swept_boxes(paths, lower, upper)
+    at_start, at_end = swept.end_boxes(paths, lower, upper)
     radius = rng.random(len(paths))
     first, last, grown = swept.swept_capsules(paths, lower, radius)
     on_sphere = lower[:, None] + radius * unit(rng.normal(size=(3, 20, len(paths))))
     for time in TIMES:
         corners = paths.points_at(time, swept.box_corners(lower, upper))
+        low, high = at_start + time * (at_end - at_start)
         assert (corners >= low[:, None] - 1e-12).all() and (corners <= high[:, None] + 1e-12).all()
         assert (length(paths.points_at(time, on_sphere) - (first + time * (last - first))[:, None]) <= grown).all()
 
