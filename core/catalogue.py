@@ -128,11 +128,16 @@ def _in_turn(functions: Sequence[Callable[[Floats], Floats]], slots: Ints, direc
 def _custom(shape: Convex, centre: Floats, directions: Floats) -> Floats:
     along = unit(directions)
     along[0, ~along.any(axis=0)] = 1.0  # A pose that flattens the shape can cancel a direction: any will do.
+    return (checked_support(shape, np.ascontiguousarray(along.T)) - centre).T
+
+
+def checked_support(shape: Convex, directions: Floats) -> Floats:
+    """A user's support function, (n, 3) to (n, 3), with a clear error for a wrong answer."""
     name = f"the result of {type(shape).__name__}.support"
-    points = validation.rows(name, shape.support(np.ascontiguousarray(along.T)), (3,))
-    if len(points) != along.shape[1]:
-        raise ValueError(f"{name} must have one row for each direction: {along.shape[1]}, not {len(points)}")
-    return (points - centre).T
+    points = validation.rows(name, shape.support(directions), (3,))
+    if len(points) != len(directions):
+        raise ValueError(f"{name} must have one row for each direction: {len(directions)}, not {len(points)}")
+    return points
 
 
 def _not_convex(slots: Ints, directions: Floats) -> Floats:

@@ -59,4 +59,4 @@ class Contacts:
 
     def hits(self) -> Bools:
         """Which pairs touch, overlap or are undecided."""
-        return (self.distance <= 0) | ~self.decided
+        return ~((self.distance > 0) & self.decided)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 from itertools import product
 from typing import TypeAlias
 
 import numpy as np
 
-from . import primitives
+from . import primitives, validation
 from .arrays import Bools, Ints, chunks, groups
 from .catalogue import lineage
 from .contacts import Contacts
@@ -70,7 +71,32 @@ def register(
     if not callable(signed_distance) or not (intersects is None or callable(intersects)):
         raise ValueError("signed_distance and intersects must be functions of two batches")
     TABLE.pop((kind_b, kind_a), None)
-    TABLE[kind_a, kind_b] = Cell(signed_distance, intersects)
+    TABLE[kind_a, kind_b] = Cell(
+        partial(_checked_contacts, signed_distance), intersects and partial(_checked_hits, intersects)
+    )
+
+
+def _checked_contacts(kernel: ContactKernel, a: Posed, b: Posed) -> Contacts:
+    """A user's kernel is held to the promise that results have a row for each pair, and no NaN."""
+    found = kernel(a, b)
+    if not isinstance(found, Contacts):
+        raise ValueError(f"a registered signed_distance must give Contacts, not {type(found).__name__}")
+    for field in fields(found):
+        name, values = f"{field.name} from a registered signed_distance", getattr(found, field.name)
+        _require_shape(name, values, (len(a),) if field.name in ("distance", "decided") else (len(a), 3))
+        validation.reject(name, np.isnan(values), "holds NaN")
+    return found
+
+
+def _checked_hits(kernel: OverlapKernel, a: Posed, b: Posed) -> Bools:
+    found = kernel(a, b)
+    _require_shape("the result of a registered intersects", found, (len(a),))
+    return found
+
+
+def _require_shape(name: str, values: object, shape: tuple[int, ...]) -> None:
+    if not isinstance(values, np.ndarray) or values.shape != shape:
+        raise ValueError(f"{name} must be an array of shape {shape}")
 
 
 def cell_for(kind_a: type, kind_b: type) -> Cell:

@@ -12,7 +12,7 @@ from . import validation
 from .arrays import Bools, Floats, Ints, groups
 from .catalogue import Catalogue
 from .convex import support
-from .shapes import Shape
+from .shapes import Mesh, Shape
 from .vectors import dot, turned, turned_back
 
 # A pose whose squared scales and shears differ by less than this, relatively, keeps a sphere round.
@@ -38,7 +38,8 @@ class Posed:
     @classmethod
     def of(cls, catalogue: Catalogue, ids: Ints, linear: Floats, origin: Floats, count: int) -> Posed:
         """From arrays with one row or `count`. They are not copied until rows are taken."""
-        return cls(catalogue, *(np.broadcast_to(part, (*part.shape[:-1], count)) for part in (ids, linear, origin)))
+        linear, origin = np.broadcast_to(linear, (3, 3, count)), np.broadcast_to(origin, (3, count))
+        return cls(catalogue, np.broadcast_to(ids, count), linear, origin)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -163,8 +164,20 @@ def _columns(array: Floats, rows: Ints | slice) -> Floats:
 
 def catalogue_of(name: str, shapes: Shape | Iterable[Shape]) -> tuple[Catalogue, Ints]:
     """The distinct shapes in a query's argument, and each row's id."""
+    ids: Ints
     if isinstance(shapes, Shape):
-        return Catalogue([shapes]), np.zeros(1, dtype=np.intp)
+        distinct, ids = [shapes], np.zeros(1, dtype=np.intp)
+    else:
+        distinct, ids = _distinct(name, shapes)
+    catalogue = Catalogue(distinct)
+    if any(issubclass(kind, Mesh) for kind in catalogue.kinds):
+        # A mesh may hold whatever Blender can store, so that a level can name it, but kernels square coordinates.
+        huge = [isinstance(shape, Mesh) and np.abs(shape.vertices).max() > validation.LARGEST for shape in distinct]
+        validation.reject(name, np.array(huge)[ids], f"has a vertex beyond {validation.LARGEST:g}")
+    return catalogue, ids
+
+
+def _distinct(name: str, shapes: Iterable[Shape]) -> tuple[list[Shape], Ints]:
     if not isinstance(shapes, Iterable):
         raise ValueError(f"{name} must be a shape or a sequence of shapes, not {type(shapes).__name__}")
     listed = list(shapes)
@@ -179,7 +192,7 @@ def catalogue_of(name: str, shapes: Shape | Iterable[Shape]) -> tuple[Catalogue,
             np.array([not isinstance(shape, Shape) for shape in listed]),
             "is not a shape (one of your own must subclass Convex)",
         )
-    return Catalogue(distinct), ids
+    return distinct, ids
 
 
 def posed_pairs(

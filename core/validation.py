@@ -33,7 +33,8 @@ def numbers(name: str, value: ArrayLike) -> NDArray[Any]:
 
 def rows(name: str, value: ArrayLike, shape: tuple[int, ...], largest: float = LARGEST) -> Floats:
     """Finite float64 rows, (n, *shape). An array of just `shape` is one row."""
-    array = numbers(name, value).astype(np.float64, copy=False)
+    with np.errstate(over="ignore"):  # A wider float may become infinite, which is reported below.
+        array = numbers(name, value).astype(np.float64, copy=False)
     if array.shape in (shape, (0,)):
         array = array.reshape(-1, *shape)
     if array.shape[1:] != shape or array.ndim == 0:

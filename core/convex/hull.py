@@ -55,6 +55,8 @@ def convex_hull(points: ArrayLike) -> Surface:
 
 def convex_hulls(clouds: Iterable[ArrayLike]) -> list[Surface]:
     """`convex_hull` of each cloud. They are built together, which for small ones is many times quicker."""
+    if not isinstance(clouds, Iterable):
+        raise ValueError(f"clouds must be a sequence of arrays of points, not {type(clouds).__name__}")
     checked = [validation.points(f"clouds[{index}]", cloud) for index, cloud in enumerate(clouds)]
     sizes = np.array([len(cloud) for cloud in checked], dtype=np.intp)
     return [surface for part in weighted_chunks(sizes, POINTS_AT_ONCE) for surface in _hulls(checked[part])]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import validation
 from ..arrays import Floats
-from ..catalogue import lineage
+from ..catalogue import checked_support, lineage
 from ..shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
 from ..vectors import dot
 from .directions import direction_of, normal_to
@@ -84,12 +84,12 @@ def _revolved(rings: Floats, pole: float, segments: int) -> Surface:
 
 def _refined(shape: Convex, max_error: float) -> Surface:
     """Add the support point beyond each face that is too deep, until none is."""
-    surface = convex_hull(shape.support(SPREAD.vertices))
+    surface = convex_hull(checked_support(shape, SPREAD.vertices.copy()))
     max_error = max(max_error, FINEST * float(np.ptp(surface.vertices, axis=0).max()))
     for _ in range(MAX_REFINEMENTS):
         first, second, third = surface.vertices[surface.triangles].transpose(1, 2, 0)
         normals = direction_of(normal_to(second - first, third - first))
-        beyond = np.asarray(shape.support(normals.T))
+        beyond = checked_support(shape, normals.T.copy())
         deep = dot(beyond.T - first, normals) > max_error
         if not deep.any():
             break

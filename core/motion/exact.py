@@ -23,6 +23,8 @@ _END = 1 << 160
 _MAX_STEPS = 64
 # Taken off each coefficient once it is a float: more than its rounding error, and than what underflow could hide.
 _ROUNDING, _UNDERFLOW = 1e-14, 1e-120
+# A short horizon lets the curve outweigh the cubic term where a polynomial only just clears zero.
+_CUBIC_HORIZONS = 1.0, 1e-2, 1e-5
 
 
 def exact_times(start: Floats, end: Floats, ends: Ints, safe_until: Floats) -> Floats:
@@ -86,8 +88,7 @@ def _sign_lasts(polynomial: list[Exact], size: Exact) -> Floats:
     terms[:, 1] = -terms[:, 0]
     terms[: degree + 1] -= _ROUNDING * np.abs(terms[: degree + 1]) + _UNDERFLOW
     gap, rate, curve, cubic = terms
-    # A short horizon lets the curve outweigh the cubic term where the polynomial only just clears zero.
-    horizons = (1.0, 1e-2, 1e-5) if degree == 3 else (1.0,)
+    horizons = _CUBIC_HORIZONS if degree == 3 else (1.0,)
     steps = [np.minimum(first_root(gap, rate, curve + np.minimum(cubic, 0) * limit), limit) for limit in horizons]
     step: Floats = np.maximum.reduce(steps)
     return step

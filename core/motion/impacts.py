@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Impacts:
     """The first contact of each of n pairs.
 
@@ -26,6 +26,9 @@ class Impacts:
     @classmethod
     def none(cls, count: int) -> Self:
         return cls(np.full(count, np.inf), np.ones(count, dtype=bool))
+
+    def __len__(self) -> int:
+        return len(self.time)
 
     def __setitem__(self, rows: Ints | slice, other: "Impacts") -> None:
         self.time[rows], self.decided[rows] = other.time, other.decided

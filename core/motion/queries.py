@@ -62,7 +62,7 @@ def deforming_impact(
     The two ends of a mesh must have the same triangles. One that stays still is given twice.
     """
     given = {"start_a": start_a, "end_a": end_a, "start_b": start_b, "end_b": end_b}
-    listed = {name: _catalogue(name, meshes) for name, meshes in given.items()}
+    listed = {name: catalogue_of(name, meshes) for name, meshes in given.items()}
     gaps = validation.sizes("separation", separation)
     count = validation.common_length(**{name: len(ids) for name, (_, ids) in listed.items()}, separation=len(gaps))
     identity = np.eye(3)[..., None], np.zeros((3, 1))
@@ -128,7 +128,7 @@ def _movers(sides: dict[str, tuple[Shapes, ArrayLike, ArrayLike]], **lengths: in
     checked = []
     for name, (shapes, start, end) in sides.items():
         start_name, end_name = (f"start_{name}", f"end_{name}") if len(sides) > 1 else ("start", "end")
-        catalogue, ids = _catalogue(name, shapes)
+        catalogue, ids = catalogue_of(name, shapes)
         first, last = validation.poses(start_name, start), validation.poses(end_name, end)
         lengths |= {name: len(ids), start_name: len(first), end_name: len(last)}
         checked.append((catalogue, ids, first, last))
@@ -136,14 +136,6 @@ def _movers(sides: dict[str, tuple[Shapes, ArrayLike, ArrayLike]], **lengths: in
     return count, [
         Movers(known, np.broadcast_to(ids, count), _paths(first, last, count)) for known, ids, first, last in checked
     ]
-
-
-def _catalogue(name: str, shapes: Shapes) -> tuple[Catalogue, Ints]:
-    """A mesh may be built with any finite coordinates, but the searches square them."""
-    known, ids = catalogue_of(name, shapes)
-    huge = [isinstance(shape, Mesh) and np.abs(shape.vertices).max() > validation.LARGEST for shape in known.shapes]
-    validation.reject(name, np.array(huge, dtype=bool)[ids], f"has a vertex beyond {validation.LARGEST:g}")
-    return known, ids
 
 
 def _convex_movers(shapes: Shapes, start: ArrayLike, end: ArrayLike) -> Movers:

@@ -117,6 +117,7 @@ def pair_rows() -> Iterator[Row]:
             row.peers,
         )
         yield Row(f"100,000 {name}, {plain.func.__name__}", plain, row.peers)
+    yield distance_row("100,000 turned spheres, signed_distance", spheres, pose_pairs(100_000, 0.2, 3.0), apart=False)
 
 
 def hull_rows() -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Users' own shapes and kernels, bad input, and the examples in the manual."""
 
 import doctest
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from collision_check import core
 from collision_check.core import dispatch
-from support.convex_oracles import pose, random_pairs
+from support.convex_oracles import KINDS, pose, random_pairs
 
 BALL, CUBE = core.Sphere(1), core.Box([1, 1, 1])
 EYE = np.eye(4)
@@ -112,6 +113,48 @@ def test_arguments_are_neither_changed_nor_kept():
     assert core.intersects(hull, poses, [CUBE, BALL], poses).all()
 
 
+@pytest.mark.parametrize("kinds", [(core.Sphere,), (core.Box,), KINDS], ids=len)
+@pytest.mark.parametrize("layout", ["rigid", "grid", "affine", "flattened"])
+def test_poses_that_only_translate_answer_like_any_others(kinds, layout):
+    a, poses_a, b, poses_b = random_pairs(3, 40, layout, kinds, kinds)
+    for poses in poses_a, poses_b:
+        poses[:-1, :3, :3] = poses[0, :3, :3]
+        poses[-1] = pose((9, 0, 0), 1.25 * EYE[:3, :3])
+    shared, mixed = (a[:-1], poses_a[:-1], b[:-1], poses_b[:-1]), (a, poses_a, b, poses_b)
+    expected = core.signed_distance(*mixed).distance
+    assert core.signed_distance(*shared).distance == pytest.approx(expected[:-1], abs=1e-9)
+    assert core.intersects(*shared).tolist() == (expected[:-1] <= 0).tolist()
+
+
+@pytest.mark.parametrize("entry", list(np.ndindex(4, 4)))
+def test_one_entry_of_one_pose_is_not_overlooked(entry):
+    poses = np.tile(pose((3, 4, 5)), (5, 1, 1))
+    poses[3][entry] += 0.5
+    if entry[0] == 3:
+        with pytest.raises(ValueError, match="pose_b: row 3 is not affine"):
+            core.intersects(BALL, EYE, BALL, poses)
+    else:
+        alone = [core.signed_distance(BALL, EYE, BALL, one).distance[0] for one in poses]
+        assert alone[3] != alone[0]
+        assert core.signed_distance(BALL, EYE, BALL, poses).distance == pytest.approx(alone)
+
+
+@pytest.mark.parametrize(
+    ("query", "answer", "message"),
+    [
+        (core.signed_distance, None, "must give Contacts, not NoneType"),
+        (core.signed_distance, core.Contacts.undecided(1), r"distance from .* shape \(2,\)"),
+        (core.signed_distance, replace(core.Contacts.undecided(2), distance=np.array([1, np.nan])), "row 1 holds NaN"),
+        (core.intersects, False, r"registered intersects must be an array of shape \(2,\)"),
+    ],
+)
+def test_a_wrong_answer_from_a_registered_kernel_is_an_error(monkeypatch, query, answer, message):
+    monkeypatch.setitem(dispatch.TABLE, (Bead, core.Box), None)
+    core.register(Bead, core.Box, lambda a, b: answer, lambda a, b: answer)
+    with pytest.raises(ValueError, match=message):
+        query([CUBE, CUBE], EYE, Bead(), EYE)
+
+
 def test_a_long_batch_keeps_its_order():
     poses = np.tile(EYE, (30_000, 1, 1))
     poses[:, 0, 3] = np.arange(len(poses)) + 3
@@ -131,6 +174,9 @@ class Broken(core.Convex):
     ("call", "message"),
     [
         (lambda: core.Sphere(-1), "radius must be"),
+        (lambda: core.convex_hulls(5), "clouds must be a sequence"),
+        (lambda: core.tessellate(Broken(lambda d: d * np.nan), 0.1), "Broken.support: row 0 holds NaN"),
+        (lambda: core.intersects(BALL, EYE, core.Mesh(np.eye(3) * 3e38, [[0, 1, 2]]), EYE), "b: row 0 has a vertex"),
         (lambda: core.Sphere(np.nan), "radius must be"),
         (lambda: core.Sphere([1, 2]), "radius must be"),
         (lambda: core.Sphere("1"), "radius must hold real numbers"),

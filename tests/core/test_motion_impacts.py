@@ -3,24 +3,18 @@ import pytest
 
 from collision_check import core
 from collision_check.core.motion import advance, raycast, rigid
+from collision_check.core.motion import methods as choice
 from collision_check.core.motion.movers import Movers
 from collision_check.core.motion.paths import Paths
 from collision_check.core.posed import catalogue_of
 from support.motions import block, pose, poses_between, random_motions
+from support.surfaces import joined
 
 HERE = pose()
 CUBE = core.Box((0.5, 0.5, 0.5))
 CUBE_MESH = block((-0.5, -0.5, -0.5), (0.5, 0.5, 0.5))
 FLOORS = core.Box((50, 50, 1)), block((-50, -50, -1), (50, 50, 1))
 UNDER = pose((0, 0, -1))
-
-
-def joined(*meshes):
-    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
-    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
-    return core.Mesh(np.vstack([mesh.vertices for mesh in meshes]), np.vstack(triangles))
-
-
 FORK = joined(block((-1, -0.6, -0.1), (1, -0.4, 0.1)), block((-1, 0.4, -0.1), (1, 0.6, 0.1)))
 SHEET = core.Mesh([(-1, -1, 0), (1, -1, 0), (1, 1, 0.5), (-1, 1, 0)], [(0, 1, 2), (0, 2, 3)])
 POINTS = np.random.default_rng(0).normal(size=(12, 3)) / 2
@@ -288,6 +282,22 @@ def test_poses_between_follow_the_arc():
         [HERE, pose((1, 0, 0), (0, 0.5, 0), 1.5)],
         atol=1e-14,
     )
+
+
+def test_swept_capsules_spare_the_search_of_wide_misses_and_keep_grazing_hits(monkeypatch):
+    searched = []
+
+    def counted(a, b, separation):
+        searched.append(len(a))
+        return raycast.cast(a, b, separation)
+
+    monkeypatch.setattr(choice, "cast", counted)
+    ball, heights = core.Sphere(0.5), (1, 1.25, 1.26, 9)
+    starts, ends = ([pose((1e6 + x, y, 0)) for y in heights] for x in (-4, 4))
+    place = pose((1e6, 0, 0))
+    found = core.time_of_impact(ball, starts, ends, ball, place, place, separation=[0, 0.25, 0.25, 0])
+    assert found.time == pytest.approx([0.5, 0.5, np.inf, np.inf], abs=1e-4)
+    assert (len(found), searched) == (4, [2])
 
 
 def test_no_pairs():

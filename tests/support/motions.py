@@ -4,14 +4,12 @@ import numpy as np
 from scipy.linalg import polar
 from scipy.spatial.transform import Rotation, Slerp
 
-from collision_check import core
+from .surfaces import blocks
 
 
 def block(lower, upper):
     """A box as a closed mesh."""
-    corners = np.array(np.meshgrid(*zip(lower, upper, strict=True), indexing="ij")).reshape(3, 8).T
-    quads = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
-    return core.Mesh(corners, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    return blocks(*zip(lower, upper, strict=True))
 
 
 def pose(at=(0, 0, 0), turn=(0, 0, 0), scale=1.0):
