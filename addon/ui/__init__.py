@@ -1,1 +1,5 @@
-"""Panels, operators and drawing."""
+"""The viewport.
+
+`operators` start checks and call `actions`. Each scene's latest check is kept in `results`, which `panels` and
+`drawing` show as `view` asks, in the words of `text`.
+"""

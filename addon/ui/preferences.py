@@ -9,7 +9,7 @@ from ...core.level.findings import Kind
 from .drawing.paint import Color
 from .keymap import draw_shortcuts
 from .stubs import current_context
-from .wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
+from .text.wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
 
 ADDON = __package__.removesuffix(".addon.ui")
 STAND_IN = "stand_in"

@@ -4,10 +4,12 @@ from typing import Any
 
 import bpy
 
-from . import jobs, keymap, preferences, translations, view, watch
+from . import keymap, preferences, view
 from .drawing.icons import icons
 from .operators import checking, files, fixing, navigating, triaging
 from .panels import details, main, rows
+from .results import jobs, watch
+from .text import translations
 
 # Blender shows panels in the order of their registration, which is that of their definition.
 _MODULES = preferences, view, rows, checking, navigating, fixing, triaging, files, main, details

@@ -7,9 +7,9 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ...core.level.findings import Kind
-from .listing import Filters
+from .results.listing import Filters
 from .stubs import Context
-from .wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
+from .text.wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
 
 ORDER_ITEMS = [
     ("SEVERITY", "Worst First", "By kind, and within a kind by size"),

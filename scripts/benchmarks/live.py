@@ -19,7 +19,8 @@ STEP = 0.02, 0.01, -0.03
 
 
 def measure(path: str) -> None:
-    from collision_check.addon.ui import review, view, watch
+    from collision_check.addon.ui import view
+    from collision_check.addon.ui.results import review, watch
 
     blender: Any = bpy
     bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)

@@ -47,11 +47,11 @@ class User:
 
     @property
     def review(self) -> Any:
-        return module("addon.ui.review").reviews.get(self.scene.session_uid)
+        return module("addon.ui.results.review").reviews.get(self.scene.session_uid)
 
     @property
     def job(self) -> Any:
-        return module("addon.ui.jobs").Job.running
+        return module("addon.ui.results.jobs").Job.running
 
     @property
     def space(self) -> Any:
@@ -84,7 +84,7 @@ class User:
         for _ in range(TURNS_TO_SETTLE):
             yield
         if EXTENSION in context.preferences.addons and not self.job:
-            work = module("addon.ui.watch").work
+            work = module("addon.ui.results.watch").work
             yield from self.wait(lambda: not bpy.app.timers.is_registered(work))
         yield
         yield

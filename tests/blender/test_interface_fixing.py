@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
-from collision_check.addon.ui.pushing import push
+from collision_check.addon.ui.actions.pushing import push
 from scenes.kit import add, animate, ball, box, doorway, floor, rigid
 from support.reviewing import checked, choose, found, ops, review, select
 

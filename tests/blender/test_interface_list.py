@@ -6,7 +6,7 @@ import tomllib
 import bpy
 import pytest
 
-from collision_check.addon.ui import summary, wording
+from collision_check.addon.ui.text import summary, wording
 from collision_check.core.level.bodies import Unchecked
 from collision_check.core.level.findings import Kind
 from scenes.kit import add, box, collection, floor

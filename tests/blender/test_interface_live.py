@@ -8,9 +8,9 @@ import pytest
 
 from collision_check.addon.scene.run import check_scene
 from collision_check.addon.settings import options_of
-from collision_check.addon.ui import watch
-from collision_check.addon.ui.jobs import Job
-from collision_check.addon.ui.review import review_of, reviews
+from collision_check.addon.ui.results import watch
+from collision_check.addon.ui.results.jobs import Job
+from collision_check.addon.ui.results.review import review_of, reviews
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.tasks import finish
 from scenes.kit import add, animate, box, collection, floor, placed

@@ -10,7 +10,7 @@ import pytest
 
 from collision_check.addon.ui import keymap, registration
 from collision_check.addon.ui.preferences import DEFAULT_COLORS, color_of
-from collision_check.addon.ui.translations import languages
+from collision_check.addon.ui.text.translations import languages
 from collision_check.core.level.findings import Kind
 from support.interface_strings import SOURCE, calls_in, described_things, interface_strings
 

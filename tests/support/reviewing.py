@@ -2,8 +2,8 @@
 
 import bpy
 
-from collision_check.addon.ui import watch
-from collision_check.addon.ui.review import review_of
+from collision_check.addon.ui.results import watch
+from collision_check.addon.ui.results.review import review_of
 from collision_check.addon.ui.view import view_of
 
 ops = bpy.ops.collision_check

@@ -279,7 +279,7 @@ def step_loading_a_file_during_a_sweep_leaves_nothing(user):
     yield from start_long_sweep(user)
     bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)
     yield from user.settle()
-    assert not (user.job or module("addon.ui.review").reviews)
+    assert not (user.job or module("addon.ui.results.review").reviews)
     assert leftovers() == user.idle_handlers
     assert highlighted(user, "intersecting") < FEW
 
@@ -304,7 +304,7 @@ def step_every_panel_draws_in_chinese(user):
     yield from user.call("collision_check.make_rule")
     bpy.context.preferences.view.language = "zh_HANS"
     yield from user.settle()
-    assert module("addon.ui.wording").kind_name("duplicate") == "重复"
+    assert module("addon.ui.text.wording").kind_name("duplicate") == "重复"
     assert bpy.app.translations.pgettext_tip("Remove the active rule") == "移除当前规则"
     yield from user.point_at_viewport()
     for cls in module("addon.ui.registration").CLASSES:

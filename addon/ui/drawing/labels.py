@@ -9,9 +9,9 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ....core.arrays import Floats
 from ....core.level.findings import Finding
-from .. import wording
 from ..stubs import Context, blf
-from ..wording import tr
+from ..text import wording
+from ..text.wording import tr
 from .paint import SHADE, Color, blending, paint, ui_scale, upload
 from .strokes import corners_of, own_ghosts
 

@@ -6,7 +6,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.level.findings import Kind
 from ..preferences import color_of
-from ..review import review_of
+from ..results.review import review_of
 from ..stubs import current_context
 from ..view import view_of
 from .paint import blending, fill_boxes, ui_scale

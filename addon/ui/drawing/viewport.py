@@ -11,7 +11,7 @@ from ....core.level.findings import Kind
 from ...scene.placements import object_namer
 from ...scene.units import metres_per_unit
 from ..preferences import color_of
-from ..review import review_of
+from ..results.review import review_of
 from ..stubs import Context, current_context, gpu
 from ..view import view_of
 from .labels import draw_labels, labels_of

@@ -5,12 +5,12 @@ from typing import Any, TypeAlias
 import bpy
 
 from ....core.level.errors import CheckError
-from .. import watch
-from ..jobs import Job
-from ..listing import Row
-from ..review import Review, review_of
+from ..results import watch
+from ..results.jobs import Job
+from ..results.listing import Row
+from ..results.review import Review, review_of
 from ..stubs import Context
-from ..wording import CONTEXT, tr
+from ..text.wording import CONTEXT, tr
 
 Outcome: TypeAlias = set[Any]
 

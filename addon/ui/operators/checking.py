@@ -7,13 +7,15 @@ import bpy
 from ....core.level.errors import CheckError
 from ...demo import build_demo
 from ...settings import settings_of
-from .. import navigation, summary, watch
+from ..actions import navigation
 from ..drawing.overlay import redraw
-from ..jobs import Job
-from ..review import review_of
+from ..results import watch
+from ..results.jobs import Job
+from ..results.review import review_of
 from ..stubs import Context
+from ..text import summary
+from ..text.wording import tr
 from ..view import view_of
-from ..wording import tr
 from .base import Operator, Outcome, ReviewOperator, current_review
 
 SLICE_SECONDS = 0.1

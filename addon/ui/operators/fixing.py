@@ -10,13 +10,13 @@ from ....core.level.errors import CheckError
 from ....core.level.options import StandIn
 from ...scene.roles import RoleReader
 from ...settings import options_of
-from .. import wording
-from ..colliders import Recipe, create_collider
+from ..actions.colliders import Recipe, create_collider
+from ..actions.pushing import can_push_out, push
 from ..panels.layout import form
-from ..pushing import can_push_out, push
 from ..stubs import Context
+from ..text import wording
+from ..text.wording import tr
 from ..view import option
-from ..wording import tr
 from .base import Operator, Outcome, active_row, current_review
 from .navigating import SIDES, ObjectOperator
 

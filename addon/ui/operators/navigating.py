@@ -8,11 +8,11 @@ from bpy.props import EnumProperty, IntProperty
 
 from ....core.level.errors import CheckError
 from ....core.level.findings import Side
-from .. import navigation
-from ..review import review_of
+from ..actions import navigation
+from ..results.review import review_of
 from ..stubs import Context
+from ..text.wording import tr
 from ..view import option
-from ..wording import tr
 from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review
 
 SIDES = [("A", "First", "The first object of the pair"), ("B", "Second", "The second object of the pair")]

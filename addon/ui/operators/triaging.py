@@ -12,8 +12,8 @@ from ....core.triage.model import Effect
 from ....core.triage.patterns import asset_name, escape
 from ... import settings
 from ..stubs import Context
+from ..text.wording import tr
 from ..view import option
-from ..wording import tr
 from .base import FindingOperator, Operator, Outcome, active_row, current_review, take_up_settings
 
 EFFECTS = [

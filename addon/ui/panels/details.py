@@ -11,11 +11,11 @@ from ....core.level.bodies import Unchecked
 from ....core.level.findings import Kind
 from ....core.level.options import Naming
 from ...settings import settings_of
-from .. import summary, wording
 from ..operators.files import REPORTS
-from ..review import review_of
+from ..results.review import review_of
+from ..text import summary, wording
+from ..text.wording import tr
 from ..view import view_of
-from ..wording import tr
 from .layout import SubPanel, form, paragraph, say
 
 MAX_NOTES = 8  # Of each sort; the reports have them all.

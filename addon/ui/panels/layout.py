@@ -6,13 +6,13 @@ from typing import Any
 import bpy
 
 from ....core.level.findings import Kind
-from .. import wording
 from ..drawing.icons import icons
 from ..drawing.labels import FONT
 from ..drawing.paint import ui_scale
 from ..preferences import color_of
 from ..stubs import Context, blf
-from ..wording import CONTEXT
+from ..text import wording
+from ..text.wording import CONTEXT
 
 # In pixels, before the interface's scale: what the tabs, the margins and an icon take of the sidebar's width.
 MARGINS = 62

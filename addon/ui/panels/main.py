@@ -6,14 +6,16 @@ import bpy
 
 from ....core.level.findings import Kind, Status
 from ...settings import settings_of
-from .. import navigation, summary, watch, wording
-from ..jobs import Job
-from ..listing import Listing, Row
-from ..pushing import can_push_out
-from ..review import Review, review_of
+from ..actions import navigation
+from ..actions.pushing import can_push_out
+from ..results import watch
+from ..results.jobs import Job
+from ..results.listing import Listing, Row
+from ..results.review import Review, review_of
 from ..stubs import Context
+from ..text import summary, wording
+from ..text.wording import tr
 from ..view import view_of
-from ..wording import tr
 from .layout import Menu, Panel, icon_of, paragraph, say
 from .rows import draw_list
 

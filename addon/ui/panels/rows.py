@@ -7,13 +7,14 @@ import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
 from ....core.level.findings import Kind, Status
-from .. import navigation, wording
-from ..jobs import Job
-from ..listing import Listing, Row
-from ..review import review_of
+from ..actions import navigation
+from ..results.jobs import Job
+from ..results.listing import Listing, Row
+from ..results.review import review_of
 from ..stubs import Context, current_context
+from ..text import wording
+from ..text.wording import tr
 from ..view import option, view_of
-from ..wording import tr
 from .layout import fitted_pair, icon_of, say
 
 FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.

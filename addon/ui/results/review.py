@@ -5,25 +5,25 @@ from dataclasses import dataclass, field, replace
 
 import bpy
 
-from ...core.level.bodies import Level
-from ...core.level.findings import Finding, Result
-from ...core.level.judge import Judge
-from ...core.level.options import FrameRange, Options
-from ...core.level.tasks import Task, part
-from ...core.triage.acceptance import Acceptance
-from ...core.triage.model import Effect
-from ..scene.meshes import MeshPool
-from ..scene.placements import scene_objects
-from ..scene.reader import read_level
-from ..scene.run import measure_scene, triage
-from ..scene.units import metres_per_unit
-from ..settings import acceptances_of, options_of
+from ....core.level.bodies import Level
+from ....core.level.findings import Finding, Result
+from ....core.level.judge import Judge
+from ....core.level.options import FrameRange, Options
+from ....core.level.tasks import Task, part
+from ....core.triage.acceptance import Acceptance
+from ....core.triage.model import Effect
+from ...scene.meshes import MeshPool
+from ...scene.placements import scene_objects
+from ...scene.reader import read_level
+from ...scene.run import measure_scene, triage
+from ...scene.units import metres_per_unit
+from ...settings import acceptances_of, options_of
+from ..drawing.picture import Picture, Subjects
+from ..stubs import Context
+from ..view import filters_of, view_of
 from .changes import Changes
-from .drawing.picture import Picture, Subjects
 from .listing import Listing
-from .stubs import Context
 from .subject import Subject
-from .view import filters_of, view_of
 
 MAX_PICTURES = 5
 

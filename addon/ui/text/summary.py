@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import bpy
 
-from ...core.level.findings import Finding, Kind, Result
-from ...core.level.tasks import Progress
+from ....core.level.findings import Finding, Kind, Result
+from ....core.level.tasks import Progress
 from . import wording
 from .wording import tr
 

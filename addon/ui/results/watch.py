@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 
 import bpy
 
-from ...core.level.errors import CheckError
-from ...core.level.tasks import Task, finish
+from ....core.level.errors import CheckError
+from ....core.level.tasks import Task, finish
+from ..drawing import overlay
+from ..stubs import current_context
+from ..view import view_of
 from .changes import Changes
-from .drawing import overlay
 from .live import catch_up
 from .review import Review, reviews
-from .stubs import current_context
 from .subject import Subject
-from .view import view_of
 
 SLICE_SECONDS = 0.03  # Of catching up, before the window gets its turn.
 PATIENCE_SECONDS = 0.4

@@ -5,11 +5,11 @@ from typing import Self
 
 import bpy
 
-from ...core.level.errors import CheckError
-from ..scene.placements import object_namer
-from ..scene.scope import WHOLE_SCENE, Scope
-from ..settings import settings_of
-from .wording import tr
+from ....core.level.errors import CheckError
+from ...scene.placements import object_namer
+from ...scene.scope import WHOLE_SCENE, Scope
+from ...settings import settings_of
+from ..text.wording import tr
 
 
 @dataclass(frozen=True)

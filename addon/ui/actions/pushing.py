@@ -7,15 +7,15 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ...core.arrays import Floats
-from ...core.level.bodies import Body
-from ...core.level.errors import CheckError
-from ...core.level.findings import Finding, Kind
-from ...core.level.pushout import push_out
-from ..scene.units import metres_per_unit
-from . import watch
-from .review import Review
-from .wording import tr
+from ....core.arrays import Floats
+from ....core.level.bodies import Body
+from ....core.level.errors import CheckError
+from ....core.level.findings import Finding, Kind
+from ....core.level.pushout import push_out
+from ...scene.units import metres_per_unit
+from ..results import watch
+from ..results.review import Review
+from ..text.wording import tr
 
 OVERLAPS = Kind.INTERSECTING, Kind.CONTAINED, Kind.DUPLICATE, Kind.Z_FIGHTING
 LOCK_SLACK = 1e-5  # The share of a move along a locked axis that is only rounding.

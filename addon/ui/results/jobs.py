@@ -6,14 +6,14 @@ from typing import ClassVar
 
 import bpy
 
-from ...core.level.errors import CheckError
-from ...core.level.tasks import Progress, Task
+from ....core.level.errors import CheckError
+from ....core.level.tasks import Progress, Task
+from ..stubs import Context, current_context
+from ..text.wording import tr
+from ..view import view_of
 from . import watch
 from .review import Review, make_review
-from .stubs import Context, current_context
 from .subject import Subject
-from .view import view_of
-from .wording import tr
 
 # An undo from another window would free what the check is reading.
 _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre

@@ -8,13 +8,13 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-from ...core.arrays import Floats
-from ...core.level.findings import Finding, Side
-from ..scene.units import metres_per_unit
-from .drawing.overlay import redraw
-from .drawing.strokes import extent
-from .review import Review
-from .stubs import Context
+from ....core.arrays import Floats
+from ....core.level.findings import Finding, Side
+from ...scene.units import metres_per_unit
+from ..drawing.overlay import redraw
+from ..drawing.strokes import extent
+from ..results.review import Review
+from ..stubs import Context
 
 MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.
 MIN_RADIUS_TO_CLIP = 4  # Any closer, and the viewport's near clipping would cut into it.

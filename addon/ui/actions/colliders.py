@@ -8,14 +8,14 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core.arrays import Floats
-from ...core.convex.fit import fit_box, fit_capsule, fit_sphere
-from ...core.convex.hull import Surface, limited_hull
-from ...core.level.errors import CheckError
-from ...core.level.options import Naming, StandIn
-from ..scene.meshes import read_vertices
-from .drawing.outlines import coarse_surface, placed
-from .wording import tr
+from ....core.arrays import Floats
+from ....core.convex.fit import fit_box, fit_capsule, fit_sphere
+from ....core.convex.hull import Surface, limited_hull
+from ....core.level.errors import CheckError
+from ....core.level.options import Naming, StandIn
+from ...scene.meshes import read_vertices
+from ..drawing.outlines import coarse_surface, placed
+from ..text.wording import tr
 
 FITS = {StandIn.BOX: fit_box, StandIn.SPHERE: fit_sphere, StandIn.CAPSULE: fit_capsule}
 FLAT_ANGLE = 1e-4  # Radians. Triangles that meet at less become one face.

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
-from ...core.level.findings import Finding, Kind, Status
-from ...core.triage.groups import Group, fold_groups, group_findings
+from ....core.level.findings import Finding, Kind, Status
+from ....core.triage.groups import Group, fold_groups, group_findings
 
 ORDERS: dict[str, Callable[[Finding], Any] | None] = {
     "SEVERITY": None,  # As the result has them.

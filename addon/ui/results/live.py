@@ -8,16 +8,16 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ...core.arrays import Ints
-from ...core.level.bodies import Level
-from ...core.level.check import check_level
-from ...core.level.findings import Finding, Kind, Result, rank
-from ...core.level.tasks import Task, finish
-from ...core.triage.matching import apply_acceptances
-from ...core.triage.rules import apply_rules
-from ..scene.placements import scene_objects
-from ..scene.reader import read_level
-from ..scene.refresh import refresh_level
+from ....core.arrays import Ints
+from ....core.level.bodies import Level
+from ....core.level.check import check_level
+from ....core.level.findings import Finding, Kind, Result, rank
+from ....core.level.tasks import Task, finish
+from ....core.triage.matching import apply_acceptances
+from ....core.triage.rules import apply_rules
+from ...scene.placements import scene_objects
+from ...scene.reader import read_level
+from ...scene.refresh import refresh_level
 from .changes import Changes, changed_bodies
 from .review import Review, conditions_of, identities_in
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import bpy
 
-from ...core.level.findings import Finding, Kind
-from ..settings.properties import TRANSLATION_CONTEXT
+from ....core.level.findings import Finding, Kind
+from ...settings.properties import TRANSLATION_CONTEXT
 
 CONTEXT = TRANSLATION_CONTEXT
 

@@ -1,0 +1,1 @@
+"""What the operators do to the view and to the level."""

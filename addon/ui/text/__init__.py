@@ -1,0 +1,1 @@
+"""What the interface says, in the user's language and the scene's units."""
