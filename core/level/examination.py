@@ -43,12 +43,14 @@ def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None,
     yield
     verdicts = Verdicts.clear(len(pairs))
     sunk = evidence.depth > np.where(exact.decided, pairs.tolerance, narrow.tolerance)
-    buried = _find_buried(verdicts, narrow, contact, sunk)
+    buried = _find_buried(
+        verdicts, narrow, contact, sunk, marked(contact.close.row, len(pairs)) & (box_overlap > pairs.flush)
+    )
     sites = find_sites(narrow, contact.seams, sunk)
     yield
-    _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk)
-    # Where the tolerance was narrowed, the depth has the last word.
-    deep = verdicts.depth > pairs.tolerance
+    _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk | buried)
+    # Where the tolerance was narrowed, the depth has the last word. What is out of sight is buried, however shallow.
+    deep = (verdicts.depth > pairs.tolerance) | (buried & (verdicts.depth > pairs.flush))
     _name_faults(verdicts, pairs, contact, deep, buried)
     draw(verdicts, pairs, contact, sites.of(deep))
     _measure_gaps(verdicts, pairs, contact, exact, np.flatnonzero((verdicts.kind == CLEAR) & (reach >= 0)), reach)
@@ -70,10 +72,10 @@ def quick_depths(pairs: Pairs, box_overlap: Floats) -> Evidence:
     return found
 
 
-def _find_buried(verdicts: Verdicts, pairs: Pairs, contact: Contact, sunk: Bools) -> Bools:
-    if not sunk.any():
+def _find_buried(verdicts: Verdicts, pairs: Pairs, contact: Contact, sunk: Bools, shallow: Bools) -> Bools:
+    if not (sunk | shallow).any():
         return sunk
-    buried = is_enclosed(pairs, contact, np.flatnonzero(sunk))
+    buried = is_enclosed(pairs, contact, np.flatnonzero(sunk | shallow))
     verdicts.swapped[:] = is_enclosed(pairs, contact, np.flatnonzero(sunk & ~buried), swap=True)
     return buried | verdicts.swapped
 

@@ -23,4 +23,5 @@ def distinct_pairs(pairs: Pairs, *settings: Floats) -> tuple[Ints, Ints]:
         turned(a.inverse, b.origin - a.origin) * scales,
     ]
     cells = np.floor(np.vstack(measures) / (pairs.flush * _ALIKE) + _GRID_SHIFT)
-    return numbered(fingerprints(a.mesh, b.mesh, pairs.tolerance, pairs.flush, *settings, *cells))
+    mirrored = a.handedness * b.handedness  # It moves no point of a flat mesh, but turns its face.
+    return numbered(fingerprints(a.mesh, b.mesh, mirrored, pairs.tolerance, pairs.flush, *settings, *cells))

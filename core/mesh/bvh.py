@@ -109,6 +109,7 @@ class Forest:
         for name in "corners", "neighbours", "shell", "vertices_before", "children", "spans":
             self._reserve(name, triangles + 1)
         self._reserve("boxes", 2 * triangles)
+        self._reserve("vertices", self.vertex_count + sum(len(mesh.vertices) for mesh in new))
         return [new[part] for part in weighted_chunks(sizes, TRIANGLES_AT_ONCE)]
 
     @contextmanager

@@ -109,7 +109,8 @@ def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
     convex = is_convex(a) & is_convex(b)
     if len(exact := np.flatnonzero(convex)):
         found[rows[exact]] = gjk_epa(as_convex(a[exact]), as_convex(b[exact]))
-    if not len(rest := np.flatnonzero(~convex)):
+    # What is no larger than rounding has no depth to find.
+    if not len(rest := np.flatnonzero(~convex & (np.minimum(a.radius(), b.radius()) > _rounding(a, b)))):
         return
     small, large, swapped = smaller_first(a[rest], b[rest])
     least = _LEAST_DEPTH * small.radius() + _rounding(small, large)

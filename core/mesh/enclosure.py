@@ -8,7 +8,7 @@ from .contacts import Contact
 from .pairs import Pairs
 from .placed import Placed
 from .points import inside
-from .reach import probes_on, shell_points, within
+from .reach import probes_on, shell_points, sunk, within
 from .triangles import pick
 
 _GLANCE = 12  # Vertices that are tried first; they settle nearly every pair that is not enclosed.
@@ -74,4 +74,6 @@ def is_enclosed(pairs: Pairs, contact: Contact, rows: Ints, *, swap: bool = Fals
     close = close[enclosed[close.row]]
     refute(*probes_on(pairs.a, close.row, close.triangles[0]))
     refute(*shell_points(pairs.a, np.flatnonzero(enclosed)))
+    own, points = shell_points(pairs.b, np.flatnonzero(enclosed), pairs.a, cavities=True)
+    enclosed[own[sunk(pairs.a, own, points, pairs.flush[own])]] = False
     return enclosed

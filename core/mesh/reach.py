@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks, numbered, winners
+from ..arrays import Bools, Floats, Ints, chunks, columns, numbered, winners
 from ..tree import gathered
 from ..vectors import turned
 from .contacts import Close
@@ -75,8 +75,13 @@ def probes_on(placed: Placed, rows: Ints, triangles: Ints) -> tuple[Ints, Floats
     return rows, placed.to_world(rows, np.hstack(points))
 
 
-def shell_points(placed: Placed, rows: Ints, around: Placed | None = None) -> tuple[Ints, Floats]:
-    """A point on each shell of these rows' meshes. With `around`, those outside its boxes may be left out."""
+def shell_points(
+    placed: Placed, rows: Ints, around: Placed | None = None, *, cavities: bool = False
+) -> tuple[Ints, Floats]:
+    """A point on each shell of these rows' meshes. With `around`, those outside its boxes may be left out.
+
+    With `cavities`, only the closed shells that face inward.
+    """
     forest = placed.forest
     firsts = forest.shell_first[: forest.shell_count]
     centres, edges = (placed if around is None else around)[rows].box()
@@ -96,7 +101,10 @@ def shell_points(placed: Placed, rows: Ints, around: Placed | None = None) -> tu
         ),
         2,
     )
-    return rows[queries], placed.corners(rows[queries], firsts[shells_in(nodes)[0]]).mean(axis=1)
+    rows, shells = rows[queries], shells_in(nodes)[0]
+    if cavities:
+        rows, shells = columns(np.flatnonzero(forest.shell_volume[shells] < 0), rows, shells)
+    return rows, placed.corners(rows, firsts[shells]).mean(axis=1)
 
 
 def _probe(pairs: Pairs, rows: Ints, points: Floats, evidence: Evidence) -> None:

@@ -109,7 +109,9 @@ def near_triangles(a: Placed, b: Placed, margin: Floats, *, nearest: bool = Fals
         for side in 1, 0:
             rows = items[0]
             gaps = _gaps(spread(views[side], rows), boxes[:, side], boxes[:, 1 - side])
-            least = length(np.maximum(gaps, 0)) * squeezes[side][rows] if nearest else gaps.max(axis=0)
+            least = (
+                length(np.maximum(gaps, 0, dtype=np.float64)) * squeezes[side][rows] if nearest else gaps.max(axis=0)
+            )
             if side:
                 keep = least <= margin[rows]
         items, sizes = columns(np.flatnonzero(keep & (least <= margin[rows])), items, boxes[3:].max(axis=0))

@@ -56,6 +56,13 @@ def test_pairs_a_hair_either_side_of_the_tolerance_are_not_taken_for_copies():
     assert ("intersecting", "Crate0", "Room") not in found
 
 
+def test_a_sheet_mirrored_face_down_is_no_copy_of_one_that_faces_up():
+    tile = sheet(2)
+    poses = pose(), pose((0.5, 0, 0), scale=(1, 1, -1)), pose((10, 0, 0)), pose((10.5, 0, 0))
+    level = level_of(**{name: (tile, at) for name, at in zip("ABCD", poses, strict=True)})
+    assert summary(checked(level)) == [("z_fighting", "C", "D")]
+
+
 def test_z_fighting_has_its_area_also_when_the_pair_intersects():
     (tiles,) = checked(level_of(A=sheet(2, cuts=3), B=(sheet(2), pose((1.5, 0.5, 0))))).findings
     (walls,) = checked(level_of(A=DOORWAY, B=(DOORWAY, pose((3.9, 0, 0))))).findings

@@ -157,6 +157,11 @@ def test_buried_sunk_resting_and_clear(small):
     assert core.intersects(small, poses, RING, np.eye(4)).tolist() == [True, True, True, False, False]
 
 
+def test_huge_and_vanishing_poses():
+    assert core.signed_distance(RING, np.eye(4), RING, pose(scale=1e20)).distance == pytest.approx([6e19], rel=1e-5)
+    assert core.signed_distance(RING, pose(scale=0), core.Sphere(1), pose(scale=0)).distance == pytest.approx([0])
+
+
 def test_convex_meshes_get_the_shortest_move():
     rng = np.random.default_rng(5)
     poses_a, poses_b = stretched(rng, 50, 0.5), stretched(rng, 50, 0.5)

@@ -48,6 +48,10 @@ def hills(x, y):
     return 0.6 * np.sin(x / 2) * np.cos(y / 3)
 
 
+def on_hills(mesh):
+    return Mesh(mesh.vertices + np.outer(hills(*mesh.vertices.T[:2]), (0, 0, 1)), mesh.triangles)
+
+
 def up(z, x=0, y=0):
     return pose((x, y, z))
 
@@ -79,7 +83,14 @@ CASES = [
     case("walls slid together", DOORWAY, up(0, 3.9), DOORWAY, "intersecting", 0.1),
     case("walls slid within the tolerance", DOORWAY, up(0, 3.9993), DOORWAY, "touching"),
     case("pole through a slab", POLE, up(-0.5, 1), SLAB, "intersecting", 0.5),
-    case("pole through a small plate", POLE, up(-0.5, 0.1, 0.1), moved(SLAB, pose(scale=(0.2, 0.2, 1))), "intersecting", 0.5),
+    case(
+        "pole through a small plate",
+        POLE,
+        up(-0.5, 0.1, 0.1),
+        moved(SLAB, pose(scale=(0.2, 0.2, 1))),
+        "intersecting",
+        0.5,
+    ),
     case("trunk sunk in a sheet", TRUNK, up(-0.33), GROUND, "intersecting", 0.33),
     case("trunk sunk along an edge loop", TRUNK, up(-0.3), sheet(4, cuts=8), "intersecting", 0.3),
     case("trunk through a two-sided sheet along an edge loop", TRUNK, up(-0.3, 3), TWO_SIDED, "intersecting", 0.3),
@@ -90,29 +101,99 @@ CASES = [
     case("fine ball sunk half a millimetre", ball(1, 48, 0.1), up(0.9995, 3), GROUND, "touching"),
     case("fine ball past a wide tolerance", ball(1, 32, 0.1), up(0.88, 3), GROUND, "intersecting", 0.12, 0.1),
     case("fine ball within a wide tolerance", ball(1, 32, 0.1), up(0.92, 3), GROUND, "touching", tolerance=0.1),
-    case("statue on a buried plinth", joined(POLE, moved(box(0.4, 0.4, 0.2), up(-0.1))), up(-0.1), GROUND, "intersecting", 0.3),
-    case("pipes that cross", joined(PIPE, SPECK), pose((0, 0.4, 0), (0, pi / 2, 0)), PIPE, "intersecting", 0.1, slack=0.003),
+    case(
+        "statue on a buried plinth",
+        joined(POLE, moved(box(0.4, 0.4, 0.2), up(-0.1))),
+        up(-0.1),
+        GROUND,
+        "intersecting",
+        0.3,
+    ),
+    case(
+        "pipes that cross",
+        joined(PIPE, SPECK),
+        pose((0, 0.4, 0), (0, pi / 2, 0)),
+        PIPE,
+        "intersecting",
+        0.1,
+        slack=0.003,
+    ),
     case("spike into a flat bottom", CRATE, up(0.9), lathe([(0, 1), (0.3, 0), (5, 0)]), "intersecting", 0.1),
-    case("road sunk in hills", blocks(np.linspace(-8, 8, 33), (0, 0.5), (-0.02, 0.1)), "hills", sheet(20, cuts=40, height=hills), "intersecting", 0.02, slack=0.004),
+    case(
+        "road sunk in hills",
+        on_hills(blocks(np.linspace(-8, 8, 33), (0, 0.5), (-0.02, 0.1))),
+        up(0),
+        sheet(20, cuts=40, height=hills),
+        "intersecting",
+        0.02,
+        slack=0.004,
+    ),
     case("wall sheet sunk in a sheet", WALL_SHEET, up(-0.3), GROUND, "intersecting", 0.3),
     case("wall sheet barely in a sheet", WALL_SHEET, up(-0.0007), GROUND, "touching"),
     case("wall sheet between two floors", WALL_SHEET, up(0), joined(GROUND, moved(GROUND, up(2))), "touching"),
-    case("sheets that cross along their edges", moved(sheet(2, cuts=2), pose(turn=(pi / 2, 0, 0))), up(0), sheet(2, cuts=2), "intersecting", 1),
+    case(
+        "sheets that cross along their edges",
+        moved(sheet(2, cuts=2), pose(turn=(pi / 2, 0, 0))),
+        up(0),
+        sheet(2, cuts=2),
+        "intersecting",
+        1,
+    ),
     case("sheet on a ridge", sheet(3), up(1), sheet(2, cuts=2, height=lambda x, y: 1 - 4 * abs(x)), "touching"),
     case("pillar against a rim", bottomless(blocks((2, 3), (0, 1), (-1, 0, 1))), up(0), sheet(4, cuts=4), "touching"),
-    case("pillar barely over a rim", bottomless(blocks((2, 3), (0, 1), (-1, 0, 1))), up(0, -0.0006), sheet(4, cuts=4), "touching"),
-    case("pillar corner over a rim", bottomless(box(1, 1, 2)), pose((1.99 + 0.5**0.5, 0, 0), (0, 0, pi / 4)), sheet(4), "intersecting", 0.01),
-    case("bracket round a rim", blocks((1, 2, 2.2), (0, 1), (-1, 0, 0.2), [(0, 0, 0)]), up(0), sheet(4, cuts=4), "touching"),
+    case(
+        "pillar barely over a rim",
+        bottomless(blocks((2, 3), (0, 1), (-1, 0, 1))),
+        up(0, -0.0006),
+        sheet(4, cuts=4),
+        "touching",
+    ),
+    case(
+        "pillar corner over a rim",
+        bottomless(box(1, 1, 2)),
+        pose((1.99 + 0.5**0.5, 0, 0), (0, 0, pi / 4)),
+        sheet(4),
+        "intersecting",
+        0.01,
+    ),
+    case(
+        "bracket round a rim",
+        blocks((1, 2, 2.2), (0, 1), (-1, 0, 0.2), [(0, 0, 0)]),
+        up(0),
+        sheet(4, cuts=4),
+        "touching",
+    ),
     case("crate on paper", CRATE, up(0.0005), blocks((-2, 1, 2), (-2, 1, 2), (0, 0.0005), [(1, 1, 0)]), "touching"),
     case("coin under a floor", box(0.1, 0.1, 0.02), up(-0.05), ROOM, "contained", 0.06),
     case("tile let into a floor", box(1, 1, 0.1), up(-0.05), ROOM, "contained", 0.1),
+    case("decal just under a floor", sheet(1), up(-0.0005), ROOM, "contained", 0.0005),
+    case("coin buried within a wide tolerance", box(0.1, 0.1, 0.02), up(-0.05), ROOM, "contained", 0.06, 0.1),
+    case("mat half sunk within a wide tolerance", box(1, 1, 0.05), up(0), ROOM, "touching", tolerance=0.1),
+    case("block that fills a cavity", box(1.1, 1.1, 1.1), up(0), joined(box(4, 4, 4), flipped(box())), "intersecting"),
     case("coin in a cavity", box(0.1, 0.1, 0.1), up(0), joined(box(4, 4, 4), flipped(box())), None),
-    case("coin in a pillar in a shell", box(0.1, 0.1, 0.1), up(0.5), joined(SHELL, moved(CRATE, up(0.01))), "contained"),
+    case(
+        "coin in a pillar in a shell", box(0.1, 0.1, 0.1), up(0.5), joined(SHELL, moved(CRATE, up(0.01))), "contained"
+    ),
     case("coin in an open box", box(0.1, 0.1, 0.1), up(0.5), bottomless(CRATE), None),
-    case("coin in a box with doubled faces", box(0.1, 0.1, 0.1), up(0.5), joined(CRATE, bottomless(CRATE)), "contained"),
-    case("crate across two overlapping shells", CRATE, up(0), joined(box(3, 3, 3), moved(box(3, 3, 3), up(0.1, 1.6, 0.1))), "contained"),
+    case(
+        "coin in a box with doubled faces", box(0.1, 0.1, 0.1), up(0.5), joined(CRATE, bottomless(CRATE)), "contained"
+    ),
+    case(
+        "crate across two overlapping shells",
+        CRATE,
+        up(0),
+        joined(box(3, 3, 3), moved(box(3, 3, 3), up(0.1, 1.6, 0.1))),
+        "contained",
+    ),
     case("one shell buried and one outside", joined(box(0.1, 0.1, 0.1), SPECK), up(-0.2), ROOM, "intersecting", 0.25),
-    case("a shell in common", joined(box(), moved(box(), up(2))), up(0), joined(box(), moved(box(), up(-2))), "intersecting", 1),
+    case(
+        "a shell in common",
+        joined(box(), moved(box(), up(2))),
+        up(0),
+        joined(box(), moved(box(), up(-2))),
+        "intersecting",
+        1,
+    ),
     case("doorway in the wall that it was cut from", DOORWAY, up(0), blocks((-2, 2), (-0.1, 0.1), (0, 3)), "contained"),
     case("the same in other triangles", subdivided(DOORWAY), up(0), DOORWAY, "duplicate"),
     case("the same sheet", sheet(2, cuts=3), up(0.00005), sheet(2), "duplicate"),
@@ -120,9 +201,11 @@ CASES = [
     case("decal lifted off its floor", sheet(1), up(0.0005), ROOM, "touching"),
     case("tiles that share a strip", sheet(2), up(0, 1.995), sheet(2), "z_fighting"),
     case("tiles that share a sliver", sheet(2, cuts=5), up(0, 1.9993), sheet(2, cuts=7), "touching"),
-    case("fine tiles at a wide tolerance", sheet(1, cuts=20), up(0, 0.51), sheet(1, cuts=20), "z_fighting", tolerance=0.1),
+    case(
+        "fine tiles at a wide tolerance", sheet(1, cuts=20), up(0, 0.51), sheet(1, cuts=20), "z_fighting", tolerance=0.1
+    ),
     case("floors that differ by a hair of tilt", sheet(10), pose((1, 0, 0), (0, 1e-4, 0)), GROUND, "z_fighting"),
-]  # fmt: skip
+]
 
 
 def variants(a, b):
@@ -135,8 +218,6 @@ def variants(a, b):
 
 @pytest.mark.parametrize(("a", "at", "b", "kind", "depth", "tolerance", "slack"), CASES)
 def test_known_pair(a, at, b, kind, depth, tolerance, slack):
-    if isinstance(at, str):
-        a, at = Mesh(a.vertices + np.outer(hills(*a.vertices.T[:2]), (0, 0, 1)), a.triangles), np.eye(4)
     for number, (one, other, world) in enumerate(variants(a, b)):
         poses = (matrix.astype(np.float32).astype(float) for matrix in (world @ at, world))
         placed = list(zip("AB", zip((one, other), poses, strict=True), strict=True))
