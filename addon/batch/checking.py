@@ -19,7 +19,7 @@ from ..scene.outline import Outline, has_geometry
 from ..scene.placements import active_scene, active_view_layer
 from ..scene.run import check_scene
 from .jobs import Job, Outcome, Source, failure
-from .loading import open_empty, open_level, version_warnings
+from .loading import Remarks, open_empty, open_level, version_warnings
 
 Listener = Callable[[Progress], None]
 
@@ -40,14 +40,15 @@ def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
 
 def _check(job: Job, listener: Listener) -> Result:
     settings.register()
-    warnings = _open(job)
+    remarks = _open(job)
     scene = _named(bpy.data.scenes, job.scene, "scene") if job.scene else active_scene()
     view_layer = active_view_layer(scene)
     if job.view_layer:
         view_layer = _named(scene.view_layers, job.view_layer, "view layer")
     options = settings.options_of(scene, **job.changes)
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
-    result.warnings = [*warnings, *_passed_over(job, scene, view_layer), *result.warnings]
+    result.warnings = [*remarks.warnings, *_passed_over(job, scene, view_layer), *result.warnings]
+    result.unchecked = [*remarks.unchecked, *result.unchecked]
     if len(result.level.bodies) < 2:
         result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
     if job.accept_all:
@@ -55,14 +56,14 @@ def _check(job: Job, listener: Listener) -> Result:
     return result
 
 
-def _open(job: Job) -> list[str]:
+def _open(job: Job) -> Remarks:
     if isinstance(job.source, Path):
         return open_level(job.source, run_scripts=job.run_scripts)
     if job.source is Source.OPEN_FILE:
-        return version_warnings()
+        return Remarks(version_warnings())
     open_empty()
     build_demo(active_scene())
-    return []
+    return Remarks()
 
 
 def _run(task: Task[Result], listener: Listener) -> Result:

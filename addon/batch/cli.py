@@ -14,6 +14,7 @@ from ..reports.record import ERROR
 from .arguments import parse_arguments
 from .cluster import run_on_cluster
 from .console import Console
+from .forking import can_fork, run_forked
 from .formats import FRAGILE
 from .jobs import Job, Outcome
 from .outputs import STANDARD_OUTPUT, report_paths
@@ -87,9 +88,13 @@ def _outcomes(
         yield from run_on_cluster(jobs, arguments.scheduler)
     elif not _has_blender():
         raise CheckError(NO_BLENDER)
-    elif len(jobs) > 1 or arguments.jobs or arguments.timeout or jobs[0].name.lower().endswith(FRAGILE):
+    elif len(jobs) > 1 or arguments.jobs or arguments.timeout:
         yield from run_in_workers(jobs, arguments.jobs or 1)
-    else:
+    elif can_fork():
+        yield 0, run_forked(jobs[0], terminal)
+    elif "bpy" not in sys.modules or jobs[0].name.lower().endswith(FRAGILE):
+        yield from run_in_workers(jobs, 1)
+    else:  # A worker would have to start Blender a second time.
         from .checking import run_job  # This loads Blender, which a process that only directs workers can spare.
 
         yield 0, run_job(jobs[0], terminal.check_progress)

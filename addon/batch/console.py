@@ -55,6 +55,10 @@ class Console:
         if self._err.isatty():
             self._status(f"{progress.stage} {progress.fraction:.0%}")
 
+    def clear_progress(self) -> None:
+        if self._status_width:
+            self._status("")
+
     def _status(self, text: str) -> None:
         """A line that the next output replaces."""
         text = text[: shutil.get_terminal_size().columns - 1]
@@ -63,7 +67,6 @@ class Console:
         self._status_width = len(text)
 
     def _print(self, text: str, stream: TextIO) -> None:
-        if self._status_width:
-            self._status("")
+        self.clear_progress()
         with suppress(OSError):  # A reader such as `head` may have left, and the reports are still wanted.
             print(text.rstrip("\n"), file=stream, flush=True)

@@ -5,20 +5,25 @@ import math
 import mmap
 import os
 import re
-from collections.abc import Iterator
+import shutil
+import tempfile
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 
+from ...core.level.bodies import Unchecked
 from ...core.level.errors import CheckError
 from ..scene.placements import active_scene
 from .formats import BLEND, EXTENSIONS, IMPORTERS
-from .headers import blend_version, require_readable
+from .headers import blend_version, gltf_scene_count, require_readable
+from .losses import drop_nan_objects, skipped_parts
 
 # Each is passed to the importers that know it, which differ from one Blender to the next.
 IMPORT_SETTINGS = {
     "disable_bone_shape": True,  # glTF would add a sphere to draw bones with.
+    "import_scene_as_collection": False,  # Each scene of a glTF becomes one that --scene can choose.
     "import_pack_images": False,
     "use_image_search": False,
     "import_materials": False,
@@ -35,14 +40,18 @@ USD_HEADER_BYTES = 100_000
 USD_DEFAULT_UNIT = 0.01
 
 
-def open_level(path: Path, *, run_scripts: bool) -> list[str]:
-    """Returns warnings."""
+class Remarks(NamedTuple):
+    warnings: Sequence[str] = ()
+    unchecked: Sequence[Unchecked] = ()
+
+
+def open_level(path: Path, *, run_scripts: bool) -> Remarks:
     require_readable(path)
     extension = path.suffix.lower()
     if extension == BLEND:
         _open_blend(path, run_scripts)
         skipped = not run_scripts and has_startup_scripts()
-        return version_warnings() + ["Its scripts were not run; --run-scripts runs them."] * skipped
+        return Remarks(version_warnings() + ["Its scripts were not run; --run-scripts runs them."] * skipped)
     if extension in IMPORTERS:
         return _import(path, extension)
     raise CheckError(f"not a kind of file that can be checked ({' '.join(EXTENSIONS)})")
@@ -80,7 +89,7 @@ def _open_blend(path: Path, run_scripts: bool) -> None:
         raise CheckError(cause) from error
 
 
-def _import(path: Path, extension: str) -> list[str]:
+def _import(path: Path, extension: str) -> Remarks:
     open_empty()
     operator = _importer(IMPORTERS[extension])
     known = operator.get_rna_type().properties
@@ -88,7 +97,8 @@ def _import(path: Path, extension: str) -> list[str]:
     if extension == ".obj":
         settings["use_split_groups"] = not _names_objects(path)
     try:
-        outcome = operator(filepath=str(path), **settings)
+        with skipped_parts(path) as unchecked:
+            outcome = operator(filepath=str(_importable(path)), **settings)
     except RuntimeError as error:
         raise CheckError(f"cannot be imported: {_gist(error, path)}") from error
     if "FINISHED" not in outcome:
@@ -97,8 +107,27 @@ def _import(path: Path, extension: str) -> list[str]:
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         _fit_range_to_keys(active_scene())
-    ignores_unit = IMPORTERS[extension] == "wm.usd_import" and "apply_unit_conversion_scale" not in known
-    return _apply_usd_unit(path) if ignores_unit else []
+    if extension == ".obj":
+        unchecked += drop_nan_objects(path)
+    return Remarks(_shortcomings(path, IMPORTERS[extension], known), unchecked)
+
+
+def _importable(path: Path) -> Path:
+    """USD opens a package only under a lower-case extension. It holds all that it needs, so a copy will do."""
+    if path.suffix.lower() != ".usdz" or path.suffix.islower():
+        return path
+    # The copy must outlive the import, since animation is read from it. Blender deletes this folder.
+    return shutil.copyfile(path, Path(tempfile.mkdtemp(dir=bpy.app.tempdir), f"{path.stem}.usdz"))
+
+
+def _shortcomings(path: Path, importer: str, known: Container[str]) -> list[str]:
+    """Make up for what the importers of older Blenders cannot do, or warn of it."""
+    if importer == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
+        return _apply_usd_unit(path)
+    merges_scenes = importer == "import_scene.gltf" and "import_scene_as_collection" not in known
+    if merges_scenes and (count := gltf_scene_count(path)) > 1:
+        return [f"This Blender puts the file's {count} scenes into one, so they were checked against each other."]
+    return []
 
 
 def _importer(name: str) -> Any:

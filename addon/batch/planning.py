@@ -35,6 +35,8 @@ def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
         reopen = arguments.jobs or arguments.timeout or arguments.scheduler or arguments.run_scripts
         jobs = [replace(common, name=str(levels[0]), source=levels[0] if reopen else Source.OPEN_FILE)]
     require_safe_outputs(arguments, levels)
+    if arguments.write_baseline:
+        Baseline.to_update(arguments.write_baseline)  # Another kind of file is refused now, not after a long run.
     if arguments.baseline:
         accepted = Baseline.read(arguments.baseline).for_levels([job.name for job in jobs])
         jobs = [replace(job, accepted=tuple(own)) for job, own in zip(jobs, accepted, strict=True)]

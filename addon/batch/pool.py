@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,20 +13,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from .jobs import Job, Outcome, failure
+from .process import describe_status, scratch_folder, temporary_variables
 from .worker import JOB, LOG, OUTCOME, READY
 
 POLL_SECONDS = 0.005
 START_SECONDS = 300.0  # For Blender itself to start, which does not count toward a file's timeout.
 LOG_BYTES = 100_000
+BLENDER_FLAGS = "--background", "--factory-startup", "--python-exit-code", "2"
 
 
 def run_in_workers(jobs: Sequence[Job], count: int) -> Generator[tuple[int, Outcome], None, None]:
     """Each job's place and outcome, as they finish. Closing the generator stops every worker."""
     waiting = deque(enumerate(jobs))
     with ExitStack() as stack:
-        scratch = stack.enter_context(
-            tempfile.TemporaryDirectory(prefix="collision-check-", ignore_cleanup_errors=True)
-        )
+        scratch = stack.enter_context(scratch_folder())
         workers = [Worker(Path(scratch)) for _ in range(min(count, len(jobs)))]
         for worker in workers:
             stack.callback(worker.stop)
@@ -81,8 +80,7 @@ class Worker:
     def _start(self) -> None:
         self._folder = Path(tempfile.mkdtemp(dir=self._scratch))
         self._since, self._log_read = time.monotonic(), 0
-        # Whatever a killed Blender leaves in its temporary folder goes with ours.
-        environment = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self._folder))
+        environment = os.environ | temporary_variables(self._folder)
         with (self._folder / LOG).open("ab") as log:
             self._process = subprocess.Popen(
                 _command(self._folder), stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, bufsize=0
@@ -109,9 +107,9 @@ class Worker:
             self.assign(self._job)
             return None
         if self._sent:
-            return self._fail(f"Blender crashed on it ({_describe(status)})")
+            return self._fail(f"Blender crashed on it ({describe_status(status)})")
         last_line = (self._folder / LOG).read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        return self._fail(f"Blender did not start ({_describe(status)}): {last_line}")
+        return self._fail(f"Blender did not start ({describe_status(status)}): {last_line}")
 
     def _fail(self, cause: str) -> Outcome:
         self.stop()
@@ -130,21 +128,6 @@ def _command(folder: Path) -> list[str]:
     words = [__name__.removesuffix(".addon.batch.pool"), str(folder)]
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
     if blender:
-        return [
-            blender,
-            "--background",
-            "--factory-startup",
-            "--python-exit-code",
-            "2",
-            "--python",
-            script,
-            "--",
-            *words,
-        ]
+        return [blender, *BLENDER_FLAGS, "--python", script, "--", *words]
     # Without -P, the script's neighbours could hide modules of the same name.
     return [sys.executable, "-P", script, *words]
-
-
-def _describe(status: int) -> str:
-    names = {-number: number.name for number in signal.Signals}
-    return names.get(status, f"exit status {status}")

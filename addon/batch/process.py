@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
@@ -48,6 +49,20 @@ def leave(status: int) -> NoReturn:
         if session.name.startswith("blender_"):
             shutil.rmtree(session, ignore_errors=True)
     os._exit(status)
+
+
+def scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="collision-check-", ignore_cleanup_errors=True)
+
+
+def temporary_variables(folder: Path) -> dict[str, str]:
+    """With these in its environment, whatever a killed Blender leaves behind is in the folder."""
+    return dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+
+
+def describe_status(status: int) -> str:
+    names = {-number: number.name for number in signal.Signals}
+    return names.get(status, f"exit status {status}")
 
 
 def _own_copy(descriptor: int, stream: TextIO | None) -> TextIO:

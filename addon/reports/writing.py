@@ -1,7 +1,6 @@
 """Records to files. Each is replaced in one step, and a failure raises a `CheckError` that names it."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from ...core.level.findings import Result
 from ...core.triage.acceptance import Acceptance
@@ -37,10 +36,9 @@ def export_report(form: str, path: FilePath, result: Result, name: str) -> None:
 def write_baseline(path: FilePath, records: Sequence[Record]) -> None:
     """Accept every fault in records made with `baseline=True`.
 
-    An earlier baseline at `path` keeps its other levels, those that failed this time, and its notes. Any other file
-    there is refused rather than lost.
+    An earlier baseline at `path` keeps its other levels, those that failed this time, and its notes.
     """
-    baseline = Baseline.read(path) if Path(path).is_file() and Path(path).stat().st_size else Baseline(path)
+    baseline = Baseline.to_update(path)
     for record in records:
         if not record["error"]:
             baseline.update(record["path"], [Acceptance.from_data(data) for data in record["acceptances"]])

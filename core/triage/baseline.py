@@ -48,6 +48,11 @@ class Baseline:
             files.setdefault(_portable(level.text("path")), []).extend(map(_read_acceptance, accepted))
         return cls(path, files)
 
+    @classmethod
+    def to_update(cls, path: FilePath) -> "Baseline":
+        """The baseline at this path, or a new one. Any other file there is refused rather than lost."""
+        return cls.read(path) if Path(path).is_file() and Path(path).stat().st_size else cls(path)
+
     def for_levels(self, levels: Sequence[FilePath]) -> list[list[Acceptance]]:
         """Each level's acceptances: those under its path.
 

@@ -1,6 +1,5 @@
 """The command in a process of its own: its streams, its reports and its exit status."""
 
-import json
 import os
 from math import nan
 
@@ -78,13 +77,18 @@ def test_a_baseline_holds_in_another_checkout_until_a_fault_grows(sunk, tmp_path
     assert status_here(*words) == 1
 
 
-def test_a_report_that_fails_late_spares_the_others(sunk, tmp_path):
+def test_a_baseline_never_replaces_another_kind_of_file(sunk, tmp_path):
     taken = tmp_path / "notes.txt"
     taken.write_text("mine")
-    done = command(sunk, "--write-baseline", taken, "--json", tmp_path / "report.json")
-    assert done.returncode == 2 and "notes.txt" in done.stderr
+    done = command(sunk, "--write-baseline", taken)
+    assert (done.returncode, done.stdout) == (2, "") and "notes.txt" in done.stderr
     assert taken.read_text() == "mine"
-    assert json.loads((tmp_path / "report.json").read_text("utf-8"))["files"][0]["findings"]
+
+
+def test_a_report_that_fails_late_spares_the_others(sunk, tmp_path):
+    done = command(sunk, "--json", "/dev/full", "--csv", tmp_path / "report.csv")
+    assert done.returncode == 2 and "/dev/full" in done.stderr
+    assert "intersecting" in (tmp_path / "report.csv").read_text("utf-8")
 
 
 def test_the_demo_is_swept():

@@ -1,6 +1,8 @@
 """Each kind of file is opened, or is one clear error."""
 
+import contextlib
 import gzip
+import json
 
 import bpy
 import pytest
@@ -21,6 +23,7 @@ EXPORTERS = {
     ".obj": lambda path: bpy.ops.wm.obj_export(filepath=path),
     ".usda": lambda path: bpy.ops.wm.usd_export(filepath=path, export_animation=True),
     ".usdc": lambda path: bpy.ops.wm.usd_export(filepath=path, export_animation=True),
+    ".usdz": lambda path: bpy.ops.wm.usd_export(filepath=path),
     ".abc": lambda path: bpy.ops.wm.alembic_export(filepath=path, as_background_job=False),
     ".stl": lambda path: bpy.ops.wm.stl_export(filepath=path),
     ".ply": lambda path: bpy.ops.wm.ply_export(filepath=path),
@@ -34,7 +37,8 @@ def check(path, **settings):
 
 def exported(folder, extension):
     path = folder / f"level{extension}"
-    EXPORTERS[extension](str(path))
+    with contextlib.chdir(folder):  # The USDZ exporter changes the working folder.
+        EXPORTERS[extension](str(path))
     return path
 
 
@@ -55,7 +59,7 @@ def test_every_format_under_an_awkward_name(sunk, tmp_path, extension):
     else:
         assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
         assert record["findings"][0]["depth"] == pytest.approx(0.05, abs=2e-4)
-        assert len(record["warnings"]) == (extension == ".usdc" and bpy.app.version < (4, 4))
+        assert len(record["warnings"]) == (extension in (".usdc", ".usdz") and bpy.app.version < (4, 4))
     assert (path.read_bytes(), sorted(tmp_path.iterdir())) == before
 
 
@@ -116,6 +120,59 @@ def test_a_gltf_without_its_buffer(sunk, tmp_path):
     path = exported(tmp_path, ".gltf")
     path.with_suffix(".bin").unlink()
     assert "level.bin" in check(path)["error"]
+
+
+def test_a_usd_file_without_the_layers_that_it_refers_to(tmp_path):
+    (tmp_path / "props.usda").write_text("#usda 1.0\n")
+    (path := tmp_path / "level.usda").write_text("""#usda 1.0
+        (subLayers = [@./base.usda@])
+        def Xform "Crane" (references = @./crane.usda@) {}
+        def Xform "Ship" (payload = @./ship.usda@) {}
+        def Xform "Lamp" (references = @./props.usda@</Lantern>) {}
+        def Cube "Dock" {}
+    """)
+    assert {entry["object"]: entry["reason"] for entry in check(path)["unchecked"]} == {
+        "level.usda": "its USD layer base.usda is missing or damaged",
+        "Crane": "its USD layer crane.usda is missing or damaged",
+        "Ship": "its USD layer ship.usda is missing or damaged",
+        "Lamp": "its USD layer props.usda does not hold /Lantern",
+    }
+
+
+@pytest.mark.parametrize(
+    ("lines", "unchecked"),
+    [
+        ("o Bad\nv nan 0 -1\nv 1 1 1\nv 0 -1.#IND 1\nf -1 -2 -3\no Last\nv 9 9 9\n", "Bad"),
+        ("o Bad\nv 0 0 -1\nv 1 1 1\nv 0 1e0 -Inf\nf -1 -2 -3\n", "Bad"),
+        ("o Bad\nf 900 901 902\n", "level.obj"),
+    ],
+)
+def test_what_the_obj_importer_would_make_up_or_skip_is_unchecked(sunk, tmp_path, lines, unchecked):
+    path = exported(tmp_path, ".obj")
+    path.write_text(path.read_text() + lines)
+    record = check(path)
+    assert [entry["object"] for entry in record["unchecked"]] == [unchecked]
+    assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
+
+
+@pytest.mark.parametrize("default", [{"scene": 0}, {}])
+def test_a_gltf_with_several_scenes(sunk, tmp_path, default):
+    path = exported(tmp_path, ".gltf")
+    gltf = json.loads(path.read_text())
+    nodes = {node["name"]: number for number, node in enumerate(gltf["nodes"])}
+    gltf["nodes"].append(gltf["nodes"][nodes["Floor"]] | {"name": "Deck"})
+    gltf["scenes"] = [
+        {"name": "Dock", "nodes": [nodes["Floor"], nodes["Resting"]]},
+        {"name": "Ship", "nodes": [nodes["Crate"], len(nodes)]},
+    ]
+    del gltf["scene"]
+    path.write_text(json.dumps(gltf | default))
+    record = check(path)
+    if bpy.app.version < (4, 5):
+        assert "2 scenes into one" in record["warnings"][0]
+        return
+    assert (record["checked"]["objects"], record["findings"]) == (2, []) and '"Ship"' in record["warnings"][0]
+    assert pairs_in(check(path, scene="Ship")) == [("intersecting", "Crate", "Deck")]
 
 
 def test_what_is_no_level_says_why(tmp_path):

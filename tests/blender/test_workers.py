@@ -62,6 +62,13 @@ def test_each_bad_file_is_one_error(tmp_path):
     assert "[5/5]" in done.stderr and "5 files" in done.stderr
 
 
+def test_a_lone_file_that_crashes_blender_is_reported(tmp_path):
+    save_with_script(tmp_path / "crashes.blend", "os.abort()")
+    done = command("crashes.blend", "--run-scripts", "--json", "-", cwd=tmp_path)
+    assert done.returncode == 2 and "crashed" in files_in(done.stdout)[0]["error"]
+    assert "crashes.blend: error" in done.stderr
+
+
 def test_the_report_does_not_depend_on_the_jobs(tmp_path):
     save_levels(tmp_path, 6)
     (tmp_path / "2 corrupt.blend").write_text("junk")
@@ -70,12 +77,12 @@ def test_the_report_does_not_depend_on_the_jobs(tmp_path):
     assert one == two and depths(one) == [0.01, 0.02, 0.03, 0.04, 0.05, 0.06]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_no_worker_and_the_old_report(tmp_path, stop):
+@pytest.mark.parametrize(("stop", "flags"), [(signal.SIGINT, ["-j2"]), (signal.SIGTERM, ["-j2"]), (signal.SIGTERM, [])])
+def test_an_interrupt_leaves_no_worker_and_the_old_report(tmp_path, stop, flags):
     save_with_script(tmp_path / "hangs.blend", sign_in(tmp_path) + "time.sleep(120)")
     report = tmp_path / "report.json"
     report.write_text("old")
-    words = [*COMMAND, str(tmp_path), "--jobs", "2", "--run-scripts", "--json", str(report)]
+    words = [*COMMAND, str(tmp_path), *flags, "--run-scripts", "--json", str(report)]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
         signed_in(tmp_path, 1)
         workers = psutil.Process(run.pid).children(recursive=True)
