@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import bpy
 import numpy as np
@@ -17,7 +18,7 @@ from ...core.shapes import Mesh, Shape
 from .colliders import is_convex, rigid_body_shape
 from .meshes import BrokenMeshError, MeshPool
 from .parts import NO_FACES, REPLACED, SCENERY, Part
-from .placements import evaluated, object_namer, placements, world_matrices
+from .placements import Placement, evaluated, object_namer, placements, world_matrices
 from .survey import Survey
 from .units import in_metres
 
@@ -72,11 +73,19 @@ class Gatherer:
         self._distinct: set[Mesh] = set()
         self._triangles = 0
 
-    def gather(self, scene: bpy.types.Scene, names: Container[str]) -> Task[Gathered]:
+    def gather(
+        self, scene: bpy.types.Scene, names: Container[str], unlisted: Mapping[str, bpy.types.Object] | None = None
+    ) -> Task[Gathered]:
+        """`unlisted` are plain meshes that Blender evaluates without showing them."""
         depsgraph = evaluated(self._view_layer)
-        rows = self._walk(depsgraph, names)
+        extra = {name: obj.evaluated_get(depsgraph) for name, obj in (unlisted or {}).items() if name in names}
+        extra_matrices = np.array([obj.matrix_world for obj in extra.values()], dtype=np.float32).reshape(-1, 4, 4)
+        matrices = np.concatenate([world_matrices(depsgraph), extra_matrices])
+        first = len(matrices) - len(extra)
+        unseen = (Placement(name, None, None, index, obj) for index, (name, obj) in enumerate(extra.items(), first))
+        rows = self._walk(chain(placements(depsgraph, names), unseen))
         with np.errstate(invalid="ignore"):
-            poses = in_metres(world_matrices(depsgraph)[[row[0] for row in rows]], scene)
+            poses = in_metres(matrices[[row[0] for row in rows]], scene)
         yield from self._read_remaining_meshes()
         kept, sound = [], np.asarray(np.isfinite(poses).all(axis=(1, 2))).tolist()
         for number, (row, finite) in enumerate(zip(rows, sound, strict=True)):
@@ -89,13 +98,13 @@ class Gatherer:
         self._found.warnings = list(self._convexity_warnings())
         return self._found
 
-    def _walk(self, depsgraph: bpy.types.Depsgraph, names: Container[str]) -> list[Row]:
+    def _walk(self, found: Iterable[Placement]) -> list[Row]:
         """Never pauses: Blender frees what the walk points at when it next evaluates the scene."""
         rows: list[Row] = []
         parts, name_of = self._parts, object_namer()
         replaced: set[tuple[str, str]] = set()
         replaceable: dict[int, tuple[str, str]] = {}
-        for name, instance, source, index, obj in placements(depsgraph, names):
+        for name, instance, source, index, obj in found:
             part = parts.get(name, SCENERY)
             if parts and source is not None and (own := parts.get(key := name_of(obj))):
                 replaced.update((name, mesh) for mesh in own.replaces)

@@ -1,20 +1,33 @@
 """Colliders are usually hidden, and Blender evaluates only what it shows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 import bpy
 
 from ...core.level.options import Geometry, Options
-from .outline import Outline, prefabs_of
+from .outline import Outline, may_instance, prefabs_of
 from .parts import Part, assign_parts
 
 
+class HiddenColliders(NamedTuple):
+    """Those in the scene itself."""
+
+    names: Set[str] = frozenset()
+    unlisted: Mapping[str, bpy.types.Object] = {}  # Blender evaluates these, but its walk leaves them out.
+
+
 @contextmanager
-def colliders_shown(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, options: Options) -> Iterator[set[str]]:
-    """Show the hidden colliders that count for a while. Gives the names of those in the scene itself."""
+def colliders_shown(
+    scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, options: Options, *, listed: bool = True
+) -> Iterator[HiddenColliders]:
+    """Show the hidden colliders that count for a while.
+
+    Opening one eye makes Blender go through all objects. Without `listed`, those of plain meshes stay closed.
+    """
     if options.geometry is not Geometry.COLLIDERS:
-        yield set()
+        yield HiddenColliders()
         return
     outline = Outline(view_layer)
     colliders = {name: part for name, part in assign_parts(outline, options).items() if part.counts_hidden}
@@ -28,28 +41,26 @@ def colliders_shown(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, opt
         # The collider of something hidden is not in the level, nor is the original of one in a prefab.
         and (any(map(outline.shows, part.replaces)) if part.replaces else name not in in_prefabs)
     }
+    closed = {name: obj for name in sorted(hidden) if (obj := outline.objects[name]).hide_get(view_layer=view_layer)}
+    unlisted = {} if listed else {name: obj for name, obj in closed.items() if not may_instance(obj)}
     undo = ExitStack()
     try:
+        for name in closed.keys() - unlisted.keys():
+            closed[name].hide_set(False, view_layer=view_layer)
+            undo.callback(closed[name].hide_set, True, view_layer=view_layer)
         _show_in_scene(scene, outline, hidden, undo)
         _show_in_prefabs(prefabs, in_prefabs, colliders, undo)
-        yield hidden
+        yield HiddenColliders(hidden, unlisted)
     finally:
         with suppress(ReferenceError):  # Another file was loaded meanwhile.
             undo.close()
 
 
 def _show_in_scene(scene: bpy.types.Scene, outline: Outline, names: set[str], undo: ExitStack) -> None:
-    # The eyes are read first: after any change, reaching one makes Blender go through all objects again.
-    view_layer = outline.view_layer
-    for obj in [obj for name in names if (obj := outline.objects[name]).hide_get(view_layer=view_layer)]:
-        obj.hide_set(False, view_layer=view_layer)
-        undo.callback(obj.hide_set, True, view_layer=view_layer)
-    for name in sorted(names):
-        obj = outline.objects[name]
-        if name not in outline.in_shown_collection:
-            scene.collection.objects.link(obj)
-            undo.callback(scene.collection.objects.unlink, obj)
-        _set_hidden(obj, False, undo)
+    for name in sorted(names - outline.in_shown_collection):
+        scene.collection.objects.link(outline.objects[name])
+        undo.callback(scene.collection.objects.unlink, outline.objects[name])
+    _set_hidden({outline.objects[name] for name in names}, False, undo)
 
 
 def _show_in_prefabs(
@@ -63,17 +74,25 @@ def _show_in_prefabs(
         for name, part in colliders.items()
         if name in members and not any(members[mesh].hide_viewport for mesh in part.replaces if mesh in members)
     }
-    for obj in wanted:
-        _set_hidden(obj, False, undo)
+    _set_hidden(wanted, False, undo)
     for collection in {child for prefab in prefabs for child in prefab.children_recursive if child.hide_viewport}:
         objects = set(collection.all_objects)
         if objects & wanted:
-            _set_hidden(collection, False, undo)
-            for obj in objects - wanted:
-                _set_hidden(obj, True, undo)
+            collection.hide_viewport = False
+            undo.callback(setattr, collection, "hide_viewport", True)
+            _set_hidden(objects - wanted, True, undo)
 
 
-def _set_hidden(block: bpy.types.Object | bpy.types.Collection, hidden: bool, undo: ExitStack) -> None:
-    if block.hide_viewport != hidden:
-        block.hide_viewport = hidden
-        undo.callback(setattr, block, "hide_viewport", not hidden)
+def _set_hidden(objects: Set[bpy.types.Object], hidden: bool, undo: ExitStack) -> None:
+    if changed := {obj for obj in objects if obj.hide_viewport != hidden}:
+        _set_monitors(changed, hidden)
+        undo.callback(_set_monitors, changed, not hidden)
+
+
+def _set_monitors(objects: Set[bpy.types.Object], hidden: bool) -> None:
+    """Each plain assignment makes Blender go through all objects, so only the last is one."""
+    for obj in objects:
+        obj.update_tag(refresh={"OBJECT"})
+    everything = bpy.data.objects
+    everything.foreach_set("hide_viewport", [hidden if obj in objects else obj.hide_viewport for obj in everything])
+    next(iter(objects)).hide_viewport = hidden

@@ -54,6 +54,11 @@ def has_geometry(obj: bpy.types.Object) -> bool:
     return obj.type in GEOMETRY_TYPES or (obj.instance_type == "COLLECTION" and obj.instance_collection is not None)
 
 
+def may_instance(obj: bpy.types.Object) -> bool:
+    makers = "NODES", "PARTICLE_SYSTEM"
+    return obj.type != "MESH" or obj.instance_type != "NONE" or any(step.type in makers for step in obj.modifiers)
+
+
 def prefabs_of(objects: Iterable[bpy.types.Object]) -> set[bpy.types.Collection]:
     """The collections that these objects instance, however deeply."""
     prefabs: set[bpy.types.Collection] = set()

@@ -40,11 +40,11 @@ def read_level(
 ) -> Task[SceneLevel]:
     pool = meshes or MeshPool()
     evaluated(view_layer)
-    with colliders_shown(scene, view_layer, options) as hidden_colliders:
+    with colliders_shown(scene, view_layer, options, listed=False) as hidden:
         outline = Outline(view_layer)
-        survey = survey_objects(outline, options, scope)
+        survey = survey_objects(outline, options, scope, hidden.unlisted)
         damaged = damaged_objects(outline, survey.entries)
-        found = yield from Gatherer(view_layer, survey, pool).gather(scene, survey.entries)
+        found = yield from Gatherer(view_layer, survey, pool).gather(scene, survey.entries, hidden.unlisted)
     focus = None
     if scope.against_scene and survey.chosen is not None:
         focus = np.array([body.object in survey.chosen for body in found.bodies], dtype=bool)
@@ -59,7 +59,7 @@ def read_level(
         left_out=dict(sorted((survey.left_out + found.left_out).items())),
         survey=survey,
         pool=pool,
-        hidden_colliders=hidden_colliders,
+        hidden_colliders=hidden.names,
         census=take_census(view_layer),
     )
 

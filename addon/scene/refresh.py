@@ -15,7 +15,7 @@ from ...core.level.tasks import finish
 from ..settings import stand_in_of
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
-from .outline import has_geometry, parents_of
+from .outline import has_geometry, may_instance, parents_of
 from .parts import SCENERY
 from .placements import evaluated, object_name, scene_objects
 from .reader import SceneLevel, take_census
@@ -95,7 +95,7 @@ class _Refresher:
             own = rows_of.get(name, [])
             if own and name in level.hidden_colliders:
                 self._follow_parent(obj, own, edited=name in edited)
-            elif len(own) == 1 and level.bodies[own[0]].instance is None and not _may_instance(obj):
+            elif len(own) == 1 and level.bodies[own[0]].instance is None and not may_instance(obj):
                 self._read_plain(obj, own[0], edited=name in edited)
             elif own or has_geometry(obj):
                 walked.add(name)
@@ -150,8 +150,3 @@ class _Refresher:
     def _set_body(self, row: int, body: Body) -> None:
         if body.mesh is not self._level.bodies[row].mesh:
             self._level.bodies[row] = body
-
-
-def _may_instance(obj: bpy.types.Object) -> bool:
-    makers = "NODES", "PARTICLE_SYSTEM"
-    return obj.type != "MESH" or obj.instance_type != "NONE" or any(step.type in makers for step in obj.modifiers)

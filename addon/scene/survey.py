@@ -1,7 +1,7 @@
 """What is known of a scene's objects before their geometry is read."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Container, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,13 +28,14 @@ class Survey:
     left_out: Counter[str] = field(default_factory=Counter)
 
 
-def survey_objects(outline: Outline, options: Options, scope: Scope) -> Survey:
+def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: Container[str]) -> Survey:
+    """The objects named in `unlisted` take part though they are hidden."""
     parts = assign_parts(outline, options)
     survey = Survey(parts, _with_colliders(scope.objects, parts))
     for name, obj in outline.objects.items():
         if not (scope.against_scene or survey.chosen is None or name in survey.chosen):
             continue
-        reason = parts.get(name, SCENERY).left_out or (None if outline.shows(name) else HIDDEN)
+        reason = parts.get(name, SCENERY).left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
         if reason is None:
             parents = parents_of(obj, outline.name_of)
             survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj))

@@ -6,8 +6,8 @@ import pytest
 from collision_check.addon.scene.reader import read_level
 from collision_check.addon.scene.scope import Scope
 from collision_check.core.level.options import Naming, Options, StandIn
-from scenes.kit import add, ball, box, collection, doorway, flipped, placed, rigid, unwelded
-from support.checking import labels, read
+from scenes.kit import add, animate, ball, box, collection, doorway, flipped, placed, rigid, unwelded
+from support.checking import labels, read, save
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -98,6 +98,27 @@ def test_a_linked_prefab_brings_its_hidden_collider(tmp_path):
     placed("Lamp", linked.collections[0])
     assert labels(read(geometry="colliders")) == ["Lamp / UCX_Lamp[0]"]
     assert labels(read()) == ["Lamp / Lamp[0]"]
+
+
+@pytest.mark.parametrize("ways", ["eye", "monitor", "collection", "eye monitor", "eye collection"])
+def test_a_hidden_collider_is_evaluated_like_a_shown_one(scene, tmp_path, ways):
+    wall, collider = box("Wall"), box("UCX_Wall", at=(0, 2, 0))
+    collider.parent = wall
+    collider.modifiers.new("Array", "ARRAY").count = 3
+    animate(wall, "location", {1: (0, 0, 0), 11: (10, 0, 0)})
+    physics = collection("Physics", collider, inside=scene.collection)
+    bpy.context.view_layer.update()
+    collider.hide_set("eye" in ways)
+    collider.hide_viewport, physics.hide_viewport = "monitor" in ways, "collection" in ways
+    bpy.ops.wm.open_mainfile(filepath=str(save(tmp_path / "level.blend")))
+    for frame, count in (6, 3), (11, 4):
+        bpy.data.objects["UCX_Wall"].modifiers[0].count = count
+        bpy.context.scene.frame_set(frame)
+        level = read(geometry="colliders")
+        assert labels(level) == ["UCX_Wall"] and len(level.bodies[0].mesh.triangles) == 12 * count
+        assert level.poses[0, :3, 3] == pytest.approx([frame - 1, 2, 0])
+        assert level.left_out == {"replaced by colliders": 1}
+    assert not bpy.data.objects["UCX_Wall"].visible_get()
 
 
 @pytest.mark.parametrize("cancelled", [False, True])
