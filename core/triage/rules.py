@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..level.bodies import Body
+from ..level.bodies import Body, Unchecked
 from ..level.findings import Finding, Kind, Result
 from ..level.options import Options
 from .model import Effect, Rule, Selector
@@ -16,6 +16,7 @@ from .patterns import Catalogue
 _DEPTH_NOISE = 1e-4
 # A depth excuses neither what is wholly buried or doubled, nor what a game would miss.
 SINKING_KINDS = frozenset({Kind.INTERSECTING, Kind.COLLISION})
+_SWEEP_KINDS = frozenset({Kind.COLLISION, Kind.TUNNELING})  # Only a sweep leaves pairs undecided.
 
 
 def wanted_pairs(bodies: Sequence[Body], first: Ints, second: Ints, options: Options) -> Bools:
@@ -73,10 +74,12 @@ def apply_rules(result: Result, options: Options, *, warn: bool = True) -> Resul
         return result
     hidden = _hidden(result.findings, options)
     kept = [finding for finding, gone in zip(result.findings, hidden.tolist(), strict=True) if not gone]
+    unchecked = _not_ignored(result.unchecked, result.level.bodies, options)
     warnings = result.warnings
     if warn and not result.level.partial:  # Most rules are about other objects than the few that were selected.
         warnings = list(dict.fromkeys([*warnings, *_idle_patterns(result.level.bodies, options)]))
-    return replace(result, findings=kept, warnings=warnings, hidden_by_rules=result.hidden_by_rules + int(hidden.sum()))
+    count = result.hidden_by_rules + int(hidden.sum()) + len(result.unchecked) - len(unchecked)
+    return replace(result, findings=kept, unchecked=unchecked, warnings=warnings, hidden_by_rules=count)
 
 
 def _rules(options: Options, *effects: Effect) -> list[Rule]:
@@ -137,6 +140,24 @@ def _hidden(findings: Sequence[Finding], options: Options) -> Bools:
             covered &= (depths <= rule.length + _DEPTH_NOISE) & (~z_fights | bool(rule.kinds))
         hidden |= covered
     return hidden
+
+
+def _not_ignored(unchecked: list[Unchecked], bodies: Sequence[Body], options: Options) -> list[Unchecked]:
+    """An undecided pair does not matter where a rule would hide whatever was found between the two objects."""
+    rules = [rule for rule in _rules(options, Effect.IGNORE) if not rule.kinds or rule.kinds >= _SWEEP_KINDS]
+    names = {name for entry in unchecked if entry.other for name in (entry.object, entry.other)}
+    if not rules or not names:
+        return unchecked
+    involved = [body for body in bodies if body.object in names]
+    catalogue, objects = Catalogue(involved), np.array([body.object for body in involved])
+
+    def wholly_in(selector: Selector) -> set[str]:
+        chosen = catalogue.select(selector)
+        return set(objects[chosen].tolist()) - set(objects[~chosen].tolist())
+
+    sides = [(wholly_in(rule.a), wholly_in(rule.b)) for rule in rules]
+    sides += [(b, a) for a, b in sides]
+    return [entry for entry in unchecked if not any(entry.object in a and entry.other in b for a, b in sides)]
 
 
 def _idle_patterns(bodies: Sequence[Body], options: Options) -> Iterator[str]:

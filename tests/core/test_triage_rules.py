@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from collision_check.core.level.bodies import Body
+from collision_check.core.level.bodies import Body, Unchecked
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.options import Options
 from collision_check.core.triage import rules
@@ -55,6 +55,21 @@ def test_an_asset_pattern_takes_copies_and_nothing_else():
 def test_commas_part_alternatives_but_a_name_with_one_still_matches():
     assert selected("Rock*, Bush ,", ["Rock1", "Bush", "Tree"]) == ["Rock1", "Bush"]
     assert selected("Crate, big", ["Crate, big", "Tree"]) == ["Crate, big"]
+
+
+def test_an_undecided_pair_is_hidden_only_if_any_finding_of_it_would_be():
+    rocks = [side("Rocks", instance=f"{name}[0]", source=name) for name in ("Pebble", "Boulder")]
+    entries = [Unchecked("Ground", "undecided", "Rocks"), Unchecked("Rocks", "broken")]
+    result = result_of(*map(finding, rocks), unchecked=entries)
+
+    def still_unchecked(effect, name, *kinds):
+        rule = Rule(effect, Selector(name), length=1.0, kinds=frozenset(kinds))
+        return rules.apply_rules(result, Options(rules=(rule,))).unchecked
+
+    assert still_unchecked(Effect.IGNORE, "Rocks") == still_unchecked(Effect.IGNORE, "Ground") == entries[1:]
+    assert still_unchecked(Effect.IGNORE, "Rocks", Kind.COLLISION, Kind.TUNNELING) == entries[1:]
+    assert still_unchecked(Effect.IGNORE, "Rocks", Kind.COLLISION) == entries
+    assert still_unchecked(Effect.IGNORE, "Pebble") == still_unchecked(Effect.ALLOW, "Rocks") == entries
 
 
 def test_many_stars_do_not_backtrack_for_ever():
