@@ -10,6 +10,7 @@ from ..core.level.errors import CheckError
 from ..core.level.findings import Result
 from ..core.level.tasks import finish
 from ..core.triage.baseline import Baseline
+from ..core.triage.config import read_settings
 from ..core.triage.files import FilePath
 from . import settings
 from .batch.overrides import overrides
@@ -44,10 +45,10 @@ def check(
     view_layer = view_layer or active_view_layer(scene)
     if view_layer.id_data != scene:
         raise CheckError(f'The view layer "{view_layer.name}" is not one of scene "{scene.name}".')
-    scope = Scope(None if objects is None else frozenset(map(object_namer(), objects)), against_scene)
+    scope = Scope(None if objects is None else _names(objects), against_scene)
     if scope.objects and (strangers := scope.objects - scene_objects(scene).keys()):
         raise CheckError(f'"{min(strangers)}" is not in scene "{scene.name}".')
-    chosen = settings.options_of(scene, **overrides(config, options))
+    chosen = settings.options_of(scene, **overrides(config, read_settings(options, "check")))
     accepted = Baseline.read(baseline).acceptances_for(_level_name()) if baseline else []
     return finish(check_scene(scene, view_layer, chosen, scope, accepted=accepted))
 
@@ -58,6 +59,13 @@ def write_report(result: Result, path: FilePath) -> None:
     if form is None:
         raise CheckError(f"{path}: the name of a report must end in one of {', '.join(_FORMATS)}")
     export_report(form, path, result, _level_name())
+
+
+def _names(objects: Iterable[bpy.types.Object]) -> frozenset[str]:
+    listed: list[Any] = list(objects)
+    if wrong := [item for item in listed if not isinstance(item, bpy.types.Object)]:
+        raise CheckError(f"objects must be Blender objects, not {wrong[0]!r}")
+    return frozenset(map(object_namer(), listed))
 
 
 def _level_name() -> str:

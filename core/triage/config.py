@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -28,11 +28,17 @@ def read_config(path: FilePath) -> dict[str, Any]:
 
 def parse_config(text: str, name: str) -> dict[str, Any]:
     try:
-        table = Table(tomllib.loads(_plain_spaces(text)), name)
+        values = tomllib.loads(_plain_spaces(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         source = text.split("\n")[int(line[1]) - 1].strip()[:80] if line else ""
         raise CheckError(f"{name}: not valid TOML: {error}" + (f": {source}" if source else "")) from None
+    return read_settings(values, name)
+
+
+def read_settings(values: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """A config's keys and values, from wherever they come, as fields of `Options`."""
+    table = Table(values, name)
     table.require_version(CONFIG_VERSION)
     table.only(["version", *_READERS])
     changes = {key: read(table, key) for key, read in _READERS.items() if key in table}

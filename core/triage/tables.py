@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
+from numbers import Real
 from typing import Any, NoReturn, TypeVar
 
 from ..level.errors import CheckError
@@ -95,7 +96,7 @@ class Table:
 
     def numbers(self, key: str, count: int) -> tuple[float, ...]:
         values = self.raw(key)
-        items = values.split(":") if isinstance(values, str) else values if isinstance(values, list) else []
+        items = values.split(":") if isinstance(values, str) else values if isinstance(values, list | tuple) else []
         numbers = tuple(number for number in map(_number, items) if number is not None)
         return numbers if len(numbers) == len(items) == count else self.refuse(key, f"a list of {count} numbers")
 
@@ -105,8 +106,7 @@ class Table:
 
     def texts(self, key: str) -> list[str]:
         """One text, or a list of them."""
-        value = self.raw(key)
-        values = value if isinstance(value, list) else [value]
+        values = _listed(self.raw(key))
         if not all(isinstance(item, str) and "\0" not in item for item in values):
             self.refuse(key, "a text in quotes, or a list of them")
         return values
@@ -121,8 +121,7 @@ class Table:
         return Table(self.raw(key), f"{self.where}: {key}")
 
     def tables(self, key: str, noun: str) -> list["Table"]:
-        value = self.raw(key)
-        items = value if isinstance(value, list) else [value]
+        items = _listed(self.raw(key))
         return [Table(item, f"{self.where}: {noun} {number}") for number, item in enumerate(items, 1)]
 
     def _choose(self, key: str, word: str, choices: type[Choice]) -> Choice:
@@ -132,8 +131,12 @@ class Table:
             self.fail(f"{key} cannot be {_shown(word)}; {_nearest(word, [choice.value for choice in choices])}")
 
 
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def _number(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, Real | str):
         return None
     try:
         number = float(value)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 
 from collision_check.addon import api
@@ -50,6 +51,28 @@ def test_a_baseline(tmp_path):
     command(path, "--write-baseline", tmp_path / "known.json")
     bpy.ops.wm.open_mainfile(filepath=str(path))
     assert api.check(baseline=tmp_path / "known.json").clean
+
+
+def test_any_key_of_a_config_is_an_argument():
+    assert names(api.check(rules=[{"effect": "allow", "a": "Crate", "depth": 0.1}])) == ["Barrel"]
+    assert names(api.check(sets={"a": ("Crate", "Floor"), "b": "Crate"})) == ["Crate"]
+    assert names(api.check(naming={"hull_prefixes": ["Bar"]}, tolerance=np.float32(0.01))) == ["Crate"]
+    assert api.check(frames=(2, 4)).frames == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"tolerence": 1}, 'did you mean "tolerance"'),
+        ({"tolerance": "1 mm"}, "tolerance must be a finite number"),
+        ({"frames": (1,)}, "frames must be a list of 2"),
+        ({"touching": "no"}, "touching must be true or false"),
+        ({"objects": ["Crate"]}, "must be Blender objects"),
+    ],
+)
+def test_a_bad_argument_is_named(arguments, message):
+    with pytest.raises(api.CheckError, match=message):
+        api.check(**arguments)
 
 
 def test_bad_input(tmp_path):
