@@ -4,8 +4,6 @@ import os
 import pickle
 import signal
 import sys
-import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -22,11 +20,12 @@ def can_fork() -> bool:
 
 
 def run_forked(job: Job, terminal: Console) -> Outcome:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignoring it is inherited, and would lose the child's status.
     with scratch_folder() as scratch:
         answer = Path(scratch, "outcome.pickle")
-        watch = _watcher(os.getpid(), terminal)
+        parent = os.getpid()
         if not (child := os.fork()):
-            _work(job, watch, terminal, answer)
+            _work(job, parent, terminal, answer)
         try:
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         except KeyboardInterrupt:
@@ -40,20 +39,15 @@ def run_forked(job: Job, terminal: Console) -> Outcome:
         return outcome
 
 
-def _watcher(parent: int, terminal: Console) -> Callable[[Progress], None]:
+def _work(job: Job, parent: int, terminal: Console, answer: Path) -> NoReturn:
     def watch(progress: Progress) -> None:
         if os.getppid() != parent:  # It was killed, and nobody waits for the answer.
             leave(1)
         terminal.check_progress(progress)
 
-    return watch
-
-
-def _work(job: Job, watch: Callable[[Progress], None], terminal: Console, answer: Path) -> NoReturn:
     status = 1
     try:
         os.environ.update(temporary_variables(answer.parent))
-        tempfile.tempdir = None
         try:
             from .checking import run_job
         except ImportError as error:

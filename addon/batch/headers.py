@@ -1,12 +1,10 @@
-"""What the first and last bytes of a file say about it, such as why it will not open."""
+"""What the first and last bytes of a file say about why it will not open."""
 
 import gzip
 import importlib
-import json
 import os
 import re
 import stat
-import struct
 from pathlib import Path
 
 from ...core.level.errors import CheckError
@@ -15,7 +13,6 @@ HEADER_BYTES, TAIL_BYTES = 64, 1024
 GZIP, ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 # "BLENDER-v402" up to Blender 4.5, and "BLENDER17-01v0502" since.
 BLEND_HEADER = re.compile(rb"BLENDER(?:[-_][vV](\d{3})|\d\d-\d\dv(\d{4}))")
-GLB_HEADER = struct.Struct("<4s8xI4x")  # The magic, and the length of the JSON that follows.
 
 
 def require_readable(path: Path) -> None:
@@ -43,14 +40,6 @@ def blend_version(path: Path) -> tuple[int, int] | None:
     except Exception:  # Each decompressor has errors of its own, and this only improves a message.
         return None
     return divmod(int(match[1] or match[2]), 100) if match else None
-
-
-def gltf_scene_count(path: Path) -> int:
-    """For a file that Blender has imported, and so is sound."""
-    with path.open("rb") as file:
-        magic, length = GLB_HEADER.unpack(file.read(GLB_HEADER.size))
-        text = file.read(length) if magic == b"glTF" else path.read_bytes()
-    return len(json.loads(text).get("scenes", ()))
 
 
 def _is_cut_short(extension: str, tail: bytes) -> bool:

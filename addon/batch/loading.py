@@ -16,8 +16,9 @@ import bpy
 from ...core.level.bodies import Unchecked
 from ...core.level.errors import CheckError
 from ..scene.placements import active_scene
+from . import gltf
 from .formats import BLEND, EXTENSIONS, IMPORTERS
-from .headers import blend_version, gltf_scene_count, require_readable
+from .headers import blend_version, require_readable
 from .losses import drop_nan_objects, skipped_parts
 
 # Each is passed to the importers that know it, which differ from one Blender to the next.
@@ -107,9 +108,7 @@ def _import(path: Path, extension: str) -> Remarks:
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         _fit_range_to_keys(active_scene())
-    if extension == ".obj":
-        unchecked += drop_nan_objects(path)
-    return Remarks(_shortcomings(path, IMPORTERS[extension], known), unchecked)
+    return Remarks(_shortcomings(path, IMPORTERS[extension], known), unchecked + drop_nan_objects(path))
 
 
 def _importable(path: Path) -> Path:
@@ -125,7 +124,7 @@ def _shortcomings(path: Path, importer: str, known: Container[str]) -> list[str]
     if importer == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
         return _apply_usd_unit(path)
     merges_scenes = importer == "import_scene.gltf" and "import_scene_as_collection" not in known
-    if merges_scenes and (count := gltf_scene_count(path)) > 1:
+    if merges_scenes and (count := gltf.scene_count(path)) > 1:
         return [f"This Blender puts the file's {count} scenes into one, so they were checked against each other."]
     return []
 

@@ -1,5 +1,6 @@
 """What an importer leaves out, or makes up, without failing."""
 
+import importlib
 import mmap
 import os
 import re
@@ -10,8 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 import bpy
+import numpy as np
 
 from ...core.level.bodies import Unchecked
+from ..scene.meshes import NAN_MESH
+from . import gltf
 from .process import STDERR, STDOUT
 
 # These importers say what they skip only on the console.
@@ -37,18 +41,36 @@ def skipped_parts(path: Path) -> Iterator[list[Unchecked]]:
     skipped += sorted(set(_complaints(text, path.name)), key=lambda item: (item.object, item.reason))
 
 
-def drop_nan_objects(obj_file: Path) -> list[Unchecked]:
-    """The OBJ importer reads NaN and infinity as 0, which would make up a shape and its findings."""
-    with obj_file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        names, end = set(), 0
-        while match := NAN_VERTEX.search(text, end):
+def drop_nan_objects(path: Path) -> list[Unchecked]:
+    """Most importers read NaN and infinity as 0, which would make up a shape and its findings."""
+    finders = {".obj": _nan_in_obj, ".fbx": _nan_in_fbx, ".glb": gltf.nan_meshes, ".gltf": gltf.nan_meshes}
+    finder = finders.get(path.suffix.lower())
+    meshes = set(finder(path)) if finder else set()
+    if not meshes:
+        return []
+    users = {obj: obj.data.name for obj in bpy.data.objects if obj.type == "MESH" and obj.data}
+    broken = [obj for obj, mesh in users.items() if mesh in meshes]
+    names = {obj.name for obj in broken} | (meshes - set(users.values()))
+    for obj in broken:
+        obj.data = bpy.data.meshes.new("Broken")  # The object stays, since it may carry children.
+    return [Unchecked(name, NAN_MESH) for name in sorted(names)]
+
+
+def _nan_in_obj(path: Path) -> Iterator[str]:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        end = 0
+        while end >= 0 and (match := NAN_VERTEX.search(text, end)):
             heading = text.rfind(b"\no ", 0, match.end()) + 1
             line = text[heading : text.find(b"\n", heading)].decode("utf-8", "ignore")
-            names.add(line[2:].strip() if line.startswith("o ") else obj_file.name)
-            end = text.find(b"\no ", match.end()) % (len(text) + 1)  # On to the next object, or else to the end.
-    for name in names & set(bpy.data.objects.keys()):
-        bpy.data.objects.remove(bpy.data.objects[name])
-    return [Unchecked(name, "its mesh has coordinates that are NaN or infinite") for name in sorted(names)]
+            yield line[2:].strip() if line.startswith("o ") else path.name
+            end = text.find(b"\no ", match.end())
+
+
+def _nan_in_fbx(path: Path) -> Iterator[str]:
+    root, _ = importlib.import_module("io_scene_fbx.parse_fbx").parse(str(path))
+    for block in (block for section in root.elems if section.id == b"Objects" for block in section.elems):
+        if any(field.id == b"Vertices" and not np.isfinite(field.props[0]).all() for field in block.elems):
+            yield block.props[1].partition(b"\0")[0].decode("utf-8", "replace") or path.name
 
 
 def _complaints(log: str, file_name: str) -> Iterator[Unchecked]:

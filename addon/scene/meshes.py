@@ -11,6 +11,8 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.shapes import Mesh
 
+NAN_MESH = "its mesh has coordinates that are NaN or infinite"
+
 
 class BrokenMeshError(ValueError):
     """The mesh cannot be checked. The message completes "could not check it, since ..."."""
@@ -55,7 +57,7 @@ def _checked(vertices: Floats, triangles: Ints) -> Mesh:
     except ValueError:
         if np.isfinite(vertices).all():
             raise BrokenMeshError("its faces use vertices that do not exist") from None
-        raise BrokenMeshError("its mesh has coordinates that are NaN or infinite") from None
+        raise BrokenMeshError(NAN_MESH) from None
 
 
 @contextmanager

@@ -3,6 +3,8 @@
 import contextlib
 import gzip
 import json
+import struct
+from math import nan
 
 import bpy
 import pytest
@@ -152,6 +154,21 @@ def test_what_the_obj_importer_would_make_up_or_skip_is_unchecked(sunk, tmp_path
     path.write_text(path.read_text() + lines)
     record = check(path)
     assert [entry["object"] for entry in record["unchecked"]] == [unchecked]
+    assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
+
+
+@pytest.mark.parametrize("extension", [".glb", ".gltf", ".fbx", ".obj"])
+def test_a_nan_mesh_is_unchecked_though_its_importer_mends_it(sunk, tmp_path, extension):
+    marker = 0.123456
+    broken = box("Broken", at=(-3, 0, 0))
+    broken.data.name = "Geometry"
+    # The glTF exporter would mend the mesh, so its file is broken afterwards.
+    broken.data.vertices[0].co.x = marker if "gl" in extension else nan
+    path = exported(tmp_path, extension)
+    data = path.with_suffix(".bin") if extension == ".gltf" else path
+    data.write_bytes(data.read_bytes().replace(struct.pack("<f", marker), struct.pack("<f", nan)))
+    record = check(path)
+    assert [entry["object"] for entry in record["unchecked"]] == ["Broken"]
     assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
 
 
