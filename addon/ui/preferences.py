@@ -9,7 +9,8 @@ from ...core.level.findings import Kind
 from .drawing.paint import Color
 from .keymap import draw_shortcuts
 from .stubs import current_context
-from .text.wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
+from .text.wording import KIND_MEANINGS, KIND_NAMES
+from .view import option
 
 ADDON = __package__.removesuffix(".addon.ui")
 STAND_IN = "stand_in"
@@ -38,14 +39,8 @@ def color_of(kind: Kind | None) -> Color:
 
 
 def _color(key: str, name: str, description: str) -> Any:
-    return FloatVectorProperty(
-        name=name,
-        description=description,
-        translation_context=CONTEXT,
-        subtype="COLOR_GAMMA",
-        min=0,
-        max=1,
-        default=DEFAULT_COLORS[key],
+    return option(
+        FloatVectorProperty, name, description, subtype="COLOR_GAMMA", min=0, max=1, default=DEFAULT_COLORS[key]
     )
 
 

@@ -43,7 +43,7 @@ class Judge:
         batches = self.forest.batches(meshes)
         for done, batch in enumerate(batches):
             self.forest.add(batch)
-            yield Progress("Building trees", (done + 1) / len(batches))
+            yield Progress("Preparing meshes", (done + 1) / len(batches))
 
     def tidy(self, in_use: Sequence[Mesh]) -> None:
         """Start afresh once most of what is kept belongs to meshes that are gone, as after many edits."""

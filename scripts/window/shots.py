@@ -48,6 +48,7 @@ def step_set_the_stage(user: User) -> Pause:
 
 def step_sweep(user: User) -> Pause:
     yield from user.call("collision_check.sweep")
+    yield from user.call("collision_check.export_report", format="html", filepath=str(user.output / "report.html"))
     yield from choose(user, "Bullet")
     yield from aim(user, (0.5, -0.1, 0.3), 13, 60, -14)
     photograph(user, "check", timeline=True)

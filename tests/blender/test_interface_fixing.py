@@ -6,8 +6,9 @@ import pytest
 from scipy.spatial import ConvexHull
 
 from collision_check.addon.ui.actions.pushing import push
-from scenes.kit import add, animate, ball, box, doorway, floor, rigid
-from support.reviewing import checked, choose, found, ops, review, select
+from collision_check.core.level.errors import CheckError
+from scenes.kit import add, animate, ball, box, doorway, floor, rigid, scattered
+from support.reviewing import checked, choose, found, listing, ops, review, select
 
 
 def corners(obj):
@@ -69,6 +70,38 @@ def test_push_out_warns_of_keys(crate):
     animate(crate, "location", {1: (0, 0, 0.4)})
     checked()
     assert pushed("Crate").animated
+
+
+def test_push_out_follows_a_child_of_constraint(crate):
+    holder = add("Holder", None)
+    holder.rotation_euler.x, holder.scale = np.pi / 2, (2, 2, 2)
+    constraint = crate.constraints.new("CHILD_OF")
+    constraint.target, constraint.set_inverse_pending, crate.location = holder, False, (0, 0.3, 0)
+    checked()
+    pushed("Crate")
+    assert corners(crate)[:, 2].min() == pytest.approx(0, abs=1e-3)
+
+
+def test_push_out_explains_that_a_child_would_come_along(scene, crate):
+    crate.parent = scene.objects["Floor"]
+    checked()
+    with pytest.raises(CheckError, match="Crate is a child of Floor"):
+        pushed("Floor")
+
+
+def test_push_out_says_how_many_instances_came_along(scene):
+    floor()
+    scattered("Rocks", [(0, 0, 0.3), (3, 0, 2), (6, 0, 2)])
+    checked()
+    finding = listing().active.finding
+    assert push(review(), finding.labels, finding.a.body).instances == 3
+
+
+def test_push_out_from_a_menu_moves_the_selected_one(scene, crate):
+    checked()
+    select(scene.objects["Floor"])
+    ops.push_out()
+    assert (crate.location.z, scene.objects["Floor"].location.z) == pytest.approx((0.4, -0.35), abs=1e-3)
 
 
 @pytest.mark.parametrize(("hindrance", "message"), [("constraint", "no move"), ("lock", "locked")])

@@ -100,6 +100,19 @@ def test_an_accepted_prop_comes_back_in_live_mode_when_it_sinks(level):
     assert len(found()) == 5
 
 
+@pytest.mark.parametrize("operator", ["accept", "make_rule"])
+def test_a_renamed_object_must_be_checked_again_before_it_is_triaged(level, operator):
+    level[1].name = "Boulder"
+    choose("Rock")
+    with pytest.raises(RuntimeError, match="Press Update"):
+        getattr(ops, operator)()
+    checked()
+    choose("Boulder")
+    getattr(ops, operator)()
+    checked()
+    assert not any("Boulder" in pair for pair in found())
+
+
 def test_a_rule_hides_a_group_at_once_and_removing_it_brings_that_back(scene, level):
     choose("Tree.002")
     ops.make_rule()
@@ -137,6 +150,18 @@ def test_a_report_never_replaces_a_level(level, tmp_path, form, suffix):
     ops.export_report(format=form, filepath=str(tmp_path / "dock.blend"))
     assert (tmp_path / "dock.blend").read_bytes() == b"BLENDER"
     assert "Tree.002" in (tmp_path / f"dock.blend.{suffix}").read_text(encoding="utf-8")
+
+
+def test_a_path_may_be_relative_to_the_level(level, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "dock.blend"))
+    ops.export_report(format="csv", filepath="//dock")
+    assert "Rock" in (tmp_path / "dock.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("operator", ["import_settings", "export_settings", "export_report"])
+def test_no_path_gets_a_message(level, operator):
+    with pytest.raises(RuntimeError, match="Type a name"):
+        getattr(ops, operator)()
 
 
 def test_a_report_admits_that_it_is_out_of_date(level, tmp_path):
@@ -199,4 +224,19 @@ def test_nothing_is_called_clean_that_was_not_checked(scene):
 )
 def test_lengths_are_in_the_scenes_units(scene, system, scale, metres, text):
     scene.unit_settings.system, scene.unit_settings.scale_length = system, scale
+    assert wording.length(metres, scene) == text
+
+
+@pytest.mark.parametrize(
+    ("system", "unit", "metres", "text"),
+    [
+        ("METRIC", "CENTIMETERS", 1.094, "109 cm"),
+        ("METRIC", "CENTIMETERS", 0.005, "0.5 cm"),
+        ("METRIC", "MILLIMETERS", 12.0, "12000 mm"),
+        ("IMPERIAL", "INCHES", 0.6096, '24"'),
+    ],
+)
+def test_lengths_keep_to_a_chosen_unit(scene, system, unit, metres, text):
+    scene.unit_settings.system = system
+    scene.unit_settings.length_unit = unit
     assert wording.length(metres, scene) == text

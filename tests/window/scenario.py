@@ -111,6 +111,20 @@ def step_shortcuts_go_through_the_list(user):
     assert user.review.listing.active.finding.kind == "intersecting"
 
 
+def step_a_quad_view_frames_it_in_every_quarter(user):
+    yield from user.call("screen.region_quadview")
+    yield from user.call("collision_check.frame")
+    quarters = [region for region in user.area().regions if region.type == "WINDOW"]
+    red = [
+        len(places_of(user.look(each)[:, : user.region("UI").x - each.x], color("intersecting"))) for each in quarters
+    ]
+    distances = [quarter.data.view_distance for quarter in quarters]
+    with bpy.context.temp_override(window=user.window, area=user.area(), region=quarters[-1]):
+        bpy.ops.screen.region_quadview()
+    yield from user.call("collision_check.frame")
+    assert len(red) == 4 and min(red) > FEW and max(distances) < 10
+
+
 def step_live_mode_follows_a_drag(user):
     crate = user.scene.objects["Sunk Crate"]
     yield from user.click_sidebar(0.3, icons_of(user, "intersecting")[-1] + OBJECT_BELOW_HEADING)
@@ -262,6 +276,13 @@ def step_stand_ins_show_on_request(user):
 
 def step_esc_stops_a_long_sweep(user):
     last, scenes = user.review, len(bpy.data.scenes)
+    bar = bpy.context.preferences.themes[0].user_interface.wcol_progress.item[:3]
+    blue = len(places_of(user.look(user.region("UI")), bar))
+    yield from start_long_sweep(user)
+    yield from user.drag(2, 0)
+    yield from user.press("ESC")
+    # With the mouse still where it clicked, nothing of the progress bar is left.
+    assert len(places_of(user.look(user.region("UI")), bar)) <= blue + FEW
     yield from start_long_sweep(user)
     yield from user.point_at_viewport()
     yield from user.press("DEL")

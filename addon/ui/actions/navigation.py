@@ -1,7 +1,7 @@
 """Taking the user to a finding."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
@@ -9,11 +9,11 @@ import numpy as np
 from mathutils import Euler
 
 from ....core.arrays import Floats
-from ....core.level.findings import Finding, Side
+from ....core.level.findings import Finding
 from ...scene.units import metres_per_unit
-from ..drawing.overlay import redraw
+from ..drawing.screen import redraw, uncovered_width
 from ..drawing.strokes import extent
-from ..results.review import Review
+from ..results.review import Review, names_of
 from ..stubs import Context
 
 MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.
@@ -57,11 +57,6 @@ def is_isolated(area: bpy.types.Area) -> bool:
     return area.spaces.active.local_view is not None  # type: ignore[union-attr]
 
 
-def names_of(sides: Iterable[Side | None]) -> list[str]:
-    """The sides' objects. A collider is often hidden, so the object that it stands for comes with it."""
-    return [name for side in sides if side for name in (side.body.object, side.body.collider_of) if name]
-
-
 def _follow_in_isolation(context: Context, review: Review, findings: Sequence[Finding]) -> None:
     """Keep an isolated pair's local view on the active finding. A local view of the user's own only gains it."""
     area = viewport_of(context)
@@ -75,24 +70,24 @@ def _follow_in_isolation(context: Context, review: Review, findings: Sequence[Fi
 
 
 def frame_points(context: Context, points: Floats, margin: float = MARGIN) -> None:
-    """Fit (n, 3) points, in Blender units, into the part of the viewport that the sidebar leaves free."""
+    """Fit (n, 3) points, in Blender units, into the viewport, or into each quarter of a quad view."""
     area = viewport_of(context)
     if area is None:
         return
-    space: Any = area.spaces.active
-    view, regions = space.region_3d, {region.type: region for region in area.regions}
-    width, height = regions["WINDOW"].width, regions["WINDOW"].height
-    covered = regions["UI"].width if context.preferences.system.use_region_overlap else 0
-    if min(width - covered, height) < 1:
-        return
     low, high = points.min(axis=0), points.max(axis=0)
+    space: Any = area.spaces.active
     radius = max(float(np.linalg.norm(high - low)) / 2, MIN_RADIUS_TO_CLIP * space.clip_start)
-    pixel = 2 * radius * margin / min(width - covered, height)
-    if view.view_perspective == "CAMERA":
-        view.view_perspective = "PERSP"
-    right = np.array(view.view_rotation.to_matrix().col[0])
-    view.view_location = (low + high) / 2 + right * pixel * covered / 2
-    view.view_distance = pixel * max(width, height) * space.lens / SENSOR_WIDTH
+    for region in area.regions:
+        free = uncovered_width(area, region)
+        if region.type != "WINDOW" or min(free, region.height) < 1:
+            continue
+        view: Any = region.data or space.region_3d  # In the background, a region has none.
+        pixel = 2 * radius * margin / min(free, region.height)
+        if view.view_perspective == "CAMERA":
+            view.view_perspective = "PERSP"
+        right = np.array(view.view_rotation.to_matrix().col[0])
+        view.view_location = (low + high) / 2 + right * pixel * (region.width - free) / 2
+        view.view_distance = pixel * max(region.width, region.height) * space.lens / SENSOR_WIDTH
 
 
 def look_over(context: Context, scene: bpy.types.Scene) -> None:

@@ -24,6 +24,7 @@ LOCK_SLACK = 1e-5  # The share of a move along a locked axis that is only roundi
 class Pushed(NamedTuple):
     distance: float  # Metres.
     hits: list[str]  # What it overlaps now, and did not before.
+    instances: int  # How many came along, since an instance moves only with its instancer.
     animated: bool  # Its keys or drivers will put it back.
 
 
@@ -38,6 +39,11 @@ def push(review: Review, labels: Sequence[str], body: Body) -> Pushed:
     finding = _overlap(review, labels)
     if finding is None:
         raise CheckError(review.problem or tr("These two have changed since the check; choose a finding again"))
+    for other in review.objects_named(side.body.object for side in (finding.a, finding.b) if side):
+        if other.name != body.object and _descends(other, movers):
+            raise CheckError(
+                tr("{child} is a child of {name}, and would move with it", child=other.name, name=body.object)
+            )
     move = push_out(finding, body.object, review.options.tolerance, review.judge)
     failure = tr("Found no move that frees {name}", name=body.object)
     if move is None:
@@ -52,7 +58,8 @@ def push(review: Review, labels: Sequence[str], body: Body) -> Pushed:
         raise CheckError(failure)
     new = [each for each in review.result.findings if can_push_out(each) and tuple(each.labels) not in before]
     hits = {label for each in new for label in each.labels} - {body.label}
-    return Pushed(float(np.linalg.norm(move)), sorted(hits), any(map(_is_animated, movers)))
+    instances = sum(each.object == body.object and each.instance is not None for each in review.level.bodies)
+    return Pushed(float(np.linalg.norm(move)), sorted(hits), instances, any(map(_is_animated, movers)))
 
 
 def _overlap(review: Review, labels: Sequence[str]) -> Finding | None:
@@ -82,7 +89,7 @@ def _descends(obj: bpy.types.Object, others: Sequence[bpy.types.Object]) -> bool
 def _step(obj: bpy.types.Object, move: Floats) -> Vector:
     """A move in the world as a change of `location`. Setting the world matrix would also rewrite rotation and scale."""
     step = Vector(move.tolist())
-    if obj.parent:
+    if obj.parent or any(each.type == "CHILD_OF" and each.enabled for each in obj.constraints):
         step = obj.matrix_basis.to_3x3() @ obj.matrix_world.to_3x3().inverted_safe() @ step
     if (np.abs(step[:])[list(obj.lock_location)] > LOCK_SLACK * step.length).any():
         raise CheckError(tr("The location of {name} is locked", name=obj.name))

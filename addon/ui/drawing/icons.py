@@ -14,6 +14,7 @@ from .paint import SHADE, Color
 SIZE = 32
 SAMPLES = 4  # Along each side of a pixel.
 RIM = 6  # In samples.
+BADGE = 60  # Likewise: the square in the lower right corner.
 RIM_ALPHA = 0.6
 
 
@@ -51,14 +52,14 @@ class Icons:
     def __init__(self) -> None:
         self._previews: bpy.utils.previews.ImagePreviewCollection | None = None
 
-    def get(self, kind: Kind, color: Color) -> int:
+    def get(self, kind: Kind, color: Color, badge: Color | None = None) -> int:
         if self._previews is None:
             self._previews = bpy.utils.previews.new()
-        name = f"{kind} {color}"
+        name = f"{kind} {color} {badge}"
         if name not in self._previews:
             preview: Any = self._previews.new(name)
             preview.icon_size = SIZE, SIZE
-            preview.icon_pixels_float = _pixels(kind, color).ravel().tolist()
+            preview.icon_pixels_float = _pixels(kind, color, badge).ravel().tolist()
         icon: int = self._previews[name].icon_id
         return icon
 
@@ -68,7 +69,7 @@ class Icons:
             self._previews = None
 
 
-def _pixels(kind: Kind, color: Color) -> Floats:
+def _pixels(kind: Kind, color: Color, badge: Color | None) -> Floats:
     """Premultiplied RGBA."""
     steps = (np.arange(SIZE * SAMPLES) + 0.5) * 2 / (SIZE * SAMPLES) - 1
     inked = FORMS[kind](*np.meshgrid(steps, steps))
@@ -76,6 +77,9 @@ def _pixels(kind: Kind, color: Color) -> Floats:
     shifts = itertools.product((-RIM, 0, RIM), repeat=2)
     rimmed = np.any([np.roll(inked, shift, axis=(0, 1)) for shift in shifts], axis=0)
     fine = np.where(inked[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
+    if badge:
+        fine[: BADGE + RIM, -BADGE - RIM :] = *SHADE, 1.0
+        fine[RIM:BADGE, -BADGE:-RIM] = *badge, 1.0
     pixels: Floats = fine.reshape(SIZE, SAMPLES, SIZE, SAMPLES, 4).mean(axis=(1, 3))
     return pixels
 

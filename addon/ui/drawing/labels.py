@@ -12,8 +12,9 @@ from ....core.level.findings import Finding
 from ..stubs import Context, blf
 from ..text import wording
 from ..text.wording import tr
-from .paint import SHADE, Color, blending, paint, ui_scale, upload
-from .strokes import corners_of, own_ghosts
+from .paint import SHADE, Color, blending, paint, upload
+from .screen import ui_scale, uncovered_width
+from .strokes import MEASURED, corners_of, own_ghosts
 
 FONT = 0
 # In pixels, before the interface's scale.
@@ -22,6 +23,7 @@ HEIGHT = 22
 PADDING = 8
 RISE = 34  # From the place to its label.
 MAX_RISE = 300
+CLEARANCE = 16  # From the top of what is labelled.
 CORNER = 5
 
 
@@ -33,7 +35,9 @@ class Label(NamedTuple):
 
 
 def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
-    yield Label(np.array(finding.point), wording.headline(finding, scene), subject=corners_of(finding.a))
+    gap = finding.marks.lines[0] if finding.kind in MEASURED and len(finding.marks.lines) else np.empty((0, 3))
+    subject = np.concatenate([corners_of(finding.a), gap])
+    yield Label(np.array(finding.point), wording.headline(finding, scene), subject=subject)
     stretch = finding.stretch
     if stretch is None or stretch.tick_before is None or stretch.tick_after is None:
         return
@@ -46,7 +50,7 @@ def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
 
 
 def draw_labels(context: Context, labels: Sequence[Label], color: Color, metres_per_unit: float) -> None:
-    scale = ui_scale()
+    scale, free = ui_scale(), uncovered_width(context.area, context.region)
     blf.size(FONT, TEXT_SIZE * scale)
     taken: list[Floats] = []
     for label in labels:
@@ -56,12 +60,14 @@ def draw_labels(context: Context, labels: Sequence[Label], color: Color, metres_
         anchor, rise = np.round(places[0]), RISE
         if label.subject is not None:
             top = _on_screen(context, label.subject / metres_per_unit)[:, 1].max(initial=anchor[1])
-            clear = round((top - anchor[1]) / scale) + PADDING
-            if clear < MAX_RISE and top + (PADDING + 4 * HEIGHT) * scale < context.region.height:
+            clear = round((top - anchor[1]) / scale) + CLEARANCE
+            if clear < MAX_RISE and top + (CLEARANCE + 4 * HEIGHT) * scale < context.region.height:
                 rise = max(rise, clear)
         half = np.array([blf.dimensions(FONT, label.text)[0] / 2 + PADDING * scale, HEIGHT * scale / 2])
         up = np.array([0, scale if label.above else -scale])
         centre = anchor + up * (rise + HEIGHT / 2)
+        if 0 <= anchor[0] <= free:
+            centre[0] = max(min(centre[0], free - half[0]), half[0])
         while any((abs(centre - other[0]) < half + other[1]).all() for other in taken):
             centre = centre + up * (HEIGHT + 4)
         taken.append(np.array([centre, half]))
@@ -80,7 +86,7 @@ def _on_screen(context: Context, points: Floats) -> Floats:
 def _draw_plate(anchor: Floats, centre: Floats, half: Floats, color: Color) -> None:
     rim = _rounded_box(centre, half, CORNER * ui_scale())
     edges = np.stack([rim, np.roll(rim, -1, axis=0)], axis=1)
-    foot = centre + np.array([0, np.sign(anchor[1] - centre[1]) * half[1]])
+    foot = anchor.clip(centre - half, centre + half)
     with blending():
         paint(upload(np.concatenate([edges, np.broadcast_to(centre, (len(rim), 1, 2))], axis=1)), SHADE, 0.88)
         lines = np.pad(np.concatenate([edges, [(anchor, foot)]]), ((0, 0), (0, 0), (0, 1)))

@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..stubs import current_context
 from . import timeline, viewport
+from .screen import redraw
 
 _DRAWERS: tuple[tuple[Any, Any, str], ...] = (
     (bpy.types.SpaceView3D, viewport.draw_findings, "POST_VIEW"),
@@ -25,12 +25,3 @@ def hide() -> None:
         space, handle = _handles.pop()
         space.draw_handler_remove(handle, "WINDOW")
     redraw()
-
-
-def redraw(regions: tuple[str, ...] = ("WINDOW", "UI")) -> None:
-    for window in current_context().window_manager.windows:
-        for area in window.screen.areas:
-            if area.type in ("VIEW_3D", "DOPESHEET_EDITOR"):
-                for region in area.regions:
-                    if region.type in regions:
-                        region.tag_redraw()

@@ -9,17 +9,13 @@ from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
 from ....core.arrays import Floats
-from ..stubs import current_context, gpu
+from ..stubs import gpu
+from .screen import ui_scale
 
 Color: TypeAlias = tuple[float, float, float]
 
 SHADE: Color = 0.04, 0.04, 0.04  # Behind lines and text, so that they read on any background.
 _QUAD = [0, 1, 2, 0, 2, 3]
-
-
-def ui_scale() -> float:
-    # It is 0 where there is no window.
-    return current_context().preferences.system.ui_scale or 1.0
 
 
 def _shader(lines: bool) -> GPUShader:

@@ -108,9 +108,12 @@ def width_of(points: Floats) -> float:
 
 def _marks(finding: Finding, line: Pen, faces: Pen, patch: Pen) -> Iterator[Stroke]:
     marks = finding.marks
+    if finding.kind is Kind.DUPLICATE:
+        # Its marks are all of its surface, of which the outline and a faint tint say enough.
+        yield faces, marks.patch
+        return
     yield line, marks.lines
-    # A duplicate's patch is all of its surface, of which the outline says enough.
-    yield faces if finding.kind is Kind.DUPLICATE else patch, marks.patch
+    yield patch, marks.patch
     if len(marks.faces):
         widths = (marks.faces.max(axis=1) - marks.faces.min(axis=1)).max(axis=1)
         yield faces, marks.faces[widths <= MAX_FACE_TO_CROSSING * width_of(marks.lines)]

@@ -9,8 +9,9 @@ from ..preferences import color_of
 from ..results.review import review_of
 from ..stubs import current_context
 from ..view import view_of
-from .paint import blending, fill_boxes, ui_scale
+from .paint import blending, fill_boxes
 from .picture import SWEPT_KINDS
+from .screen import ui_scale
 
 # In pixels, before the interface's scale.
 RULER_HEIGHT = 23  # Blender's own strip of frame numbers.

@@ -16,8 +16,9 @@ from ..stubs import Context, current_context, gpu
 from ..view import view_of
 from .labels import draw_labels, labels_of
 from .pages import Page, Sketch
-from .paint import SHADE, blending, fill_quads, paint, ui_scale, upload
+from .paint import SHADE, blending, fill_quads, paint, upload
 from .picture import Picture
+from .screen import ui_scale
 from .strokes import ACTIVE_FACES, ACTIVE_LINE, FACES
 
 # Marks lie on surfaces. Drawn this share of their distance nearer, they win against those and against nothing else.

@@ -61,6 +61,10 @@ class FindingOperator(Operator):
         return None if review and review.listed(context).active else tr("Choose a finding in the list first")
 
 
+def unless_object_mode(context: Context) -> str | None:
+    return None if context.mode == "OBJECT" else tr("Switch to Object Mode first")
+
+
 def current_review(context: Context) -> Review:
     review = review_of(context)
     assert review is not None, "The operator's poll requires one"

@@ -8,7 +8,7 @@ from ....core.level.errors import CheckError
 from ...demo import build_demo
 from ...settings import settings_of
 from ..actions import navigation
-from ..drawing.overlay import redraw
+from ..drawing.screen import redraw
 from ..results import watch
 from ..results.jobs import Job
 from ..results.review import review_of
@@ -16,7 +16,7 @@ from ..stubs import Context
 from ..text import summary
 from ..text.wording import tr
 from ..view import view_of
-from .base import Operator, Outcome, ReviewOperator, current_review
+from .base import Operator, Outcome, ReviewOperator, current_review, unless_object_mode
 
 SLICE_SECONDS = 0.1
 TIMER_SECONDS = 0.005
@@ -165,7 +165,7 @@ class COLLISION_CHECK_OT_demo(Operator, bpy.types.Operator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
-        return None if context.mode == "OBJECT" else tr("Switch to Object Mode first")
+        return unless_object_mode(context)
 
     def run(self, context: Context) -> None:
         scene = bpy.data.scenes.new("Collision Check Demo")

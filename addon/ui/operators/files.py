@@ -25,10 +25,12 @@ REPORTS = [
     ("junit", "JUnit XML", "For build servers"),
 ]
 HIDDEN = {"HIDDEN", "SKIP_SAVE"}
+# Without this, newer Blenders warn of a path that starts with "//". Older ones do not know it.
+RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 class FileChooser:
-    filepath: option(StringProperty, "File Path", "The file to use", subtype="FILE_PATH", options=HIDDEN)
+    filepath: option(StringProperty, "File Path", "The file to use", subtype="FILE_PATH", options=HIDDEN | RELATIVE)
     filter_glob: option(StringProperty, "Filter", "The files to list", options=HIDDEN)
 
     @property
@@ -106,5 +108,7 @@ class COLLISION_CHECK_OT_import_settings(FileChooser, Storing, bpy.types.Operato
     bl_label = "Import Settings"
 
     def run(self, context: Context) -> None:
+        if not self.filepath:
+            raise CheckError(tr("Type a name for the file"))
         settings.import_toml(context.scene, bpy.path.abspath(self.filepath))
         take_up_settings(context)

@@ -7,25 +7,22 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ....core.level.errors import CheckError
+from ....core.level.findings import Finding
 from ....core.level.options import StandIn
 from ...scene.roles import RoleReader
-from ...settings import options_of
-from ..actions.colliders import Recipe, create_collider
+from ...settings import choices, options_of
+from ..actions.colliders import FITS, Recipe, create_collider
 from ..actions.pushing import can_push_out, push
 from ..panels.layout import form
+from ..results.review import Review, names_of
 from ..stubs import Context
 from ..text import wording
 from ..text.wording import tr
 from ..view import option
-from .base import Operator, Outcome, active_row, current_review
+from .base import Operator, Outcome, active_row, current_review, unless_object_mode
 from .navigating import SIDES, ObjectOperator
 
-SHAPES = [
-    ("HULL", "Convex Hull", "The tightest convex shape around the mesh"),
-    ("BOX", "Box", "A box that is fitted to the mesh and turns with it"),
-    ("SPHERE", "Sphere", "A sphere that is fitted around the mesh"),
-    ("CAPSULE", "Capsule", "A capsule that is fitted around the mesh"),
-]
+SHAPES = [item[:3] for item in choices.SHAPES if StandIn[item[0]] in (StandIn.HULL, *FITS)]
 ENGINES = [
     ("UNREAL", "Unreal", "Names such as UCX_Crate_00"),
     ("GODOT", "Godot", "Names such as Crate-convcolonly"),
@@ -49,15 +46,26 @@ class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
         return None
 
     def run(self, context: Context) -> None:
-        finding = active_row(context).finding
-        body = (finding.b if self.side == "B" and finding.b else finding.a).body
-        distance, hits, animated = push(current_review(context), finding.labels, body)
-        words = [tr("Moved {name} by {distance}", name=body.object, distance=wording.length(distance, context.scene))]
-        if hits:
-            words.append(tr("It now hits {names}", names=wording.some(hits, len(hits))))
-        if animated:
-            words.append(tr("It is animated, so set a key to keep the move"))
-        self.report({"WARNING" if hits or animated else "INFO"}, ". ".join(words))
+        review, finding = current_review(context), active_row(context).finding
+        # A menu or a shortcut names no side, so there the selection chooses.
+        second = self.side == "B" if self.properties.is_property_set("side") else _only_b_is_selected(review, finding)
+        body = (finding.b if second and finding.b else finding.a).body
+        pushed = push(review, finding.labels, body)
+        distance = wording.length(pushed.distance, context.scene)
+        warnings = []
+        if pushed.hits:
+            warnings.append(tr("It now hits {names}", names=wording.some(pushed.hits, len(pushed.hits))))
+        if pushed.instances > 1:
+            warnings.append(tr("All {count} of its instances moved", count=f"{pushed.instances:,}"))
+        if pushed.animated:
+            warnings.append(tr("It is animated, so set a key to keep the move"))
+        moved = tr("Moved {name} by {distance}", name=body.object, distance=distance)
+        self.report({"WARNING" if warnings else "INFO"}, ". ".join([moved, *warnings]))
+
+
+def _only_b_is_selected(review: Review, finding: Finding) -> bool:
+    a, b = (any(obj.select_get() for obj in review.objects_named(names_of([side]))) for side in (finding.a, finding.b))
+    return b and not a
 
 
 class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
@@ -74,8 +82,8 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
-        if context.mode != "OBJECT":
-            return tr("Switch to Object Mode first")
+        if reason := unless_object_mode(context):
+            return reason
         return None if any(obj.type == "MESH" for obj in context.selected_objects) else tr("Select some meshes first")
 
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:

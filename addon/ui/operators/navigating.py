@@ -9,11 +9,11 @@ from bpy.props import EnumProperty, IntProperty
 from ....core.level.errors import CheckError
 from ....core.level.findings import Side
 from ..actions import navigation
-from ..results.review import review_of
+from ..results.review import names_of, review_of
 from ..stubs import Context
 from ..text.wording import tr
 from ..view import option
-from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review
+from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review, unless_object_mode
 
 SIDES = [("A", "First", "The first object of the pair"), ("B", "Second", "The second object of the pair")]
 BOTH = ("BOTH", "Both", "The pair, or every object of a group")
@@ -79,7 +79,7 @@ class ObjectOperator(FindingOperator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
-        return super().obstacle(context) or (None if context.mode == "OBJECT" else tr("Switch to Object Mode first"))
+        return super().obstacle(context) or unless_object_mode(context)
 
 
 def sides_of(context: Context, which: str) -> list[Side | None]:
@@ -90,7 +90,7 @@ def sides_of(context: Context, which: str) -> list[Side | None]:
 
 
 def visible_objects(context: Context, which: str) -> list[bpy.types.Object]:
-    names = navigation.names_of(sides_of(context, which))
+    names = names_of(sides_of(context, which))
     objects = [obj for obj in current_review(context).objects_named(names) if obj.visible_get()]
     if not objects:
         raise CheckError(tr("The objects of this finding are hidden or deleted"))
@@ -104,6 +104,11 @@ class COLLISION_CHECK_OT_select(ObjectOperator, bpy.types.Operator):
     bl_label = "Select Objects"
 
     side: option(EnumProperty, "Object", "Which to select", items=[BOTH, *SIDES], options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: Any, properties: Any) -> str:
+        """An empty one leaves Blender with the docstring."""
+        return "" if properties.side == "BOTH" else tr("Select this object alone")
 
     def run(self, context: Context) -> None:
         navigation.select_only(context, visible_objects(context, self.side))

@@ -33,7 +33,18 @@ class Storing(Operator):
         return linked or super().obstacle(context)
 
 
-class COLLISION_CHECK_OT_accept(Storing, FindingOperator, bpy.types.Operator):
+class Triaging(Storing, FindingOperator):
+    """Stores something about the active row. It would miss an object that has since been renamed or moved."""
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        if reason := super().obstacle(context):
+            return reason
+        stale = current_review(context).is_stale(context, active_row(context).findings)
+        return tr("These objects have changed. Press Update first") if stale else None
+
+
+class COLLISION_CHECK_OT_accept(Triaging, bpy.types.Operator):
     """Mark this finding or group as meant. It comes back if it gets worse"""
 
     bl_idname = "collision_check.accept"
@@ -57,7 +68,7 @@ class COLLISION_CHECK_OT_accept(Storing, FindingOperator, bpy.types.Operator):
         self.report({"INFO"}, tr("Accepted: {count}", count=count))
 
 
-class COLLISION_CHECK_OT_reopen(Storing, FindingOperator, bpy.types.Operator):
+class COLLISION_CHECK_OT_reopen(Triaging, bpy.types.Operator):
     """Withdraw the acceptance, so that this finding or group counts as a fault again"""
 
     bl_idname = "collision_check.reopen"
@@ -93,7 +104,7 @@ class COLLISION_CHECK_OT_reopen_all(Storing, bpy.types.Operator):
         take_up_settings(context)
 
 
-class COLLISION_CHECK_OT_make_rule(Storing, FindingOperator, bpy.types.Operator):
+class COLLISION_CHECK_OT_make_rule(Triaging, bpy.types.Operator):
     """Add a rule that hides findings like this one between all copies of these two assets"""
 
     bl_idname = "collision_check.make_rule"

@@ -85,12 +85,17 @@ class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
         layout.prop(settings, "geometry")
         layout.prop(settings, "shape")
         if context.object:
-            layout.prop(context.object, "collision_check_shape", text=context.object.name, translate=False)
-        switches = self.layout.column(align=True)
-        for name in "floating", "touching", "check_parents", "check_parts", "use_sets":
-            switches.prop(settings, name)
+            layout.prop(context.object, "collision_check_shape", text=tr("Active Object"), translate=False)
+        for heading, names in (
+            (tr("Also Report"), ("floating", "touching")),
+            (tr("Pairs to Check"), ("check_parents", "check_parts", "use_sets")),
+        ):
+            switches = self.layout.column(align=True)
+            say(switches, heading)
+            for name in names:
+                switches.prop(settings, name)
         if settings.use_sets:
-            draw_selectors(self.layout, settings.set_a, settings.set_b)
+            _draw_selectors(self.layout, settings.set_a, settings.set_b)
         row = self.layout.row(align=True)
         row.operator("collision_check.import_settings", text=tr("Import"), icon="IMPORT", translate=False)
         row.operator("collision_check.export_settings", text=tr("Export"), icon="EXPORT", translate=False)
@@ -138,7 +143,7 @@ class COLLISION_CHECK_PT_rules(SubPanel, bpy.types.Panel):
         buttons.operator("collision_check.remove_rule", text="", icon="REMOVE")
         if 0 <= settings.active_rule < len(settings.rules):
             rule = settings.rules[settings.active_rule]
-            draw_selectors(layout, rule.a, rule.b)
+            _draw_selectors(layout, rule.a, rule.b)
             column = form(layout)
             column.prop(rule, "effect")
             if rule.effect != "IGNORE":
@@ -146,6 +151,8 @@ class COLLISION_CHECK_PT_rules(SubPanel, bpy.types.Panel):
             if rule.effect != "CLEARANCE":
                 _draw_kinds(column, rule)
             column.prop(rule, "note")
+        if not settings.rules:
+            paragraph(layout, context, tr("Rules hide what is meant, such as trees that are sunk into the ground."))
         if settings.acceptances:
             layout.operator("collision_check.reopen_all", icon="LOOP_BACK")
 
@@ -159,7 +166,7 @@ def _draw_kinds(layout: bpy.types.UILayout, rule: Any) -> None:
     row.prop_menu_enum(rule, "kinds", text=kinds or tr("Usual Kinds"), translate=False)
 
 
-def draw_selectors(layout: bpy.types.UILayout, *selectors: Any) -> None:
+def _draw_selectors(layout: bpy.types.UILayout, *selectors: Any) -> None:
     column = layout.column(align=True)
     for selector in selectors:
         row = column.row(align=True)

@@ -5,20 +5,24 @@ from typing import Any
 
 import bpy
 
-from ....core.level.findings import Kind
+from ....core.level.findings import Finding, Kind
 from ..drawing.icons import icons
 from ..drawing.labels import FONT
-from ..drawing.paint import ui_scale
+from ..drawing.screen import ui_scale
 from ..preferences import color_of
 from ..stubs import Context, blf
 from ..text import wording
 from ..text.wording import CONTEXT
 
-# In pixels, before the interface's scale: what the tabs, the margins and an icon take of the sidebar's width.
+# In pixels, before the interface's scale: what the tabs, the margins and a button take of the sidebar's width.
 MARGINS = 62
-LIST_MARGINS = 28
-ICON_WIDTH = 20
-FEWEST_LETTERS = 5
+LIST_MARGINS = 48
+SIDE_BUTTON = 74
+NARROW = 270  # Below this, the panels leave out what they can.
+
+# In a shortened name.
+FEWEST_LETTERS = 6
+TAIL = len("001")
 
 
 class Menu:
@@ -41,6 +45,18 @@ def icon_of(kind: Kind) -> int:
     return icons.get(kind, color_of(kind))
 
 
+def badged_icon_of(finding: Finding) -> int:
+    """A badge shows that it z-fights as well, which is why it ranks above deeper ones."""
+    flickers = finding.area and finding.kind in (Kind.INTERSECTING, Kind.CONTAINED)
+    return icons.get(finding.kind, color_of(finding.kind), color_of(Kind.Z_FIGHTING) if flickers else None)
+
+
+def with_side_button(layout: bpy.types.UILayout, context: Context) -> bpy.types.UILayout:
+    """A row of two, whose second keeps its width in a narrow sidebar."""
+    share = SIDE_BUTTON / max(context.region.width / ui_scale() - MARGINS, 2 * SIDE_BUTTON)
+    return layout.split(factor=1 - share, align=True)
+
+
 def form(layout: bpy.types.UILayout) -> bpy.types.UILayout:
     """A column with the names on the left."""
     column = layout.column()
@@ -61,9 +77,13 @@ def paragraph(layout: bpy.types.UILayout, context: Context, text: str) -> None:
         say(column, line)
 
 
-def fitted_pair(context: Context, first: str, second: str, beside: str, icons: int) -> str:
+def is_narrow(context: Context) -> bool:
+    return context.region.width < NARROW * ui_scale()
+
+
+def fitted_pair(context: Context, first: str, second: str, beside: str, taken: float) -> str:
     """Shorten the longer name in its middle until both fit a row of the list. Blender would cut one of them away."""
-    room = _room(context, MARGINS + LIST_MARGINS + ICON_WIDTH * icons) - _width(beside)
+    room = _room(context, MARGINS + LIST_MARGINS + taken) - _width(beside)
     names, kept = (first, second), max(len(first), len(second))
     while kept > FEWEST_LETTERS and _width(wording.pair(*names)) > room:
         kept -= 1
@@ -72,8 +92,8 @@ def fitted_pair(context: Context, first: str, second: str, beside: str, icons: i
 
 
 def _shortened(name: str, letters: int) -> str:
-    end = min(letters // 3, len(".001") - 1)
-    return name if len(name) <= letters + 1 else f"{name[: letters - end]}\N{HORIZONTAL ELLIPSIS}{name[-end:]}"
+    tail = name[-TAIL:] if letters >= 3 * TAIL or name[-TAIL:].isdigit() else ""
+    return name if len(name) <= letters + 1 else f"{name[: letters - len(tail)]}\N{HORIZONTAL ELLIPSIS}{tail}"
 
 
 def _room(context: Context, taken: float) -> float:

@@ -4,7 +4,8 @@ from typing import Any
 
 import bpy
 
-from ....core.level.findings import Kind, Status
+from ....core.level.findings import Finding, Kind, Status
+from ....core.level.tasks import Progress
 from ...settings import settings_of
 from ..actions import navigation
 from ..actions.pushing import can_push_out
@@ -16,10 +17,16 @@ from ..stubs import Context
 from ..text import summary, wording
 from ..text.wording import tr
 from ..view import view_of
-from .layout import Menu, Panel, icon_of, paragraph, say
+from .layout import Menu, Panel, badged_icon_of, icon_of, is_narrow, paragraph, say, with_side_button
 from .rows import draw_list
 
 ACTION_HEIGHT = 1.4
+
+MENU_SECTIONS = (
+    ("next", "previous", "frame", "select", "isolate"),
+    ("push_out", "accept", "make_rule"),
+    ("create_colliders",),
+)
 
 
 class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
@@ -29,6 +36,7 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
         layout, review = self.layout, review_of(context)
         _draw_actions(layout, context)
         if Job.running:
+            _draw_progress(layout, Job.running.progress)
             return
         if review is None:
             _draw_welcome(layout, context)
@@ -44,23 +52,28 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
 
 def _draw_actions(layout: bpy.types.UILayout, context: Context) -> None:
     settings = settings_of(context.scene)
-    row = layout.row(align=True)
+    row = with_side_button(layout, context)
     row.prop(settings, "scope", text="")
+    _draw_live(row, context)
     if settings.scope == "COLLECTION":
         layout.prop(settings, "collection", text="")
-    live = view_of(context).live
-    toggle = row.row(align=True)
-    toggle.ui_units_x = 3.6
-    toggle.operator("collision_check.live", icon="RADIOBUT_ON" if live else "RADIOBUT_OFF", depress=live)
     row = layout.row(align=True)
     row.scale_y = ACTION_HEIGHT
-    if Job.running:
-        progress = Job.running.progress
-        row.progress(text=summary.progress(progress), factor=progress.fraction, translate=False)
-        say(layout, tr("Press Esc to stop"))
-    else:
-        row.operator("collision_check.check", icon="VIEWZOOM")
-        row.operator("collision_check.sweep", icon="PLAY")
+    row.operator("collision_check.check", icon="VIEWZOOM")
+    row.operator("collision_check.sweep", icon="PLAY")
+
+
+def _draw_live(layout: bpy.types.UILayout, context: Context) -> None:
+    live = view_of(context).live
+    layout.operator("collision_check.live", icon="RADIOBUT_ON" if live else "RADIOBUT_OFF", depress=live)
+
+
+def _draw_progress(layout: bpy.types.UILayout, progress: Progress) -> None:
+    # Away from the buttons that start a check: Blender keeps a bar that is under the mouse, for the next label.
+    hint = layout.row()
+    hint.scale_y = ACTION_HEIGHT
+    say(hint, tr("Press Esc to stop"))
+    layout.progress(text=summary.progress(progress), factor=progress.fraction, translate=False)
 
 
 def _draw_welcome(layout: bpy.types.UILayout, context: Context) -> None:
@@ -92,7 +105,7 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
 def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, listing: Listing) -> None:
     """Each count is also the switch that shows or hides what it counts."""
     view = view_of(context)
-    grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    grid = layout.grid_flow(row_major=True, columns=1 if is_narrow(context) else 2, even_columns=True, align=True)
     for kind in Kind:
         if count := listing.counts[kind]:
             _switch(grid, view.kinds, kind.value, f"{count:,} {wording.kind_name(kind)}", icon_value=icon_of(kind))
@@ -119,17 +132,27 @@ def _draw_findings(layout: bpy.types.UILayout, context: Context, listing: Listin
     steps.operator("collision_check.previous", text="", icon="TRIA_UP")
     steps.operator("collision_check.next", text="", icon="TRIA_DOWN")
     looks, isolated = row.row(align=True), navigation.is_isolated(context.area)
-    looks.operator("collision_check.frame", text=tr("Frame"), translate=False)
-    looks.operator("collision_check.select", text=tr("Select"), translate=False)
-    looks.operator("collision_check.isolate", text=tr("Isolate"), translate=False, depress=isolated)
+    for name, text, icon in (
+        ("frame", tr("Frame"), "ZOOM_SELECTED"),
+        ("select", tr("Select"), "RESTRICT_SELECT_OFF"),
+        ("isolate", tr("Isolate"), "SOLO_OFF"),
+    ):
+        face: Any = {"text": "", "icon": icon} if is_narrow(context) else {"text": text}
+        looks.operator(f"collision_check.{name}", translate=False, depress=isolated and name == "isolate", **face)
 
 
 def _draw_active(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
+    _draw_facts(layout, context, row)
+    _draw_objects(layout.column(align=True), context, row.finding)
+    _draw_triage(layout.row(align=True), row)
+
+
+def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     finding = row.finding
     name = wording.kind_name(finding.kind)
     heading = tr("{kind}, one of {count}", kind=name, count=len(row.findings)) if row.group else name
     facts = layout.column(align=True)
-    facts.label(text=heading, icon_value=icon_of(finding.kind), translate=False)
+    facts.label(text=heading, icon_value=badged_icon_of(finding), translate=False)
     for title, value in summary.facts(finding, context.scene):
         line = facts.split(factor=0.5)
         line.scale_y = 0.85
@@ -137,23 +160,26 @@ def _draw_active(layout: bpy.types.UILayout, context: Context, row: Row) -> None
         left.alignment, left.active = "RIGHT", False
         say(left, title)
         say(line, value)
-    objects = layout.column(align=True)
+
+
+def _draw_objects(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:
+    icon: Any = "NONE" if is_narrow(context) else "RESTRICT_SELECT_OFF"
     for key, side in ("A", finding.a), ("B", finding.b):
         if side:
-            line = objects.row(align=True)
-            line.operator("collision_check.select", text=side.body.label, translate=False).side = key
+            line = with_side_button(layout, context) if can_push_out(finding) else layout
+            line.operator("collision_check.select", text=side.body.label, icon=icon, translate=False).side = key
             if can_push_out(finding):
-                push = line.row(align=True)
-                push.ui_units_x = 3.6
-                push.operator("collision_check.push_out").side = key
-    line = layout.row(align=True)
-    if finding.status is Status.ACCEPTED:
-        line.operator("collision_check.reopen", icon="LOOP_BACK")
+                line.operator("collision_check.push_out").side = key
+
+
+def _draw_triage(layout: bpy.types.UILayout, row: Row) -> None:
+    if row.finding.status is Status.ACCEPTED:
+        layout.operator("collision_check.reopen")
     else:
         text = tr("Accept {count}", count=f"{len(row.findings):,}") if row.group else tr("Accept")
-        line.operator("collision_check.accept", text=text, icon="CHECKMARK", translate=False)
-    line.operator("collision_check.make_rule")
-    line.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
+        layout.operator("collision_check.accept", text=text, translate=False)
+    layout.operator("collision_check.make_rule")
+    layout.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
 
 
 class COLLISION_CHECK_PT_filter(Panel, bpy.types.Panel):
@@ -183,9 +209,15 @@ class COLLISION_CHECK_MT_object(Menu, bpy.types.Menu):
     bl_label = "Collision Check"
 
     def draw(self, context: Any) -> None:
-        self.layout.operator_context = "INVOKE_DEFAULT"
-        for name in "check", "sweep", "live", "next", "previous", "push_out", "create_colliders":
-            self.layout.operator(f"collision_check.{name}")
+        layout = self.layout
+        layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("collision_check.check", icon="VIEWZOOM")
+        layout.operator("collision_check.sweep", icon="PLAY")
+        _draw_live(layout, context)
+        for names in MENU_SECTIONS:
+            layout.separator()
+            for name in names:
+                layout.operator(f"collision_check.{name}")
 
 
 def add_to_object_menu(menu: Any, context: Any) -> None:

@@ -6,18 +6,19 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
-from ....core.level.findings import Kind, Status
+from ....core.level.findings import Status
 from ..actions import navigation
 from ..results.jobs import Job
 from ..results.listing import Listing, Row
-from ..results.review import review_of
+from ..results.review import names_of, review_of
 from ..stubs import Context, current_context
 from ..text import wording
 from ..text.wording import tr
 from ..view import option, view_of
-from .layout import fitted_pair, icon_of, say
+from .layout import badged_icon_of, fitted_pair, is_narrow, say
 
 FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.
+FOLD_ARROW, SCROLL_BAR = 28, 14  # Their widths in pixels, before the interface's scale.
 MOST_REMOVALS = 100  # Each costs as much as the list is long, so past this it is quicker to start afresh.
 
 
@@ -38,7 +39,8 @@ def _tooltip(item: Any) -> str:
     if item.index >= len(rows):
         return ""
     row = rows[item.index]
-    return f"{wording.kind_name(row.finding.kind)}: {wording.pair(*_names(row))}"
+    kind = row.finding.kind
+    return f"{wording.pair(*_names(row))}\n{wording.kind_name(kind)}: {tr(wording.KIND_MEANINGS[kind])}"
 
 
 class CollisionCheckItem(bpy.types.PropertyGroup):
@@ -62,27 +64,32 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         row = listing.rows[item.index]
         finding = row.finding
         line = layout.row(align=True)
-        changed = not review.doubtful(context).isdisjoint(navigation.names_of((finding.a, finding.b)))
+        changed = not review.doubtful(context).isdisjoint(names_of((finding.a, finding.b)))
         line.active = finding.status is Status.NEW and not changed
-        words = _figure(row, context.scene)
-        title = fitted_pair(context, *_names(row), words, icons=3 if row.group else 1)
+        words = _figure(row, context.scene) if row.group or not is_narrow(context) else ""
+        taken = FOLD_ARROW * bool(row.group) + SCROLL_BAR * (len(listing.rows) > MOST_ROWS)
+        title = _title(context, row, words, taken)
         if row.nested:
             say(line, title, "DOT")
         elif finding.status is Status.ACCEPTED:
             say(line, title, "CHECKMARK")
         else:
-            line.label(text=title, icon_value=icon_of(finding.kind), translate=False)
+            line.label(text=title, icon_value=badged_icon_of(finding), translate=False)
         figure = line.row(align=True)
         figure.alignment = "RIGHT"
         if row.group:
             icon = "DOWNARROW_HLT" if row.group.key in listing.unfolded else "RIGHTARROW"
             fold = figure.operator("collision_check.fold", text=words, icon=icon, emboss=False)
             fold.row = item.index
-        else:
+        elif words:
             say(figure, words)
 
     def draw_filter(self, context: Any, layout: Any) -> None:
-        draw_filters(layout, context)
+        """In place of Blender's own filters, which would do nothing."""
+        row, view = layout.row(align=True), view_of(context)
+        row.prop(view, "order", text="")
+        row.prop(view, "grouped", text="", icon="OUTLINER")
+        row.prop(view, "accepted", text="", icon="CHECKMARK")
 
     def filter_items(self, context: Any, data: Any, property: Any) -> Any:
         """The rows are filtered and sorted already."""
@@ -96,20 +103,20 @@ def _names(row: Row) -> tuple[str, str]:
     return tr("{count} assets", count=len(group.parts)) if group.parts else group.a, group.b
 
 
+def _title(context: Context, row: Row, beside: str, taken: float) -> str:
+    first, second = _names(row)
+    if row.group and row.group.parts:
+        # A count of assets would mean nothing if it were shortened.
+        return wording.pair(first, fitted_pair(context, second, "", wording.pair(first, beside), taken))
+    return fitted_pair(context, first, second, beside, taken)
+
+
 def _figure(row: Row, scene: bpy.types.Scene) -> str:
     if row.group:
         return f"{len(row.findings):,}"
-    if row.finding.kind in (Kind.COLLISION, Kind.TUNNELING):
+    if row.finding.stretch:
         return tr("f {frame}", frame=f"{row.finding.frame:.1f}".removesuffix(".0"))
     return wording.size(row.finding, scene)
-
-
-def draw_filters(layout: bpy.types.UILayout, context: Context) -> None:
-    view = view_of(context)
-    row = layout.row(align=True)
-    row.prop(view, "order", text="")
-    row.prop(view, "grouped", text="", icon="OUTLINER")
-    row.prop(view, "accepted", text="", icon="CHECKMARK")
 
 
 def draw_list(layout: bpy.types.UILayout, context: Context, listing: Listing) -> None:

@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import time
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
@@ -79,7 +80,7 @@ def _missing(review: Review) -> set[str]:
 
 def _recheck(review: Review) -> Task[None]:
     """The whole of a step of live mode."""
-    scene, options = review.subject.scene, review.options
+    scene, options, began = review.subject.scene, review.options, time.perf_counter()
     _take_changes(review)
     conditions, identities = conditions_of(scene, options), review.identities
     refreshed = None if review.resettled else _refresh(review, review.differences)
@@ -92,6 +93,7 @@ def _recheck(review: Review) -> Task[None]:
     if review.resettled or (options.floating and (len(rows) or gone)):
         # What rested on a moved object may now float, so no finding is safe.
         review.measured = yield from check_level(level, options, judge=review.judge)
+        review.measured.seconds = time.perf_counter() - began
         review.result = apply_acceptances(apply_rules(review.measured, options), review.acceptances)
     elif len(rows) or not refreshed:
         found = yield from check_level(level, options, judge=review.judge, only=rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import bpy
 
 from ....core.level.bodies import Level
-from ....core.level.findings import Finding, Result
+from ....core.level.findings import Finding, Result, Side
 from ....core.level.judge import Judge
 from ....core.level.options import FrameRange, Options
 from ....core.level.tasks import Task, part
@@ -63,6 +63,11 @@ class Review:
         if self.is_live(context):
             return set()  # They are a step behind at most, and hiding them would flicker.
         return self.differences.names | (self.changes.handled if self.options.sweep else self.changes.names)
+
+    def is_stale(self, context: Context, findings: Iterable[Finding]) -> bool:
+        """Whether an object of these findings is known to have changed since they were found."""
+        changed = set() if self.is_live(context) else self.differences.names
+        return bool(changed) and not changed.isdisjoint(names_of(side for f in findings for side in (f.a, f.b)))
 
     def listed(self, context: Context) -> Listing:
         self.listing.update(self.result.findings, filters_of(context))
@@ -127,6 +132,11 @@ def make_review(subject: Subject, *, sweep: bool) -> Task[Review]:
         identities=identities_in(scene),
         listing=last.listing if last and last.options.sweep == sweep else Listing(),
     )
+
+
+def names_of(sides: Iterable[Side | None]) -> list[str]:
+    """The sides' objects. A collider is often hidden, so the object that it stands for comes with it."""
+    return [name for side in sides if side for name in (side.body.object, side.body.collider_of) if name]
 
 
 def identities_in(scene: bpy.types.Scene) -> dict[str, int]:

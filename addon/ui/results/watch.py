@@ -10,6 +10,7 @@ import bpy
 from ....core.level.errors import CheckError
 from ....core.level.tasks import Task, finish
 from ..drawing import overlay
+from ..drawing.screen import redraw
 from ..stubs import current_context
 from ..view import view_of
 from .changes import Changes
@@ -40,7 +41,7 @@ def publish(review: Review) -> None:
         review.changes.by_time = True
     _install()
     wake()
-    overlay.redraw()
+    redraw()
 
 
 def discard(review: Review) -> None:
@@ -48,7 +49,7 @@ def discard(review: Review) -> None:
     del reviews[review.subject.scene_uid]
     if not reviews:
         stop()
-    overlay.redraw()
+    redraw()
 
 
 def stop() -> None:
@@ -101,7 +102,7 @@ def settle(review: Review, *, live: bool) -> None:
     _drop_work()
     with muted(review.subject):
         finish(_guarded(review, live=live))
-    overlay.redraw()
+    redraw()
 
 
 def is_behind(review: Review) -> bool:
@@ -137,7 +138,7 @@ def work() -> float | None:
             discard(review)
         elif review.changes or review in _state.underway:
             _work_on(review)
-    overlay.redraw()
+    redraw()
     return 0.0 if _state.underway or any(review.changes for review in reviews.values()) else None
 
 

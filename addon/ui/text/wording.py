@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 import bpy
+import numpy as np
 
 from ....core.level.findings import Finding, Kind
 from ...settings.properties import TRANSLATION_CONTEXT
@@ -32,6 +33,8 @@ KIND_MEANINGS = {
     Kind.NEAR: "The gap is smaller than the clearance",
     Kind.TOUCHING: "They come within the tolerance, which is no fault",
 }
+# Who has chosen one of these thinks in it. With any other, a length gets the unit that suits its size.
+FIXED_UNITS = {"CENTIMETERS": (0.01, " cm"), "MILLIMETERS": (0.001, " mm"), "INCHES": (0.0254, '"')}
 SIGNIFICANT_DIGITS = 3
 MAX_NAMES = 3  # In one message.
 
@@ -47,6 +50,9 @@ def kind_name(kind: Kind) -> str:
 
 
 def length(metres: float, scene: bpy.types.Scene) -> str:
+    if scene.unit_settings.length_unit in FIXED_UNITS:
+        unit, symbol = FIXED_UNITS[scene.unit_settings.length_unit]
+        return np.format_float_positional(metres / unit, SIGNIFICANT_DIGITS, fractional=False, trim="-") + symbol
     return _quantity(metres, "LENGTH", scene)
 
 
