@@ -12,7 +12,7 @@ from .floating import find_floating
 from .judge import Judge
 from .limits import MAX_BODIES, MAX_FINDINGS, require_within
 from .options import Options
-from .precision import resolution
+from .precision import inclusive, resolution
 from .stage import Stage
 from .tasks import Progress, Task, part
 from .verdicts import CLEAR, CODE, Verdicts
@@ -40,7 +40,7 @@ def check_level(
     if keep is None:
         stage.judge.tidy(stage.meshes)
     changed = None if only is None else marked(np.asarray(only, dtype=np.intp), len(level.bodies))
-    margins = body_clearances(level.bodies, options)
+    margins = inclusive(body_clearances(level.bodies, options))
     pairs = yield from part(stage.close_pairs(level.focus if changed is None else changed, margins), 0.05, 0.1)
     if level.focus is not None:
         pairs = pairs[:, level.focus[pairs].any(axis=0)]

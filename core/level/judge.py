@@ -12,7 +12,7 @@ from ..mesh.pairs import Pairs
 from ..mesh.placed import Placed, box_overlap, smaller_first
 from ..shapes import Mesh
 from .examination import examine, quick_depths
-from .precision import paired
+from .precision import inclusive, paired
 from .repeats import distinct_pairs
 from .tasks import Progress, Task
 from .verdicts import CLEAR, Verdicts
@@ -71,7 +71,7 @@ class Judge:
         """Each pair's verdict. `touching` is told from clear only if it, or a clearance, is asked for."""
         small, large, swapped = smaller_first(a, b)
         pairs = paired(small, large, tolerance)
-        clearance = np.broadcast_to(clearance, len(a))
+        clearance = np.broadcast_to(inclusive(clearance), len(a))
         reach = np.where((clearance > 0) | touching, clearance, -1.0)
         overlaps = box_overlap(pairs.a, pairs.b)
         close = np.flatnonzero(-overlaps <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), reach))

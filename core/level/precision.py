@@ -8,6 +8,7 @@ from ..mesh.placed import Placed
 
 FLUSH = 1e-4
 _STEPS = 2
+_LEEWAY = 1e-3  # As a share of a length that the user set.
 
 
 def resolution(coordinates: Floats) -> Floats:
@@ -15,8 +16,13 @@ def resolution(coordinates: Floats) -> Floats:
     return _STEPS * np.spacing(np.abs(coordinates).astype(np.float32)).astype(np.float64)
 
 
+def inclusive(length: float | Floats) -> float | Floats:
+    """A little more, so that a depth or a gap that was typed as exactly this length is within it once rounded."""
+    return length * (1 + _LEEWAY)
+
+
 def paired(a: Placed, b: Placed, tolerance: float | Floats) -> Pairs:
     """The pairs with their tolerance and flush distance, both widened to what their coordinates resolve."""
     largest = [(np.abs(centre) + np.abs(edges).sum(axis=1)).max(axis=0) for centre, edges in (a.box(), b.box())]
     least = resolution(np.maximum(*largest))
-    return Pairs(a, b, np.maximum(least, tolerance), np.maximum(least, FLUSH))
+    return Pairs(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))

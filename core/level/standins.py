@@ -13,6 +13,7 @@ from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
 from ..mesh.convexity import Proxy, used_vertices
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
+from ..vectors import cross, length
 from .bodies import Level
 from .options import Options, StandIn
 from .tasks import Progress, Task
@@ -24,6 +25,8 @@ _COARSEST, _FINEST = 4.0**-3, 4.0**-7
 _EVEN_SCALE = 1e-5
 _FLATTEST = 1e-6
 _HULLS_AT_ONCE = 200
+_FLAT = 1e-5  # The thickness, as a share of the width, below which a stand-in is a sheet.
+_UNSCALED = 1.0, 1.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
     )
     for part in chunks(len(bare), _HULLS_AT_ONCE):
         for mesh, hull in zip(bare[part], convex_hulls(map(used_vertices, bare[part])), strict=True):
-            _hulls[mesh] = Proxy(Hull(hull.vertices), *hull)
+            _hulls[mesh] = _one_sided(Proxy(Hull(hull.vertices), *hull), _facing(mesh))
         yield Progress("Fitting stand-ins", part.stop / len(bare))
 
     offsets = offsets.copy()
@@ -69,7 +72,11 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
         else:
             shape, offset = (kind, np.eye(4)) if isinstance(kind, Shape) else _fitted(meshes[row], kind, pose)
             radius = getattr(shape, "radius", 0.0) * float(np.linalg.norm(pose[:3] @ offset[:, :3], axis=0).max())
-            meshes[row], size = _proxy(shape, _sag(max_sag, radius))
+            sag = _sag(max_sag, radius)
+            if _is_flat(shape) and (facing := _facing(meshes[row])) is not None:
+                meshes[row], size = _one_sided(_surface(shape, sag), facing @ offset[:3, :3]), _UNSCALED
+            else:
+                meshes[row], size = _proxy(shape, sag)
             offsets[row] = offset * (*size, 1)
             if radius * _FINEST > 2 * max_sag:
                 rough.append(level.bodies[row].object)
@@ -100,6 +107,34 @@ def _fitted(mesh: Mesh, kind: StandIn, pose: Floats) -> tuple[Shape, Floats]:
     return known[key]
 
 
+def _is_flat(shape: Shape) -> bool:
+    return isinstance(shape, Box | Cylinder) and bool(shape.half_extents.min() <= _FLAT * shape.half_extents.max())
+
+
+def _area_vectors(mesh: Mesh) -> Floats:
+    a, b, c = mesh.vertices[mesh.triangles].transpose(1, 2, 0)
+    return cross(b - a, c - a)
+
+
+def _facing(mesh: Mesh) -> Floats | None:
+    """The way in which a mesh faces, if it is a flat sheet with one side."""
+    areas = _area_vectors(mesh)
+    total: Floats = areas.sum(axis=1)
+    if (size := float(np.linalg.norm(total))) <= length(areas).sum() / 2:
+        return None
+    vertices = used_vertices(mesh)
+    return total if np.ptp(vertices @ total) <= _FLAT * size * np.ptp(vertices, axis=0).max() else None
+
+
+def _one_sided(proxy: Proxy, facing: Floats | None) -> Proxy:
+    """A sheet's stand-in has no underside, which would z-fight with the bottom of whatever stands on it."""
+    if facing is None:
+        return proxy
+    areas = _area_vectors(proxy)
+    upward = facing @ areas > np.linalg.norm(facing) * length(areas) / 2
+    return Proxy(proxy.shape, proxy.vertices, proxy.triangles[upward] if upward.any() else proxy.triangles[:, ::-1])
+
+
 def _sag(max_sag: float, radius: float) -> float:
     """A power of four, so that many bodies share a surface."""
     share = min(max(max_sag / radius, _FINEST), _COARSEST) if radius else _COARSEST
@@ -114,7 +149,7 @@ def _proxy(shape: Shape, sag: float) -> tuple[Proxy, tuple[float, ...]]:
         return _surface(_UNIT_SPHERE, sag), (shape.radius,) * 3
     if isinstance(shape, Cylinder):
         return _surface(_UNIT_CYLINDER, sag), tuple(shape.half_extents)
-    return _surface(shape, sag), (1.0, 1.0, 1.0)
+    return _surface(shape, sag), _UNSCALED
 
 
 _UNIT_BOX, _UNIT_SPHERE, _UNIT_CYLINDER = Box((1, 1, 1)), Sphere(1), Cylinder(1, 1)

@@ -197,14 +197,15 @@ class Forest:
         own = self.corners.take(triangles, axis=1)
         across = self.neighbours.take(triangles, axis=1)
         tips = np.clip(self.corners.take(across, axis=1).sum(axis=0) - own - own[NEXT], 0, self.vertex_count - 1)
-        a, b, c = (self.vertices.take(corner, axis=1) for corner in own)
-        normals = cross(b - a, c - a)
-        offset = self.vertices.take(tips, axis=1) - a[:, None]
-        # Rounding tilts a triangle the more, the narrower it is, and the tilt lifts a far tip the more.
-        lever = length(normals) + length(offset) * (length(b - a) + length(c - a))
+        corners = self.vertices.take(own, axis=1)
+        edges = corners[:, NEXT] - corners
+        normals = cross(edges[:, 0], edges[:, 1])
+        arms = self.vertices.take(tips, axis=1)[:, None] - corners[:, :, None]
+        # Rounding a corner lifts a tip by the tip's barycentric weight for that corner.
+        lever = length(normals) + length(cross(edges[:, :, None], arms)).sum(axis=0)
         rounding = FLOAT32_STEP * np.maximum(self.high[:, numbers], -self.low[:, numbers]).max(axis=0)
         rounding *= np.minimum(_FORGIVEN_TRIANGLES / self.ranges[1, numbers], 1)
-        reflex: Bools = ((dot(offset, normals) > rounding * lever) | (across < 0)).any(axis=0)
+        reflex: Bools = ((dot(arms[:, 0], normals) > rounding * lever) | (across < 0)).any(axis=0)
         return reflex
 
     def _write(self, start: int, **arrays: NDArray[Any]) -> None:

@@ -60,9 +60,10 @@ def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> De
         found += [_depth_of_buried(pairs, buried), replace(of_b, way_out=-of_b.way_out)]
     deepest = Depths.joined(found)
     deepest = deepest[winners(deepest.row, deepest.depth, len(pairs))]
-    # No overlap is deeper than that of the boxes around the two, unless one is a room, which has no outside.
+    # No overlap is deeper than that of the boxes around the two. But leaving a room does not free what pokes out of it.
     overlaps, ways_out = box_overlaps(pairs.a[rows], pairs.b[rows])
-    cap = np.where(pairs.a.forest.room[pairs.b.mesh[rows]], np.inf, overlaps.min(axis=0))
+    room = pairs.a.forest.room
+    cap = np.where(room[pairs.b.mesh[rows]] & ~room[pairs.a.mesh[rows]], np.inf, overlaps.min(axis=0))
     way_out = np.where(cap < deepest.depth, pick(ways_out, overlaps.argmin(axis=0)), deepest.way_out)
     return Depths(rows, np.maximum(np.minimum(deepest.depth, cap), evidence.depth[rows]), way_out, deepest.point)
 

@@ -14,7 +14,7 @@ from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, StandIn
 from collision_check.core.level.pushout import push_out
 from collision_check.core.level.tasks import finish
-from support.surfaces import ball, blocks, box, checked, joined, level_of, moved, pose, random_pose, sheet
+from support.surfaces import ball, blocks, box, checked, joined, level_of, moved, pose, random_pose, sheet, shuffled
 
 WALLS = -3.5, -3, 3, 3.5
 ROOM = blocks(WALLS, WALLS, (-0.5, 0, 3), [(1, 1, 1)])
@@ -98,6 +98,25 @@ def test_a_sphere_stays_round_on_a_stretched_body_and_meets_a_mesh():
     assert checked(level).findings[0].depth == pytest.approx(0.5, abs=1e-3)
     level.bodies[1].stand_in = core.Capsule(0.2, 0.9)
     assert checked(level).findings[0].depth == pytest.approx(0.1, abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", ["hull", "box", "aabb", "cylinder"])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_stand_in_of_a_sheet_faces_as_the_sheet_does(shape, seed):
+    rng = np.random.default_rng(seed)
+    world = pose(scale=(-1, 1, 1)) if shape == "aabb" or seed < 2 else random_pose(rng, 5, mirror=seed % 2)
+    level = level_of(
+        Ground=(shuffled(sheet(8, cuts=2), rng), world),
+        Crate=(blocks((0, 1), (0, 1), (0, 3)), world),
+        Decal=(shuffled(sheet(1), rng), world @ pose((-2, 0, 0))),
+    )
+    found = summary(checked(level, shape=shape, touching=True))
+    assert found == [("z_fighting", "Decal", "Ground"), ("touching", "Crate", "Ground")]
+
+
+def test_a_gap_of_just_the_clearance_is_near():
+    level = level_of(Room=ROOM, Crate=(box(), pose((0, 0, float(np.float32(0.55))))))
+    assert summary(checked(level, clearance=0.05)) == [("near", "Crate", "Room")]
 
 
 def test_an_aabb_keeps_to_the_axes_of_the_world():

@@ -170,6 +170,15 @@ CASES = [
     case("coin buried within a wide tolerance", box(0.1, 0.1, 0.02), up(-0.05), ROOM, "contained", 0.06, 0.1),
     case("mat half sunk within a wide tolerance", box(1, 1, 0.05), up(0), ROOM, "touching", tolerance=0.1),
     case("block that fills a cavity", box(1.1, 1.1, 1.1), up(0), joined(box(4, 4, 4), flipped(box())), "intersecting"),
+    case("crate sunk by just the tolerance", CRATE, up(-0.1), ROOM, "touching", tolerance=0.1),
+    case("rooms that overlap", flipped(box(2, 2, 2)), up(1.5, 3.8), SHELL, "intersecting", 0.2),
+    case(
+        "rod in a long angle iron",
+        blocks((1, 2), (0.002, 0.008), (0.002, 0.008)),
+        up(0),
+        blocks((-20, 20), (0, 0.002, 0.01), (0, 0.002, 0.01), [(0, 1, 1)]),
+        "touching",
+    ),
     case("coin in a cavity", box(0.1, 0.1, 0.1), up(0), joined(box(4, 4, 4), flipped(box())), None),
     case(
         "coin in a pillar in a shell", box(0.1, 0.1, 0.1), up(0.5), joined(SHELL, moved(CRATE, up(0.01))), "contained"
