@@ -21,7 +21,7 @@ def check_types() -> int:
             shutil.copytree(ROOT / name, package / name)
         shutil.copy(ROOT / "__init__.py", package)
         shutil.copytree(ROOT / "scripts", Path(scratch, "scripts"))
-        settings = "--config-file", str(ROOT / "pyproject.toml"), "--cache-dir", str(ROOT / ".mypy_cache")
+        settings = "--config-file", str(ROOT / "pyproject.toml")
         return run("mypy", "--strict", *settings, "collision_check", "scripts", folder=Path(scratch))
 
 

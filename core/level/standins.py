@@ -26,7 +26,7 @@ _EVEN_SCALE = 1e-5
 _FLATTEST = 1e-6
 _HULLS_AT_ONCE = 200
 _FLAT = 1e-5  # The thickness, as a share of the width, below which a stand-in is a sheet.
-_UNSCALED = 1.0, 1.0, 1.0
+_UNSCALED: tuple[float, ...] = 1.0, 1.0, 1.0
 
 
 @dataclass(frozen=True)
