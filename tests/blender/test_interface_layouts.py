@@ -78,7 +78,7 @@ def test_before_a_check(everything):
 def test_during_a_check(level, everything):
     job = Job(bpy.context, sweep=True)
     try:
-        assert "Press Esc to stop" in everything()
+        assert "Esc: Stop" in everything()
     finally:
         job.cancel()
 

@@ -10,7 +10,7 @@ from collision_check.addon.scene.run import check_scene
 from collision_check.addon.settings import options_of
 from collision_check.addon.ui.results import watch
 from collision_check.addon.ui.results.jobs import Job
-from collision_check.addon.ui.results.review import review_of, reviews
+from collision_check.addon.ui.results.review import is_following, review_of, reviews
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.tasks import finish
 from scenes.kit import add, animate, box, collection, floor, placed
@@ -272,3 +272,18 @@ def test_each_scene_has_its_own_result(scene, crate):
     bpy.data.scenes.remove(other)
     watch.work()
     assert list(reviews.values()) == [first]
+
+
+def test_live_starts_a_check_in_a_scene_that_has_none(crate):
+    checked(live=True)
+    other = bpy.data.scenes.new("Other")
+    with bpy.context.temp_override(scene=other, view_layer=other.view_layers[0]):
+        assert not is_following(bpy.context)
+        ops.live()
+        assert is_following(bpy.context)
+
+
+def test_a_whole_new_check_in_live_mode_tells_its_time(scene, crate):
+    first = checked(live=True).measured
+    scene.collision_check.clearance = 0.5
+    assert review().measured is not first and review().result.seconds > 0

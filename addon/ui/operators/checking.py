@@ -11,7 +11,7 @@ from ..actions import navigation
 from ..drawing.screen import redraw
 from ..results import watch
 from ..results.jobs import Job
-from ..results.review import review_of
+from ..results.review import is_following, review_of
 from ..stubs import Context
 from ..text import summary
 from ..text.wording import tr
@@ -98,7 +98,8 @@ class Checker(Operator):
         if Job.running is not self._job:
             self._tell()
             return {"FINISHED"}
-        context.workspace.status_text_set(tr("{progress}    Esc: Stop", progress=summary.progress(self._job.progress)))
+        progress = self._job.progress
+        context.workspace.status_text_set(f"{tr(progress.stage)} {progress.fraction:.0%}    {tr('Esc: Stop')}")
         redraw(("UI",))
         return {"RUNNING_MODAL"}
 
@@ -131,16 +132,16 @@ class COLLISION_CHECK_OT_live(Operator, bpy.types.Operator):
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
-        return None if view_of(context).live or review_of(context) else Checker.obstacle(context)
+        return None if review_of(context) else Checker.obstacle(context)
 
     def run(self, context: Context) -> None:
         view, review = view_of(context), review_of(context)
-        view.live = not view.live
+        view.live = not is_following(context)
         operators: Any = bpy.ops
         if review and not review.options.sweep:
             review.changes.by_user = True
             watch.wake()
-        elif view.live and operators.collision_check.check.poll():
+        elif operators.collision_check.check.poll():
             operators.collision_check.check("INVOKE_DEFAULT")
         redraw()
 

@@ -12,7 +12,7 @@ from ..actions.pushing import can_push_out
 from ..results import watch
 from ..results.jobs import Job
 from ..results.listing import Listing, Row
-from ..results.review import Review, review_of
+from ..results.review import Review, is_following, review_of
 from ..stubs import Context
 from ..text import summary, wording
 from ..text.wording import tr
@@ -34,10 +34,10 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         layout, review = self.layout, review_of(context)
-        _draw_actions(layout, context)
         if Job.running:
-            _draw_progress(layout, Job.running.progress)
+            _draw_progress(layout, context, Job.running.progress)
             return
+        _draw_actions(layout, context)
         if review is None:
             _draw_welcome(layout, context)
             return
@@ -64,16 +64,16 @@ def _draw_actions(layout: bpy.types.UILayout, context: Context) -> None:
 
 
 def _draw_live(layout: bpy.types.UILayout, context: Context) -> None:
-    live = view_of(context).live
+    live = is_following(context)
     layout.operator("collision_check.live", icon="RADIOBUT_ON" if live else "RADIOBUT_OFF", depress=live)
 
 
-def _draw_progress(layout: bpy.types.UILayout, progress: Progress) -> None:
-    # Away from the buttons that start a check: Blender keeps a bar that is under the mouse, for the next label.
-    hint = layout.row()
-    hint.scale_y = ACTION_HEIGHT
-    say(hint, tr("Press Esc to stop"))
-    layout.progress(text=summary.progress(progress), factor=progress.fraction, translate=False)
+def _draw_progress(layout: bpy.types.UILayout, context: Context, progress: Progress) -> None:
+    """Only labels may replace the buttons that start a check: under the mouse, any other widget outlives it."""
+    row = with_side_button(layout, context)
+    row.progress(text=f"{progress.fraction:.0%}", factor=progress.fraction, translate=False)
+    say(row, f"  {tr('Esc: Stop')}")
+    say(layout, tr(progress.stage))
 
 
 def _draw_welcome(layout: bpy.types.UILayout, context: Context) -> None:

@@ -109,6 +109,12 @@ def review_of(context: Context) -> Review | None:
     return review if review and review.subject.layer_name == context.view_layer.name else None
 
 
+def is_following(context: Context) -> bool:
+    """Whether Live is on, and has a check at rest to keep up to date. Another scene, or a stopped check, has none."""
+    review = review_of(context)
+    return bool(view_of(context).live and review and not review.options.sweep)
+
+
 def make_review(subject: Subject, *, sweep: bool) -> Task[Review]:
     """Check or sweep. The trees and the place in the list are taken over from the scene's last review."""
     scene, view_layer, scope = subject.scene, subject.view_layer, subject.scope

@@ -6,13 +6,8 @@ from collections.abc import Iterator
 import bpy
 
 from ....core.level.findings import Finding, Kind, Result
-from ....core.level.tasks import Progress
 from . import wording
 from .wording import tr
-
-
-def progress(state: Progress) -> str:
-    return f"{tr(state.stage)} {state.fraction:.0%}"
 
 
 def verdict(result: Result) -> str:
