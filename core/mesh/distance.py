@@ -74,10 +74,15 @@ def mesh_convex(a: Posed, b: Posed) -> Contacts:
 
 def mesh_convex_intersects(a: Posed, b: Posed) -> Bools:
     (meshes,) = _placed(a)
-    hit = _holds(meshes, b)
-    for rows, triangles in _triangles_near(meshes, b, np.zeros(len(a))):
+    return _holds(meshes, b) | meets_surface(meshes, b)
+
+
+def meets_surface(meshes: Placed, convex: Posed) -> Bools:
+    """Whether each convex shape touches one of its mesh's triangles."""
+    hit = np.zeros(len(meshes), dtype=bool)
+    for rows, triangles in _triangles_near(meshes, convex, np.zeros(len(meshes))):
         rows, triangles = rows[~hit[rows]], triangles[~hit[rows]]
-        hit[rows[_against_triangles(meshes, b, rows, triangles).hits()]] = True
+        hit[rows[_against_triangles(meshes, convex, rows, triangles).hits()]] = True
     return hit
 
 

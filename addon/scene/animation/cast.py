@@ -1,5 +1,6 @@
 """Every body that takes part in a sweep, those included that are hidden or unborn on its first frame."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import bpy
@@ -8,6 +9,7 @@ import numpy as np
 from ....core.level.limits import MAX_BODIES, require_within
 from ....core.level.options import Options
 from ....core.level.tasks import Progress, Task, part
+from ..parts import HIDDEN
 from ..reader import SceneLevel, read_level
 from ..scope import Scope
 from .sampler import Key, Sampler
@@ -57,4 +59,6 @@ def add_latecomers(
     cast.left_out = latecomers.keys() - {(body.object, body.instance) for body in bodies}
     chosen = level.survey.chosen or ()
     focus = None if level.focus is None else np.array([body.object in chosen for body in bodies], dtype=bool)
-    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=focus)
+    shown_later = {body.object for body in bodies} - level.survey.entries.keys()
+    left_out = dict(Counter(level.left_out) - Counter({HIDDEN: len(shown_later)}))
+    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=focus, left_out=left_out)

@@ -4,7 +4,6 @@ import numpy as np
 
 from ...arrays import Bools
 from ...mesh.convexity import as_convex, is_convex
-from ...mesh.placed import Placed
 from ...motion.methods import first_impacts
 from ...motion.movers import Movers
 from ...motion.paths import Paths
@@ -22,7 +21,7 @@ def convex_misses(troupe: Troupe, spans: Spans, motions: Motions) -> Work[Bools]
     ends, placed = [], []
     for bodies, courses in zip(spans.bodies[:, rows], (motions.a, motions.b), strict=True):
         ends.append(courses.maps[..., rows].transpose(0, 3, 1, 2))
-        placed.append(Placed.at(troupe.judge.forest, (yield from troupe.plant(bodies)), ends[-1][0]))
+        placed.append((yield from troupe.place(bodies, courses.maps[0][..., rows])))
     convex = np.flatnonzero(is_convex(placed[0]) & is_convex(placed[1]))
     if not convex.size:
         return misses

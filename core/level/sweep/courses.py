@@ -104,8 +104,7 @@ def carried(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: 
         seen = np.where(np.take_along_axis(shown, seen, axis=0), seen, seen[0])
         maps = np.take_along_axis(maps, seen[:, None, None], axis=0)
     change = maps[3] - maps[0]
-    off_chord = [maps[k] - maps[0] - share * change for k, share in enumerate(_shares(times), 1)]
-    stray = np.maximum(*(greatest_shift(offset, centre, half) for offset in off_chord)) * whole
+    stray = np.maximum(*(greatest_shift(offset, centre, half) for offset in off_chord(maps, times))) * whole
     boxes = np.array([carry_box(maps[k], centre, half) for k in (0, 3)])
     sides = 2 * half * np.maximum(length(maps[0, :, :3]), length(maps[3, :, :3]))
     deformed, rebuilt = np.zeros((2, len(bodies)), dtype=bool)
@@ -131,9 +130,7 @@ def flow(samples: Samples, body: int, times: Floats) -> Flow | None:
     if any(surface.triangles is not surfaces[0].triangles for surface in surfaces):
         return None
     points = [surface.vertices.T for surface in surfaces]
-    change = points[3] - points[0]
-    stray = [np.abs(points[k] - points[0] - share * change) for k, share in enumerate(_shares(times), 1)]
-    return Flow(np.array(points[::3]), np.maximum(*stray), surfaces[0].triangles)
+    return Flow(np.array(points[::3]), np.maximum(*map(np.abs, off_chord(points, times))), surfaces[0].triangles)
 
 
 def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
@@ -149,8 +146,10 @@ def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
     return np.ascontiguousarray(np.array([dot(axis[:, None], shifted) for axis in axes]).transpose(2, 0, 1, 3))
 
 
-def _shares(times: Floats) -> Floats:
-    return ratio(times[1:3] - times[0], times[3] - times[0])
+def off_chord(values: Floats | list[Floats], times: Floats) -> list[Floats]:
+    """How far values at the four times are, at each probe, from the straight line between the ends."""
+    change, shares = values[3] - values[0], ratio(times[1:3] - times[0], times[3] - times[0])
+    return [values[k] - values[0] - share * change for k, share in enumerate(shares, 1)]
 
 
 def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Courses, rows: Ints) -> None:

@@ -16,18 +16,21 @@ from .inside import look_inside
 from .meetings import Meetings, meet
 from .motions import Motions, follow, unchanged
 from .passages import Crossings
-from .precision import SHORTEST_SPAN
+from .precision import FIT, SHORTEST_SPAN, SLACK
 from .reach import too_brief
+from .rounds import deepest_reach, rolls_clear, round_pairs
 from .samples import Samples
 from .snapshots import Snapshots
-from .spans import Spans, pair_keys
+from .spans import Spans, Windows, pair_keys
 from .work import Work
 
 _SPANS_AT_ONCE = 4096
-# Pairs of nodes that cost about as much as a snapshot, which for a deforming body needs a new tree.
-_VISITS, _VISITS_DEFORMING = 600, 4000
-# Between two snapshots that overlap, no gap is looked for within this share of the smaller body's size...
-_SHORTEST_GAP, _SHORTEST_GAP_IF_SIMPLE = 1 / 8, 1 / 48
+# Pairs of nodes that cost about as much as a snapshot, and as one that needs a new tree for a deforming body.
+# The last look for a gap between a simple pair gets as many as that.
+_VISITS, _MANY_VISITS = 600, 4000
+# A span that overlaps at both ends is halved down to this share of the smaller body's size, and then only searched
+# where no triangles pierce...
+_SHORT_TRAVEL, _SHORT_TRAVEL_IF_SIMPLE = 1 / 8, 1 / 48
 # ...if the path strays by less than this share.
 _SLIGHT_BEND = 1 / 128
 # Snapshots of a rigid pair are cheap if either has no more triangles than this.
@@ -75,9 +78,13 @@ class Search:
         apart = live & motions.kept_apart()
         self._snapshots.note_clear(spans.bodies[:, apart], spans.times[:, apart].mean(axis=0))
         live &= ~apart & (spans.times[1] - spans.times[0] > SHORTEST_SPAN)
-        broken, smooth = np.flatnonzero(live & motions.broken), np.flatnonzero(live & ~motions.broken)
+        spans, motions = spans[live], motions[np.flatnonzero(live)]
+        rounded = (yield from round_pairs(self._samples.troupe, spans, motions)) & ~motions.broken
+        broken, exact, smooth = map(np.flatnonzero, (motions.broken, rounded, ~motions.broken & ~rounded))
+        smooth = smooth[~(yield from rolls_clear(self._samples, spans[smooth], motions[smooth]))]
         return [
             (yield from self._examine_broken(spans[broken], motions[broken])),
+            *(yield from self._examine_round(spans[exact], motions[exact])),
             *(yield from self._examine_smooth(spans[smooth], motions[smooth])),
         ]
 
@@ -92,14 +99,29 @@ class Search:
         yield from self._judge_ends(spans, final)
         return motions.thirds(spans, ~final)
 
+    def _examine_round(self, spans: Spans, motions: Motions) -> Work[list[Spans]]:
+        """Convex pairs are cut until their swept hulls part, or until snapshots show an overlap."""
+        if not len(spans):
+            return []
+        troupe = self._samples.troupe
+        reach = yield from deepest_reach(troupe, spans, motions)
+        close = reach > motions.tolerance
+        self._snapshots.note_clear(spans.bodies[:, ~close], spans.times[:, ~close].mean(axis=0))
+        yield from self._judge_ends(spans, close)
+        moves = ~spans.fitted | (motions.travel + motions.stray > FIT * motions.tolerance)
+        may_meet = (spans.depths == 0).all(axis=0) & (reach > SLACK * motions.tolerance) & moves
+        # Along a straight line, convex shapes overlap only once.
+        may_part = _may_part(spans, motions) & ~motions.translating(troupe.halves[:, spans.bodies])
+        may_part &= ~(spans.fitted & _short(spans, motions, _SHORT_TRAVEL_IF_SIMPLE))
+        return (yield from self._narrow(spans, motions, close & (may_meet | may_part)))
+
     def _examine_smooth(self, spans: Spans, motions: Motions) -> Work[list[Spans]]:
         """A short walk first: where it gives up, snapshots may show an overlap, and spare the rest of it."""
         simple = (self._samples.troupe.triangle_counts[spans.bodies].min(axis=0) <= _SIMPLE) & ~motions.deformed
-        gap = np.where(simple, _SHORTEST_GAP_IF_SIMPLE, _SHORTEST_GAP) * motions.size
-        walked = np.flatnonzero(~_changes(spans) & ~_lasts(spans, motions, gap))
-        visits = np.where(
-            (spans.depths == 0).all(axis=0), np.inf, np.where(motions.deformed, _VISITS_DEFORMING, _VISITS)
-        )
+        walked = np.flatnonzero(~_changes(spans) & (_may_part(spans, motions) | ~(spans.depths > 0).all(axis=0)))
+        share = np.where(simple, _SHORT_TRAVEL_IF_SIMPLE, _SHORT_TRAVEL)
+        thorough = motions.deformed | simple & (motions.travel <= share * motions.size)
+        visits = np.where((spans.depths == 0).all(axis=0), np.inf, np.where(thorough, _MANY_VISITS, _VISITS))
         meetings = yield from self._meet(spans, motions, walked, visits)
         in_contact = meetings.crowded | marked(meetings.contact.rows, len(spans))
         # A snapshot of a deforming body costs more than a closer look at its path.
@@ -108,18 +130,34 @@ class Search:
         in_contact &= ~vague
         yield from self._judge_ends(spans, in_contact)
 
-        changes, may_part = _changes(spans), in_contact & (spans.depths > 0).all(axis=0) & ~_lasts(spans, motions, gap)
-        # Windows are exact for a translation: where triangles pierce each other all the way, so do the bodies.
-        whole = meetings.piercing[(meetings.piercing.enter == 0) & (meetings.piercing.leave == 1)]
-        proven = marked(whole.rows, len(spans)) & motions.translating(self._samples.troupe.halves[:, spans.bodies])
-        halved = np.flatnonzero(may_part & spans.fitted & (meetings.crowded | ~proven))
-        pinned = np.flatnonzero(changes & spans.fitted)
+        may_part = in_contact & _may_part(spans, motions)
+        short = _short(spans, motions, share)
+        # Where triangles pierce each other, so do the bodies. Windows are exact for a translation, and nearly if short.
+        trusted = ~meetings.crowded & (short | motions.translating(self._samples.troupe.halves[:, spans.bodies]))
+        lulls = meetings.piercing.lulls(np.flatnonzero(may_part & trusted))
+        lulled = marked(lulls.rows, len(spans))
+        unsure = vague | may_part & ~short & (lulled | ~trusted) | lulled & ~spans.fitted
         return [
-            motions.thirds(spans, vague | (changes | may_part) & ~spans.fitted),
-            spans.cut(halved, spans.times[:, halved].mean(axis=0)),
-            *(yield from pin_ends(self._snapshots, spans[pinned], motions[pinned])),
+            *(yield from self._narrow(spans, motions, unsure)),
+            (yield from self._cut_at_gaps(spans, lulls[~unsure[lulls.rows]])),
             *(yield from self._examine_clear(spans, motions, meetings, in_contact & (spans.depths == 0).all(axis=0))),
         ]
+
+    def _narrow(self, spans: Spans, motions: Motions, unsure: Bools) -> Work[list[Spans]]:
+        """Cut the spans that are unsure, and close in on each change between clear and overlapping."""
+        changes = _changes(spans)
+        halved, pinned = np.flatnonzero(unsure & spans.fitted), np.flatnonzero(changes & spans.fitted)
+        return [
+            motions.thirds(spans, (unsure | changes) & ~spans.fitted),
+            spans.cut(halved, spans.times[:, halved].mean(axis=0)),
+            *(yield from pin_ends(self._snapshots, spans[pinned], motions[pinned])),
+        ]
+
+    def _cut_at_gaps(self, spans: Spans, lulls: Windows) -> Work[Spans]:
+        """Where no triangles pierce, the bodies have parted or one is within the other."""
+        times = spans.times_at(lulls.rows, (lulls.enter + lulls.leave) / 2)
+        clear = (yield from self._snapshots.take(spans.bodies[:, lulls.rows], times)) == 0
+        return spans.cut(lulls.rows[clear], times[clear])
 
     def _examine_clear(self, spans: Spans, motions: Motions, meetings: Meetings, clear: Bools) -> Work[list[Spans]]:
         """Prove that nothing happens between two clear snapshots, or find where it may."""
@@ -151,11 +189,19 @@ def _changes(spans: Spans) -> Bools:
     return changes
 
 
-def _lasts(spans: Spans, motions: Motions, shortest_gap: Floats) -> Bools:
-    """Which overlap at both ends, and either have no time to part between or could only part very briefly."""
-    spare = spans.depths - motions.tolerance
-    no_time = motions.travel + 2 * motions.stray <= spare.sum(axis=0)
-    bend = np.maximum(np.maximum(spare.min(axis=0), _SLIGHT_BEND * motions.size), motions.tolerance)
-    short = (motions.travel <= np.maximum(shortest_gap, motions.tolerance)) & (motions.stray <= bend)
-    lasts: Bools = (spans.depths > 0).all(axis=0) & (no_time | short)
-    return lasts
+def _may_part(spans: Spans, motions: Motions) -> Bools:
+    """Which overlap at both ends, and have the time to part between."""
+    spare = (spans.depths - motions.tolerance).sum(axis=0)
+    may_part: Bools = (spans.depths > 0).all(axis=0) & (
+        motions.travel + 2 * motions.stray > np.maximum(spare, motions.tolerance)
+    )
+    return may_part
+
+
+def _short(spans: Spans, motions: Motions, share: Floats | float) -> Bools:
+    """Which travel no more than this share of the smaller body's size, and nearly straight."""
+    bend = np.maximum(
+        np.maximum(spans.depths.min(axis=0) - motions.tolerance, _SLIGHT_BEND * motions.size), motions.tolerance
+    )
+    short: Bools = (motions.travel <= np.maximum(share * motions.size, motions.tolerance)) & (motions.stray <= bend)
+    return short

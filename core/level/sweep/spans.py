@@ -60,6 +60,15 @@ class Windows(Table):
         firsts = run_starts(np.cumsum(gaps))
         return replace(ordered[firsts], leave=np.maximum.reduceat(ordered.leave, firsts))
 
+    def lulls(self, rows: Ints) -> "Windows":
+        """What merged windows leave uncovered of these spans."""
+        own = self[np.isin(self.rows, rows)]
+        owners = np.concatenate([rows, own.rows])
+        opens, closes = np.append(np.zeros(len(rows)), own.leave), np.append(np.ones(len(rows)), own.enter)
+        by_opening, by_closing = np.lexsort([opens, owners]), np.lexsort([closes, owners])
+        lulls = Windows(owners[by_opening], opens[by_opening], closes[by_closing])
+        return lulls[lulls.enter < lulls.leave]
+
 
 def pair_keys(bodies: Ints) -> Ints:
     """One number for each of (2, n) pairs, whichever body is named first."""

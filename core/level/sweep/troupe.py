@@ -6,8 +6,9 @@ import numpy as np
 
 from ...arrays import Bools, Floats, Ints
 from ...convex.hull import convex_hull
-from ...mesh.convexity import used_vertices
-from ...shapes import Mesh
+from ...mesh.convexity import Proxy, used_vertices
+from ...mesh.placed import Placed
+from ...shapes import Capsule, Cone, Cylinder, Mesh, Sphere
 from ...vectors import length
 from ..bodies import Level, Unchecked
 from ..bounds import world_boxes
@@ -43,6 +44,11 @@ class Troupe:
         self.triangle_counts = np.array([len(mesh.triangles) for mesh in self.meshes], dtype=np.intp)
         low, high = world_boxes(self.meshes, np.broadcast_to(np.eye(4), level.poses.shape))
         self.centres, self.halves = (low + high).T / 2, (high - low).T / 2  # (3, n) Of each mesh in its own frame.
+        exact = [mesh.shape if isinstance(mesh, Proxy) else None for mesh in self.meshes]
+        self.balls = np.array([isinstance(shape, Sphere) for shape in exact], dtype=bool)
+        self.rounds = self.balls | np.array(
+            [isinstance(shape, Capsule | Cylinder | Cone) for shape in exact], dtype=bool
+        )
 
         self._animation, self._offsets = animation, shapes.offsets[self.movers]
         self._kinds = [level.bodies[body].stand_in or options.shape for body in self.movers]
@@ -91,6 +97,11 @@ class Troupe:
                 yield
             self._numbers[new] = self.judge.forest.add(meshes)
         return self._numbers[bodies]
+
+    def place(self, bodies: Ints, maps: Floats) -> Work[Placed]:
+        """For (3, 4, n) maps."""
+        numbers = yield from self.plant(bodies)
+        return Placed.at(self.judge.forest, numbers, maps.transpose(2, 0, 1))
 
     def stout(self, bodies: Ints, thickness: float) -> Work[Bools]:
         """Which bodies are solids, and thicker than this on the first frame."""
