@@ -18,6 +18,7 @@ from ..reports import file_record
 from ..scene.outline import Outline, has_geometry
 from ..scene.placements import active_scene, active_view_layer
 from ..scene.run import check_scene
+from .clips import CLIP_FORMATS, play_every_object
 from .jobs import Job, Outcome, Source, failure
 from .loading import Remarks, open_empty, open_level, version_warnings
 
@@ -46,8 +47,10 @@ def _check(job: Job, listener: Listener) -> Result:
     if job.view_layer:
         view_layer = _named(scene.view_layers, job.view_layer, "view layer")
     options = settings.options_of(scene, **job.changes)
+    imported = isinstance(job.source, Path) and job.source.suffix.lower() in CLIP_FORMATS
+    unplayed = play_every_object(scene) if imported and options.sweep and not options.action else []
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
-    result.warnings = [*remarks.warnings, *_passed_over(job, scene, view_layer), *result.warnings]
+    result.warnings = [*remarks.warnings, *unplayed, *_passed_over(job, scene, view_layer), *result.warnings]
     result.unchecked = [*remarks.unchecked, *result.unchecked]
     if len(result.level.bodies) < 2:
         result.warnings.append("Nothing to compare: fewer than two meshes are shown.")

@@ -24,7 +24,7 @@ from .process import interrupt_on_signals, leave, silence_blender, take_streams
 
 INTERRUPTED = 130  # As shells report Ctrl-C.
 NO_BLENDER = (
-    'this needs Blender. On Python 3.11 or 3.13, run: pip install "collision-check[bpy]". '
+    'this needs Blender. On Python 3.11 or 3.13, run this in the checkout: pip install ".[bpy]". '
     "Or install the extension in Blender, and run: blender --command collision_check PATH"
 )
 

@@ -45,7 +45,7 @@ def _connect(address: str) -> Any:
     try:
         distributed = importlib.import_module("distributed")
     except ImportError:
-        raise CheckError('--scheduler needs Dask: pip install "collision-check[dask]"') from None
+        raise CheckError('--scheduler needs Dask. In the checkout, run: pip install ".[dask]"') from None
     try:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -107,7 +107,7 @@ def _import(path: Path, extension: str) -> Remarks:
     if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
-        _fit_range_to_keys(active_scene())
+        fit_range_to_keys(active_scene())
     return Remarks(_shortcomings(path, IMPORTERS[extension], known), unchecked + drop_nan_objects(path))
 
 
@@ -158,7 +158,7 @@ def _apply_usd_unit(path: Path) -> list[str]:
     return []
 
 
-def _fit_range_to_keys(scene: bpy.types.Scene) -> None:
+def fit_range_to_keys(scene: bpy.types.Scene) -> None:
     frames = list(_clip_ends()) or [scene.frame_current]
     first, last = math.floor(min(frames) + KEY_ROUNDING), math.ceil(max(frames) - KEY_ROUNDING)
     scene.frame_start, scene.frame_end = first, last

@@ -30,14 +30,14 @@ def settings_of(scene: bpy.types.Scene) -> Any:
     return scene.collision_check  # type: ignore[attr-defined]
 
 
-def _stored(kind: Any, name: str, description: str, **more: Any) -> Any:
-    """A property that cannot be animated: a check must not depend on the frame that it started from."""
+def option(kind: Any, name: str, description: str, **more: Any) -> Any:
+    """A translated property that cannot be animated: a check must not depend on the frame that it started from."""
     options = more.pop("options", set())
     return kind(name=name, description=description, translation_context=TRANSLATION_CONTEXT, options=options, **more)
 
 
 def _metres(name: str, description: str, default: float, least: float = 0.0) -> Any:
-    return _stored(FloatProperty, name, f"{description}, in metres", default=default, min=least, max=MAX_LENGTH)
+    return option(FloatProperty, name, f"{description}, in metres", default=default, min=least, max=MAX_LENGTH)
 
 
 def _in_scene_units(stored: str, name: str, description: str) -> Any:
@@ -49,14 +49,14 @@ def _in_scene_units(stored: str, name: str, description: str) -> Any:
     def write(group: Any, value: float) -> None:
         setattr(group, stored, value * metres_per_unit(group.id_data))
 
-    return _stored(
+    return option(
         FloatProperty, name, description, subtype="DISTANCE", min=0, step=0.1, precision=4, get=read, set=write
     )
 
 
 def _marks(field: str, name: str, description: str) -> Any:
     default = ", ".join(getattr(Naming(), field))
-    return _stored(StringProperty, name, f"{description}. Part several with commas", default=default)
+    return option(StringProperty, name, f"{description}. Part several with commas", default=default)
 
 
 def _note_edited(item: Any, _context: bpy.types.Context) -> None:
@@ -74,32 +74,32 @@ def mark_revised(settings: Any) -> None:
 
 
 class CollisionCheckSelector(bpy.types.PropertyGroup):
-    match: _stored(EnumProperty, "Match", "What the pattern is compared with", items=choices.MATCHES, default="NAME")
-    pattern: _stored(StringProperty, "Pattern", _PATTERN_HELP, default="*")
+    match: option(EnumProperty, "Match", "What the pattern is compared with", items=choices.MATCHES, default="NAME")
+    pattern: option(StringProperty, "Pattern", _PATTERN_HELP, default="*")
 
 
 class CollisionCheckRule(bpy.types.PropertyGroup):
-    enabled: _stored(BoolProperty, "Enabled", "Use this rule", default=True)
-    effect: _stored(EnumProperty, "Effect", "What the rule does", items=choices.EFFECTS, default="IGNORE")
+    enabled: option(BoolProperty, "Enabled", "Use this rule", default=True)
+    effect: option(EnumProperty, "Effect", "What the rule does", items=choices.EFFECTS, default="IGNORE")
     a: PointerProperty(name="Objects", description="One side of the pair", type=CollisionCheckSelector)
     b: PointerProperty(name="Against", description="The other side of the pair", type=CollisionCheckSelector)
     length: _metres("Distance", "The depth that is allowed, or the clearance that is required", 0.1)
     length_shown: _in_scene_units("length", "Distance", "The depth that is allowed, or the clearance that is required")
-    kinds: _stored(
+    kinds: option(
         EnumProperty,
         "Only",
         "The kinds of finding to hide. With none, Ignore hides all, and Allow Depth hides clipping without z-fighting",
         items=choices.KINDS,
         options={"ENUM_FLAG"},
     )
-    note: _stored(StringProperty, "Note", "Why this rule is here")
+    note: option(StringProperty, "Note", "Why this rule is here")
 
 
 class CollisionCheckAcceptance(bpy.types.PropertyGroup):
     """`name` says which finding it was, for lists."""
 
-    note: _stored(StringProperty, "Note", "Why this finding is accepted", update=_note_edited)
-    record: _stored(StringProperty, "Record", "The finding as it was accepted", options={"HIDDEN"})
+    note: option(StringProperty, "Note", "Why this finding is accepted", update=_note_edited)
+    record: option(StringProperty, "Record", "The finding as it was accepted", options={"HIDDEN"})
 
 
 class CollisionCheckNaming(bpy.types.PropertyGroup):
@@ -117,35 +117,35 @@ class CollisionCheckNaming(bpy.types.PropertyGroup):
 
 class CollisionCheckSettings(bpy.types.PropertyGroup):
     # A later format must write its number; files that never did are of the first.
-    version: _stored(IntProperty, "Format Version", "The version of these settings", default=1, options={"HIDDEN"})
-    revision: _stored(StringProperty, "Revision", "Changes whenever the acceptances do", options={"HIDDEN"})
+    version: option(IntProperty, "Format Version", "The version of these settings", default=1, options={"HIDDEN"})
+    revision: option(StringProperty, "Revision", "Changes whenever the acceptances do", options={"HIDDEN"})
 
-    scope: _stored(EnumProperty, "Scope", "Which objects to check", items=choices.SCOPES, default="SCENE")
+    scope: option(EnumProperty, "Scope", "Which objects to check", items=choices.SCOPES, default="SCENE")
     collection: PointerProperty(name="Collection", description="The collection to check", type=bpy.types.Collection)
 
     tolerance: _metres("Tolerance", "Overlaps up to this depth count as touching", Options.tolerance, _MIN_TOLERANCE)
     tolerance_shown: _in_scene_units("tolerance", "Tolerance", "Overlaps up to this depth count as touching")
     clearance: _metres("Clearance", "Also report gaps up to this width", Options.clearance)
     clearance_shown: _in_scene_units("clearance", "Clearance", "Also report gaps up to this width")
-    touching: _stored(BoolProperty, "List Touching", "Also list the pairs that only touch, which are not faults")
-    floating: _stored(BoolProperty, "Floating Props", "Also report objects that touch nothing, with the gap below")
-    shape: _stored(EnumProperty, "Shape", "What stands in for each object", items=choices.SHAPES, default="MESH")
-    geometry: _stored(EnumProperty, "Geometry", "Which meshes to check", items=choices.GEOMETRIES, default="VISIBLE")
+    touching: option(BoolProperty, "List Touching", "Also list the pairs that only touch, which are not faults")
+    floating: option(BoolProperty, "Floating Props", "Also report objects that touch nothing, with the gap below")
+    shape: option(EnumProperty, "Shape", "What stands in for each object", items=choices.SHAPES, default="MESH")
+    geometry: option(EnumProperty, "Geometry", "Which meshes to check", items=choices.GEOMETRIES, default="VISIBLE")
     naming: PointerProperty(name="Collider Names", description="How names mark colliders", type=CollisionCheckNaming)
-    check_parents: _stored(BoolProperty, "Parent and Child", "Check each object against its parents", default=True)
-    check_parts: _stored(
+    check_parents: option(BoolProperty, "Parent and Child", "Check each object against its parents", default=True)
+    check_parts: option(
         BoolProperty, "Parts of One Object", "Check the mesh and the instances of one object against each other"
     )
 
-    use_sets: _stored(BoolProperty, "Set Against Set", "Check only the pairs with one object from each of two sets")
+    use_sets: option(BoolProperty, "Set Against Set", "Check only the pairs with one object from each of two sets")
     set_a: PointerProperty(name="Objects", description="The first set", type=CollisionCheckSelector)
     set_b: PointerProperty(name="Against", description="The second set", type=CollisionCheckSelector)
 
-    frame_range: _stored(EnumProperty, "Range", "Which frames to sweep", items=choices.FRAME_RANGES, default="AUTO")
-    frame_start: _stored(IntProperty, "Start", "The first frame to sweep", default=1, min=-LAST_FRAME, max=LAST_FRAME)
-    frame_end: _stored(IntProperty, "End", "The last frame to sweep", default=250, min=-LAST_FRAME, max=LAST_FRAME)
-    use_tick_rate: _stored(BoolProperty, "Use Tick Rate", "Test at the game's physics rate instead of on each frame")
-    tick_rate: _stored(
+    frame_range: option(EnumProperty, "Range", "Which frames to sweep", items=choices.FRAME_RANGES, default="AUTO")
+    frame_start: option(IntProperty, "Start", "The first frame to sweep", default=1, min=-LAST_FRAME, max=LAST_FRAME)
+    frame_end: option(IntProperty, "End", "The last frame to sweep", default=250, min=-LAST_FRAME, max=LAST_FRAME)
+    use_tick_rate: option(BoolProperty, "Use Tick Rate", "Test at the game's physics rate instead of on each frame")
+    tick_rate: option(
         FloatProperty,
         "Tick Rate",
         "How many times a second the game tests for collisions",
@@ -157,14 +157,14 @@ class CollisionCheckSettings(bpy.types.PropertyGroup):
         step=100,
         precision=1,
     )
-    action: _stored(StringProperty, "Action", "The clip to sweep instead of the one that is assigned")
+    action: option(StringProperty, "Action", "The clip to sweep instead of the one that is assigned")
 
     rules: CollectionProperty(name="Rules", description="What is expected of certain pairs", type=CollisionCheckRule)
-    active_rule: _stored(IntProperty, "Active Rule", "The rule that is being edited")
+    active_rule: option(IntProperty, "Active Rule", "The rule that is being edited")
     acceptances: CollectionProperty(
         name="Accepted", description="Findings that are meant to be there", type=CollisionCheckAcceptance
     )
-    active_acceptance: _stored(IntProperty, "Active Acceptance", "The accepted finding that is being edited")
+    active_acceptance: option(IntProperty, "Active Acceptance", "The accepted finding that is being edited")
 
 
 CLASSES = (
@@ -185,7 +185,7 @@ def attached() -> list[tuple[type, str, Any]]:
         (
             bpy.types.Object,
             "collision_check_shape",
-            _stored(EnumProperty, "Shape", shape, items=choices.OBJECT_SHAPES, default="SCENE", update=_shape_chosen),
+            option(EnumProperty, "Shape", shape, items=choices.OBJECT_SHAPES, default="SCENE", update=_shape_chosen),
         ),
-        (bpy.types.Object, "collision_check_id", _stored(StringProperty, "Identity", identity, options={"HIDDEN"})),
+        (bpy.types.Object, "collision_check_id", option(StringProperty, "Identity", identity, options={"HIDDEN"})),
     ]

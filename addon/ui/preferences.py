@@ -6,11 +6,11 @@ import bpy
 from bpy.props import FloatVectorProperty
 
 from ...core.level.findings import Kind
+from ..settings.properties import option
 from .drawing.paint import Color
 from .keymap import draw_shortcuts
 from .stubs import current_context
 from .text.wording import KIND_MEANINGS, KIND_NAMES
-from .view import option
 
 ADDON = __package__.removesuffix(".addon.ui")
 STAND_IN = "stand_in"

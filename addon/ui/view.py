@@ -7,9 +7,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ...core.level.findings import Kind
+from ..settings.properties import option
 from .results.listing import Filters
 from .stubs import Context
-from .text.wording import CONTEXT, KIND_MEANINGS, KIND_NAMES
+from .text.wording import KIND_MEANINGS, KIND_NAMES
 
 ORDER_ITEMS = [
     ("SEVERITY", "Worst First", "By kind, and within a kind by size"),
@@ -17,11 +18,6 @@ ORDER_ITEMS = [
     ("NAME", "By Name", "By the name of the first object"),
     ("TIME", "By Frame", "By the moment at which it begins"),
 ]
-
-
-def option(kind: Any, name: str, description: str, **more: Any) -> Any:
-    """A property that is translated in our own context, and cannot be animated."""
-    return kind(name=name, description=description, translation_context=CONTEXT, **{"options": set()} | more)
 
 
 class CollisionCheckKinds(bpy.types.PropertyGroup):

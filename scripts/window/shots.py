@@ -66,7 +66,7 @@ def step_sweep(user: User) -> Pause:
 
 def step_kinds_at_rest(user: User) -> Pause:
     objects, settings = user.scene.objects, user.scene.collision_check
-    objects["Doubled Tile"].location, objects["Doubled Tile"].scale = (-3.8, 1, 0), (0.5, 0.7, 0.002)
+    objects["Doubled Tile"].location, objects["Doubled Tile"].scale = (-3.8, 1, 0), (0.5, 0.7, 0.0002)
     objects["Bench"].location = -0.4, 1.6, 0.45
     objects["Bullet"].animation_data_clear()
     objects["Bullet"].location = -3.9, 3.1, 1.2

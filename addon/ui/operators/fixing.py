@@ -11,6 +11,7 @@ from ....core.level.findings import Finding
 from ....core.level.options import StandIn
 from ...scene.roles import RoleReader
 from ...settings import choices, options_of
+from ...settings.properties import option
 from ..actions.colliders import FITS, Recipe, create_collider
 from ..actions.pushing import can_push_out, push
 from ..panels.layout import form
@@ -18,7 +19,6 @@ from ..results.review import Review, names_of
 from ..stubs import Context
 from ..text import wording
 from ..text.wording import tr
-from ..view import option
 from .base import Operator, Outcome, active_row, current_review, unless_object_mode
 from .navigating import SIDES, ObjectOperator
 

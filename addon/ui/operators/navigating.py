@@ -8,11 +8,11 @@ from bpy.props import EnumProperty, IntProperty
 
 from ....core.level.errors import CheckError
 from ....core.level.findings import Side
+from ...settings.properties import option
 from ..actions import navigation
 from ..results.review import names_of, review_of
 from ..stubs import Context
 from ..text.wording import tr
-from ..view import option
 from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review, unless_object_mode
 
 SIDES = [("A", "First", "The first object of the pair"), ("B", "Second", "The second object of the pair")]

@@ -11,9 +11,9 @@ from ....core.triage.groups import rule_for
 from ....core.triage.model import Effect
 from ....core.triage.patterns import asset_name, escape
 from ... import settings
+from ...settings.properties import option
 from ..stubs import Context
 from ..text.wording import tr
-from ..view import option
 from .base import FindingOperator, Operator, Outcome, active_row, current_review, take_up_settings
 
 EFFECTS = [

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
 from ....core.level.findings import Status
+from ...settings.properties import option
 from ..actions import navigation
 from ..results.jobs import Job
 from ..results.listing import Listing, Row
@@ -14,7 +15,7 @@ from ..results.review import names_of, review_of
 from ..stubs import Context, current_context
 from ..text import wording
 from ..text.wording import tr
-from ..view import option, view_of
+from ..view import view_of
 from .layout import badged_icon_of, fitted_pair, is_narrow, say
 
 FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.
