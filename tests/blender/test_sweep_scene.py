@@ -13,8 +13,8 @@ from collision_check.core.level.options import Options
 from collision_check.core.level.tasks import finish
 from scenes.animated import blade, driven, rig, skin
 from scenes.kit import CASES, add, animate, box, collection, mesh, rigid, scattered, sheet
-from scenes.motion import post, shot, wall
-from support.checking import record_for
+from scenes.motion import bullet, post, shot, wall
+from support.checking import command, files_in, record_for
 
 
 def task(scope=WHOLE_SCENE, **options):
@@ -372,3 +372,39 @@ def test_a_hidden_collider_moves_with_its_mesh(scene):
     (finding,) = record_for("--sweep", "--geometry", "colliders")["findings"]
     assert (finding["start"], finding["end"]) == pytest.approx((5.41, 5.45), abs=0.001)
     assert collider.hide_viewport
+
+
+def test_what_shows_later_is_not_left_out(scene):
+    wall()
+    box("Spare").hide_viewport = True
+    animate(shot(), "hide_viewport", {1: True, 3: False}, "CONSTANT")
+    record = record_for("--sweep")
+    assert len(record["findings"]) == 1 and sum(record["left_out"].values()) == 1
+
+
+def with_a_second_clip(obj):
+    """Its first clip is stashed, and one that stays clear of the origin is assigned."""
+    data = obj.animation_data
+    data.action.name = "Strike"
+    data.nla_tracks.new().strips.new("Strike", 1, data.action)
+    data.action = None
+    animate(obj, "location", {1: (9, 0, 0), 11: (12, 0, 0)})
+    data.action.name = "Idle"
+
+
+def test_each_object_of_a_gltf_plays_a_clip(scene, tmp_path):
+    shot(), bullet({1: (0, -44.3, 0.02), 11: (0, 55.7, 0.02)}, name="Other")
+    with_a_second_clip(bullet({1: (9, 0, 0), 11: (9, 5, 0)}, name="Third"))
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "level.glb"))
+    (record,) = files_in(command(tmp_path / "level.glb", "--sweep", "--json", "-").stdout)
+    assert [(f["kind"], round(f["start"], 2)) for f in record["findings"]] == [("tunneling", 5.42)]
+    assert any(warning.startswith("1 of its actions were not played") for warning in record["warnings"])
+
+
+def test_a_take_of_an_fbx_is_chosen_by_its_action(scene, tmp_path):
+    wall(), with_a_second_clip(shot())
+    bpy.ops.export_scene.fbx(filepath=str(tmp_path / "level.fbx"), bake_anim_use_nla_strips=False)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.fbx(filepath=str(tmp_path / "level.fbx"))
+    assert stretches(swept(action="Strike")) == pytest.approx(np.array([[5.42, 5.44]]), abs=0.002)
+    assert swept(action="Idle").clean

@@ -32,11 +32,40 @@ def playing(name: str, scene: bpy.types.Scene, keepsake: Keepsake) -> Iterator[l
         yield [role.block for role in roles]
 
 
+def stashed_clips(scene: bpy.types.Scene) -> dict[str, list[Role]]:
+    """By the name of their NLA tracks, which is how the glTF importer names clips."""
+    clips: dict[str, list[Role]] = {}
+    for block in _players(scene):
+        for track, role in _roles_of(block):
+            if track:
+                clips.setdefault(track, []).append(role)
+    return clips
+
+
+def assign(data: Any, values: dict[str, Any]) -> None:
+    """Set those of the values that this Blender's animation data has."""
+    for name, value in values.items():
+        if getattr(data, name, value) != value:
+            setattr(data, name, value)
+
+
+def _players(scene: bpy.types.Scene) -> list[bpy.types.ID]:
+    keys = (key for obj in scene.objects if (key := getattr(obj.data, "shape_keys", None)))
+    return list(dict.fromkeys([*scene.objects, *keys]))
+
+
+def _roles_of(block: bpy.types.ID) -> list[tuple[str | None, Role]]:
+    """What is assigned to a data-block, and what is in each of its NLA tracks."""
+    data = animation_of(block)
+    if data is None:
+        return []
+    strips = [(track.name, strip) for track in data.nla_tracks for strip in strips_of(track)]
+    players: list[tuple[str | None, Any]] = [(None, data), *strips]
+    return [(track, Role(block, own.action, getattr(own, "action_slot", None))) for track, own in players if own.action]
+
+
 def _cast(name: str, scene: bpy.types.Scene) -> list[Role]:
-    objects = list(scene.objects)
-    blocks = list(
-        dict.fromkeys([*objects, *(key for obj in objects if (key := getattr(obj.data, "shape_keys", None)))])
-    )
+    blocks = _players(scene)
     clips = _known_clips(blocks)
     names = [*clips, *(action.name for action in bpy.data.actions)]
     match = name if name in names else next((other for other in names if other.casefold() == name.casefold()), None)
@@ -53,15 +82,18 @@ def _known_clips(blocks: list[bpy.types.ID]) -> dict[str, dict[bpy.types.ID, Rol
     """Who plays what already. Importers name an NLA track after the clip, or add the object's name to the action's."""
     clips: dict[str, dict[bpy.types.ID, Role]] = {}
     for block in blocks:
-        if data := animation_of(block):
-            strips = [(track.name, strip) for track in data.nla_tracks for strip in strips_of(track)]
-            players: list[tuple[str | None, Any]] = [(None, data), *strips]
-            for track, player in players:
-                if player.action:
-                    role = Role(block, player.action, getattr(player, "action_slot", None))
-                    bare = player.action.name.removesuffix(f"_{block.name}").removeprefix(f"{block.name}|")
-                    for name in filter(None, (player.action.name, track, bare)):
-                        clips.setdefault(name, {}).setdefault(block, role)
+        for track, role in _roles_of(block):
+            bare = role.action.name.removesuffix(f"_{block.name}").removeprefix(f"{block.name}|")
+            for name in filter(None, (role.action.name, track, bare)):
+                clips.setdefault(name, {}).setdefault(block, role)
+    # The FBX importer assigns only the first take. All are named "Object|Take", and a take may be "Object|Action".
+    owners = {block.name: block for block in reversed(blocks)}
+    for action in bpy.data.actions:
+        owner, _, take = action.name.partition("|")
+        if take and owner in owners:
+            role = Role(owners[owner], action, next(iter(getattr(action, "slots", ())), None))
+            for name in action.name, take, take.removeprefix(f"{owner}|"):
+                clips.setdefault(name, {}).setdefault(role.block, role)
     return clips
 
 
@@ -104,17 +136,11 @@ def _assigned(role: Role) -> Iterator[None]:
     wanted = {"action": role.action, "action_slot": role.action_slot, "use_nla": False, "action_influence": 1.0}
     before = {name: getattr(data, name) for name in (*wanted, "last_slot_identifier") if hasattr(data, name)}
     try:
-        _assign(data, {name: value for name, value in wanted.items() if name in before})
+        assign(data, wanted)
         yield
     finally:
         with suppress(ReferenceError):
             if had_data:
-                _assign(animation_of(block), before)
+                assign(animation_of(block), before)
             else:
                 block.animation_data_clear()
-
-
-def _assign(data: Any, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        if getattr(data, name) != value:
-            setattr(data, name, value)
