@@ -1,5 +1,6 @@
 """How bodies move during short spans of time: a straight chord for each vertex, and how far the true path strays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ _TREMBLE = 0.01
 _INDIVISIBLE = 4
 # An axis that is shorter than this share of the longest has no direction.
 _FLAT = 1e-6
+# Where only far parts of a body move, it travels this many metres, so that it does not pass for idle.
+_STIR = 1e-12
+_SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,11 @@ class Courses(Table):
         idle: Bools = (self.travel == 0) & ~self.stray.any(axis=0) & ~self.blinks & ~self.rebuilt
         return idle
 
+    def bounds(self) -> Floats:
+        """(lower or upper, 3, n) The box that holds the body throughout, unless its path is wild."""
+        margin = SAFETY * self.stray
+        return np.array([self.boxes[:, 0].min(axis=0) - margin, self.boxes[:, 1].max(axis=0) + margin])
+
     def wild(self, fit: Floats | float) -> Bools:
         """Where the probes bound nothing."""
         wild: Bools = length(self.stray) > np.maximum(np.maximum(_WILD_BEND * self.travel, _TREMBLE * self.size), fit)
@@ -63,6 +72,16 @@ class Flow(NamedTuple):
     ends: Floats  # (start or end, 3, vertices)
     stray: Floats  # (3, vertices)
     triangles: Ints
+
+    def reaching(self, margin: Floats, lower: Floats, upper: Floats) -> Iterator[Bools]:
+        """For each of some (3, k) boxes, which triangles may get into it. `margin` is that of each vertex."""
+        # Only the greatest margin of its corners holds a whole triangle.
+        widest = margin.max(axis=1, keepdims=True)
+        least, most = np.minimum(*self.ends) - widest, np.maximum(*self.ends) + widest
+        for low, high in zip(lower.T, upper.T, strict=True):
+            beyond = (np.vstack([most < low[:, None], least > high[:, None]]) * _SIDE_BITS).sum(axis=0, dtype=np.uint8)
+            first, second, third = beyond.take(self.triangles).T
+            yield first & second & third == 0
 
 
 def indivisible(start: Floats, end: Floats) -> Bools:
@@ -81,8 +100,11 @@ def poses_at(samples: Samples, bodies: Ints, times: Floats) -> Floats:
     return np.ascontiguousarray(poses.reshape(*times.shape, 3, 4).transpose(0, 2, 3, 1))
 
 
-def trace(samples: Samples, bodies: Ints, times: Floats, maps: Floats) -> Work[Courses]:
-    """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world."""
+def trace(samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None) -> Work[Courses]:
+    """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
+
+    With (lower or upper, 3, n) boxes, a deforming body's stray and travel are those of the part that comes `near`.
+    """
     shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
     courses = carried(samples, bodies, times, maps, shown)
     rows = np.flatnonzero(deformed.any(axis=0))
@@ -90,7 +112,11 @@ def trace(samples: Samples, bodies: Ints, times: Floats, maps: Floats) -> Work[C
     keys = np.vstack([bodies[rows], times[0, rows], times[3, rows]])
     _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     for number, row in enumerate(rows[firsts].tolist()):
-        _trace_deforming(samples, int(bodies[row]), times[:, row], courses, rows[numbers.ravel() == number])
+        alike = rows[numbers.ravel() == number]
+        moving = _trace_deforming(samples, int(bodies[row]), times[:, row], courses, alike)
+        # A path that is wild may bring any part near.
+        if moving and near is not None and courses.travel[row] > 0 and not courses[alike[:1]].wild(0)[0]:
+            _keep_near(moving, near[..., alike], courses, alike)
         yield
     return courses
 
@@ -152,7 +178,7 @@ def off_chord(values: Floats | list[Floats], times: Floats) -> list[Floats]:
     return [values[k] - values[0] - share * change for k, share in enumerate(shares, 1)]
 
 
-def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Courses, rows: Ints) -> None:
+def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Courses, rows: Ints) -> Flow | None:
     shown = courses.shown[:, rows[0]]
     moving = flow(samples, body, times) if shown.all() else None
     if moving is not None:
@@ -163,6 +189,15 @@ def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Course
         boxes, stray, travel = np.array([[points.min(axis=1), points.max(axis=1)]] * 2), np.zeros(3), 0.0
         courses.rebuilt[rows] = shown.all()
     else:
-        return
+        return None
     courses.boxes[..., rows], courses.stray[:, rows], courses.travel[rows] = boxes[..., None], stray[:, None], travel
     courses.sides[:, rows] = (boxes[:, 1] - boxes[:, 0]).max(axis=0)[:, None]
+    return moving
+
+
+def _keep_near(moving: Flow, boxes: Floats, courses: Courses, rows: Ints) -> None:
+    for row, reaching in zip(rows.tolist(), moving.reaching(SAFETY * moving.stray, *boxes), strict=True):
+        vertices = moving.triangles[reaching].ravel()
+        start, end = moving.ends.take(vertices, axis=2)
+        courses.stray[:, row] = moving.stray.take(vertices, axis=1).max(axis=1, initial=0)
+        courses.travel[row] = length(end - start).max(initial=_STIR)

@@ -21,7 +21,6 @@ _TRIANGLES_AT_ONCE, _A_SPAN = 300_000, 300
 # Cropping to more boxes than this costs more than it saves.
 _MOST_BOXES = 40
 _ROUNDING = 8 * FLOAT32_STEP
-_SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 class Triangles(NamedTuple):
@@ -164,16 +163,11 @@ class _Deforming:
 
 def _cropped(moving: Flow, margin: Floats, lower: Floats, upper: Floats) -> Triangles:
     """The triangles that may get into one of some (3, k) boxes, and always at least one."""
-    # Only the greatest margin of its corners holds a whole triangle.
-    widest = margin.max(axis=1, keepdims=True)
-    least, most = np.minimum(*moving.ends) - widest, np.maximum(*moving.ends) + widest
     wanted = np.arange(len(moving.triangles)) == 0
     if lower.shape[1] > _MOST_BOXES:
         lower, upper = lower.min(axis=1, keepdims=True), upper.max(axis=1, keepdims=True)
-    for low, high in zip(lower.T, upper.T, strict=True):
-        beyond = (np.vstack([most < low[:, None], least > high[:, None]]) * _SIDE_BITS).sum(axis=0, dtype=np.uint8)
-        first, second, third = beyond.take(moving.triangles).T
-        wanted |= first & second & third == 0
+    for reaching in moving.reaching(margin, lower, upper):
+        wanted |= reaching
     numbers = np.flatnonzero(wanted)
     corners = moving.triangles[numbers].T
     return Triangles(numbers, moving.ends.take(corners, axis=2), margin.take(corners, axis=1).max(axis=1))

@@ -7,7 +7,6 @@ from .ends import finest_step
 from .meetings import Meetings
 from .motions import Motions
 from .passages import Crossings
-from .precision import FIT
 from .snapshots import Snapshots
 from .spans import Spans, Windows
 from .work import Work
@@ -21,8 +20,7 @@ def look_inside(
 ) -> Work[tuple[list[Spans], Crossings]]:
     """The pieces of the chosen spans that may yet hold an overlap, and the crossings in those that do not pierce."""
     contact, piercing = (windows[chosen[windows.rows]] for windows in (meetings.contact, meetings.piercing))
-    moves = ~spans.fitted | (motions.travel + motions.stray > FIT * motions.tolerance)
-    piercing = piercing[moves[piercing.rows]]
+    piercing = piercing[motions.divisible[piercing.rows]]
     pierced = marked(piercing.rows, len(spans))
     rows, shares = _slide_moments(contact[~pierced[contact.rows]], motions)
     unsure = chosen & ~spans.fitted & (pierced | meetings.doubtful | marked(rows, len(spans)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Bools, Floats, Ints, marked
 from ...mesh.triangles import edges_of
 from ...motion.features import triangle_times
 from ...motion.swept import meeting_times, prisms_apart
@@ -50,7 +50,9 @@ def meet(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Wo
             pairs = _Pairs(leaves)
             near, deep = _windows(pairs, leaves, tolerance)
             if motions.deformed[leaves.rows].any():
-                near = _closer_look(leaves, near, deep, tolerance)
+                # A span that pierces or overlaps anywhere gets its snapshots anyway.
+                settled = marked(np.append(piercing.rows, leaves.rows[deep.rows]), len(spans))
+                near = _closer_look(leaves, near, settled | (spans.depths > 0).any(axis=0), tolerance)
             near, deep = (replace(windows, rows=leaves.rows[windows.rows]) for windows in (near, deep))
             contact, piercing = Windows.joined([contact, near]).merged(), Windows.joined([piercing, deep]).merged()
             for side in 0, 1:
@@ -112,10 +114,12 @@ def _windows(pairs: _Pairs, leaves: Leaves, tolerance: Floats) -> tuple[Windows,
     return Windows(every, *near)[near[0] <= near[1]], Windows(every, *deep)[places]
 
 
-def _closer_look(leaves: Leaves, near: Windows, deep: Windows, tolerance: Floats) -> Windows:
+def _closer_look(leaves: Leaves, near: Windows, settled: Bools, tolerance: Floats) -> Windows:
     """Contact costs a snapshot, and those of a deforming body are dear: worth a look at the features of a few pairs."""
     rows = leaves.rows[near.rows]
-    asked = ~np.isin(rows, leaves.rows[deep.rows]) & (np.bincount(rows)[rows] <= _PAIRS_A_SNAPSHOT)
+    asked = ~settled[rows] & (np.bincount(rows)[rows] <= _PAIRS_A_SNAPSHOT)
+    if not asked.any():
+        return near
     places = near.rows[asked]
     (a0, a1), (b0, b1) = (side.corners.take(places, axis=3) for side in (leaves.a, leaves.b))
     gaps = BAND * tolerance[places] + length(leaves.a.margin[:, places] + leaves.b.margin[:, places])

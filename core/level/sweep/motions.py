@@ -10,7 +10,7 @@ from ...vectors import length, turned
 from ..precision import resolution
 from .animation import snapped
 from .courses import SAFETY, Courses, carried, greatest_shift, indivisible, poses_at, probe_times, seen_from, trace
-from .precision import FINE, FIT, SLACK, THIN
+from .precision import BAND, FINE, FIT, SLACK, THIN
 from .samples import MEMORY_BUDGET, Samples
 from .spans import Spans
 from .work import Work
@@ -67,6 +67,12 @@ class Motions:
         return np.logical_not(self.a.shown.any(axis=0) & self.b.shown.any(axis=0))
 
     @property
+    def divisible(self) -> Bools:
+        """Whether cutting a span can still show anything new."""
+        divisible: Bools = ~self.fitted | (self.travel + self.stray > FIT * self.tolerance)
+        return divisible
+
+    @property
     def slender(self) -> Bools:
         """Whether either body is a wire or a grain."""
         widths = [np.median(side.sides, axis=0) for side in (self.a, self.b)]
@@ -113,9 +119,12 @@ def follow(samples: Samples, spans: Spans, tolerance: float) -> Work[Motions]:
     yield from samples.take(times[1:3, sampled], MEMORY_BUDGET)
     maps = [poses_at(samples, bodies, times) for bodies in spans.bodies]
     a = yield from trace(samples, spans.bodies[0], times, maps[0])
-    b = yield from trace(samples, spans.bodies[1], times, maps[1])
+    # A jump is told by the whole body, and a wild path may lead anywhere.
+    room = np.where(atomic | a.wild(0), np.inf, BAND * np.maximum(tolerance, resolution(_farthest(a))))
+    lower, upper = a.bounds()
+    b = yield from trace(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
 
-    least = resolution(np.maximum(np.abs(a.boxes), np.abs(b.boxes)).max(axis=(0, 1, 2)))
+    least = resolution(np.maximum(_farthest(a), _farthest(b)))
     tolerances, noise = np.maximum(tolerance, least), _NOISE * least
     fit = np.maximum(FIT * tolerances, noise)
     jumps = np.zeros(len(spans), dtype=bool)
@@ -146,6 +155,11 @@ def unchanged(samples: Samples, spans: Spans, motions: Motions) -> Bools:
         shift += np.maximum(*(greatest_shift(change, *box).max(axis=0) for change in changes))
     still[rows] = shift <= np.maximum(motions.noise[rows], _UNMOVED)
     return still
+
+
+def _farthest(courses: Courses) -> Floats:
+    farthest: Floats = np.abs(courses.boxes).max(axis=(0, 1, 2))
+    return farthest
 
 
 def _jumps(samples: Samples, bodies: Ints, times: Floats, travel: Floats) -> Work[Bools]:

@@ -10,7 +10,7 @@ from ...triage.rules import wanted_pairs
 from ..limits import MAX_PAIRS, require_within
 from ..options import Options
 from ..precision import resolution
-from .courses import SAFETY, Courses, carry_box, indivisible, poses_at, probe_times, trace
+from .courses import Courses, carry_box, indivisible, poses_at, probe_times, trace
 from .precision import BAND, FIT
 from .samples import MEMORY_BUDGET, OverBudgetError, Samples
 from .spans import Spans, pair_keys
@@ -106,10 +106,10 @@ def near_spans(samples: Samples, steps: Floats, reach: Reach, margins: Floats, o
 
 def _include(lower: Floats, upper: Floats, cells: Ints, courses: Courses, trusted: Bools) -> None:
     rows = np.flatnonzero(trusted & courses.shown.any(axis=0))
-    margin = SAFETY * courses.stray[:, rows]
+    low, high = courses.bounds()[..., rows]
     for axis in range(3):
-        np.minimum.at(lower[axis], cells[rows], courses.boxes[:, 0, axis, rows].min(axis=0) - margin[axis])
-        np.maximum.at(upper[axis], cells[rows], courses.boxes[:, 1, axis, rows].max(axis=0) + margin[axis])
+        np.minimum.at(lower[axis], cells[rows], low[axis])
+        np.maximum.at(upper[axis], cells[rows], high[axis])
 
 
 def _during(reach: Reach, columns: Ints, steps: Ints, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Bools]:

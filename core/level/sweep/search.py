@@ -16,7 +16,7 @@ from .inside import look_inside
 from .meetings import Meetings, meet
 from .motions import Motions, follow, unchanged
 from .passages import Crossings
-from .precision import FIT, SHORTEST_SPAN, SLACK
+from .precision import SHORTEST_SPAN, SLACK
 from .reach import too_brief
 from .rounds import deepest_reach, rolls_clear, round_pairs
 from .samples import Samples
@@ -108,8 +108,7 @@ class Search:
         close = reach > motions.tolerance
         self._snapshots.note_clear(spans.bodies[:, ~close], spans.times[:, ~close].mean(axis=0))
         yield from self._judge_ends(spans, close)
-        moves = ~spans.fitted | (motions.travel + motions.stray > FIT * motions.tolerance)
-        may_meet = (spans.depths == 0).all(axis=0) & (reach > SLACK * motions.tolerance) & moves
+        may_meet = (spans.depths == 0).all(axis=0) & (reach > SLACK * motions.tolerance) & motions.divisible
         # Along a straight line, convex shapes overlap only once.
         may_part = _may_part(spans, motions) & ~motions.translating(troupe.halves[:, spans.bodies])
         may_part &= ~(spans.fitted & _short(spans, motions, _SHORT_TRAVEL_IF_SIMPLE))
@@ -191,17 +190,14 @@ def _changes(spans: Spans) -> Bools:
 
 def _may_part(spans: Spans, motions: Motions) -> Bools:
     """Which overlap at both ends, and have the time to part between."""
-    spare = (spans.depths - motions.tolerance).sum(axis=0)
-    may_part: Bools = (spans.depths > 0).all(axis=0) & (
-        motions.travel + 2 * motions.stray > np.maximum(spare, motions.tolerance)
-    )
+    spare = np.maximum((spans.depths - motions.tolerance).sum(axis=0), motions.tolerance)
+    may_part: Bools = (spans.depths > 0).all(axis=0) & (motions.travel + 2 * motions.stray > spare)
     return may_part
 
 
 def _short(spans: Spans, motions: Motions, share: Floats | float) -> Bools:
     """Which travel no more than this share of the smaller body's size, and nearly straight."""
-    bend = np.maximum(
-        np.maximum(spans.depths.min(axis=0) - motions.tolerance, _SLIGHT_BEND * motions.size), motions.tolerance
-    )
-    short: Bools = (motions.travel <= np.maximum(share * motions.size, motions.tolerance)) & (motions.stray <= bend)
+    travel, bend = (np.maximum(part * motions.size, motions.tolerance) for part in (share, _SLIGHT_BEND))
+    bend = np.maximum(bend, spans.depths.min(axis=0) - motions.tolerance)
+    short: Bools = (motions.travel <= travel) & (motions.stray <= bend)
     return short
