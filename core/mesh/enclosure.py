@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, expand, marked, weighted_chunks
+from ..arrays import Bools, Floats, Ints, columns, expand, marked, numbered, weighted_chunks
 from ..vectors import dot, ratio
 from .contacts import Contact
 from .pairs import Pairs
@@ -73,6 +73,12 @@ def is_enclosed(pairs: Pairs, contact: Contact, rows: Ints, *, swap: bool = Fals
     refute(seams.row, middles + (pick(corners, heights.argmax(axis=0)) - middles) * share)
     close = close[enclosed[close.row]]
     refute(*probes_on(pairs.a, close.row, close.triangles[0]))
+    # A part of a that just fills a pocket of b has all its surface flush with b's, so look under that surface too.
+    close = close[enclosed[close.row]]
+    close = close[numbered(close.row * pairs.a.forest.triangle_count + close.triangles[0])[0]]
+    corners = pairs.a.corners(close.row, close.triangles[0])
+    under = corners.mean(axis=1) - pairs.a.normals(close.row, corners) * _BESIDE * pairs.flush[close.row]
+    refute(*columns(np.flatnonzero(inside(pairs.a, close.row, under)), close.row, under))
     refute(*shell_points(pairs.a, np.flatnonzero(enclosed)))
     own, points = shell_points(pairs.b, np.flatnonzero(enclosed), pairs.a, cavities=True)
     enclosed[own[sunk(pairs.a, own, points, pairs.flush[own])]] = False

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Ints, chunks, winners
+from ..arrays import Bools, Ints, chunks, marked, winners
 from ..convex.sat import crossing_depths
 from ..tree import ITEMS_AT_ONCE
 from ..vectors import length
@@ -32,9 +32,10 @@ def gather_evidence(pairs: Pairs, contact: Contact, asked: Bools) -> Evidence:
     for sides, _ in views:
         if len(rows := np.flatnonzero(undecided())):
             reach_of_shells(sides, rows, evidence)
-    for follow in reach_of_contacts, passes_through:
+    meet = marked(seams.row, len(pairs))
+    for follow, possible in (reach_of_contacts, asked), (passes_through, meet):
         for sides, close in views:
-            wanted = undecided()[close.row]
+            wanted = (undecided() & possible)[close.row]
             if (wanted & close.behind[0]).any():
                 follow(sides, close[wanted], evidence)
     pieces = Pieces.joined(contact.patches.samples)

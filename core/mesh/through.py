@@ -25,8 +25,7 @@ from .triangles import clip, edges_of, inward_normals, nearest_on_edges
 
 _PROBE = 1.5  # In tolerances: how far from b the surface is probed where it leaves a band.
 _SQUARELY = 0.9  # The least cosine between b's normal and the way from b to a probe.
-_OPPOSED = -0.5  # Faces with a lower cosine are the two sides of something thin, and are followed apart.
-_FOLD = -0.9  # A bend so sharp is a rim.
+_OPPOSED = -0.5  # Faces with a lower cosine are the two sides of something thin, and an edge between them is a rim.
 _ABUTTING = 1e-6  # As a share of an edge.
 
 
@@ -120,7 +119,7 @@ def _near_rim(pairs: Pairs, rows: Ints, points: Floats) -> Bools:
     for queries, triangles in near_points(pairs.b, rows, points, tolerance):
         own = points.take(queries, axis=1)
         gaps = length(nearest_on_edges(pairs.b.corners(rows[queries], triangles), own) - own[:, None])
-        at_rim = (gaps <= tolerance[queries]) & (bends(pairs.b, rows[queries], triangles) < _FOLD)
+        at_rim = (gaps <= tolerance[queries]) & (bends(pairs.b, rows[queries], triangles) < _OPPOSED)
         near[queries[at_rim.any(axis=0)]] = True
     return near
 

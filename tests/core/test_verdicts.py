@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from collision_check.core import Mesh
+from collision_check.core.convex.hull import convex_hull
 from support.surfaces import (
     ball,
     blocks,
@@ -39,6 +40,7 @@ TRUNK = lathe([(0.2, z) for z in np.linspace(3, 0, 61)], 12)
 PIPE = lathe([(0, 2), (0.25, 2), (0.25, -2), (0, -2)])
 GROUND = sheet(20)
 WALL_SHEET = moved(sheet(4, 2), pose((0, 0, 1), (pi / 2, 0, 0)))
+KNIFE = Mesh(*convex_hull([(x, y, z) for x in (-1, 1) for y, z in ((0, 0), (-1, 0), (-1, -0.6))]))
 TWO_SIDED = joined(GROUND, flipped(GROUND))
 # A second shell keeps a mesh off the exact convex route.
 SPECK = moved(box(0.01, 0.01, 0.01), pose((0, 0, 0.5)))
@@ -178,6 +180,15 @@ CASES = [
         up(0),
         blocks((-20, 20), (0, 0.002, 0.01), (0, 0.002, 0.01), [(0, 1, 1)]),
         "touching",
+    ),
+    case("plate beside a knife edge", flipped(WALL_SHEET), pose((0, 0.0003, -1)), KNIFE, "touching"),
+    case("plate barely cut by a knife edge", flipped(WALL_SHEET), pose((0, -0.0003, -1)), KNIFE, "touching"),
+    case(
+        "one block in a cavity that it fits, one buried",
+        joined(box(), moved(box(0.2, 0.2, 0.2), up(1))),
+        up(0),
+        joined(box(4, 4, 4), flipped(box())),
+        "intersecting",
     ),
     case("coin in a cavity", box(0.1, 0.1, 0.1), up(0), joined(box(4, 4, 4), flipped(box())), None),
     case(

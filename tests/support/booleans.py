@@ -15,7 +15,7 @@ from .surfaces import blocks, pose, random_pose, shuffled, subdivided, unwelded
 
 TOLERANCE = 0.001
 CELL = 0.25
-NO_VOLUME = 1e-10
+NO_VOLUME = 1e-14  # Less than a cube of the flush distance.
 DEEP = {"duplicate", "contained", "intersecting"}
 APART = {"clear", "touching"}
 QUARTER_TURNS = [
