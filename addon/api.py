@@ -8,7 +8,7 @@ import bpy
 
 from ..core.level.errors import CheckError
 from ..core.level.findings import Result
-from ..core.level.tasks import finish
+from ..core.tasks import finish
 from ..core.triage.baseline import Baseline
 from ..core.triage.config import read_settings
 from ..core.triage.files import FilePath

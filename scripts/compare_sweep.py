@@ -35,8 +35,8 @@ from collision_check.core.level.bounds import world_boxes
 from collision_check.core.level.findings import Result
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options
-from collision_check.core.level.tasks import finish
 from collision_check.core.shapes import Mesh
+from collision_check.core.tasks import finish
 from collision_check.core.triage.rules import wanted_pairs
 
 # The ends of a stretch are found to within this many frames.

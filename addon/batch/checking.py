@@ -11,7 +11,7 @@ import bpy
 
 from ...core.level.errors import CheckError
 from ...core.level.findings import Result, Status
-from ...core.level.tasks import Progress, Task
+from ...core.tasks import Progress, Task
 from .. import settings
 from ..demo import build_demo
 from ..reports import file_record

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TextIO
 
 from ...core.level.errors import CheckError
-from ...core.level.tasks import Progress
+from ...core.tasks import Progress
 from ..reports import Record, file_summary, final_summary, printable, wants_colour
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ...core.level.tasks import Progress
+from ...core.tasks import Progress
 from .console import Console
 from .jobs import Job, Outcome, failure
 from .process import describe_status, leave, scratch_folder, temporary_variables

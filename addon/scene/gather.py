@@ -13,8 +13,8 @@ from ...core.arrays import Floats
 from ...core.level.bodies import Body, Unchecked
 from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
 from ...core.level.options import StandIn
-from ...core.level.tasks import Progress, Task
 from ...core.shapes import Mesh, Shape
+from ...core.tasks import Progress, Task
 from .colliders import is_convex, rigid_body_shape
 from .meshes import BrokenMeshError, MeshPool
 from .parts import NO_FACES, REPLACED, SCENERY, Part

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.level.bodies import Level
 from ...core.level.options import Options
-from ...core.level.tasks import Task
+from ...core.tasks import Task
 from .gather import Gatherer
 from .health import damaged_objects
 from .hidden import colliders_shown

@@ -11,7 +11,7 @@ from mathutils import Matrix
 from ...core.arrays import Ints
 from ...core.level.bodies import Body, Level
 from ...core.level.options import Options
-from ...core.level.tasks import finish
+from ...core.tasks import finish
 from ..settings import stand_in_of
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError

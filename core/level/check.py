@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..arrays import Bools, Ints, chunks, marked
+from ..tasks import Progress, Task, part
 from ..triage.rules import body_clearances, pair_clearances, required_clearances
 from .bodies import Level
 from .findings import Finding, Kind, Result, rank
@@ -14,7 +15,6 @@ from .limits import MAX_BODIES, MAX_FINDINGS, require_within
 from .options import Options
 from .precision import inclusive, resolution
 from .stage import Stage
-from .tasks import Progress, Task, part
 from .verdicts import CLEAR, CODE, Verdicts
 
 _PAIRS_AT_ONCE = 100_000

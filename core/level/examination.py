@@ -16,9 +16,9 @@ from ..mesh.gaps import surface_gaps
 from ..mesh.overlap import gather_evidence
 from ..mesh.pairs import Evidence, Pairs
 from ..mesh.sites import Sites, find_sites
+from ..tasks import finish
 from ..vectors import unit
 from .findings import Kind, Marks
-from .tasks import finish
 from .verdicts import CLEAR, CODE, Verdicts, draw
 
 

@@ -7,10 +7,10 @@ from ..broadphase import box_pairs
 from ..mesh.extremes import Region
 from ..mesh.placed import Placed
 from ..mesh.points import cast, first_hits
+from ..tasks import Task
 from ..tree import gathered
 from .findings import Finding, Kind, Marks
 from .stage import Stage
-from .tasks import Task
 from .verdicts import CLEAR, as_point
 
 _UP = np.array([[0.0], [0.0], [1.0]])

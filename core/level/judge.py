@@ -11,10 +11,10 @@ from ..mesh.bvh import Forest
 from ..mesh.pairs import Pairs
 from ..mesh.placed import Placed, box_overlap, smaller_first
 from ..shapes import Mesh
+from ..tasks import Progress, Task
 from .examination import examine, quick_depths
 from .precision import inclusive, paired
 from .repeats import distinct_pairs
-from .tasks import Progress, Task
 from .verdicts import CLEAR, Verdicts
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..mesh.placed import box_overlap
+from ..tasks import finish
 from ..vectors import unit
 from .findings import Finding, Side
 from .judge import Judge
 from .precision import paired
-from .tasks import finish
 from .verdicts import CLEAR
 
 _STEPS = 5  # Moves tried along a direction in each round.

@@ -10,6 +10,7 @@ from ..arrays import Bools, Floats, Ints, marked
 from ..broadphase import box_pairs
 from ..mesh.placed import Placed
 from ..shapes import Mesh
+from ..tasks import Progress, Task
 from ..triage.rules import wanted_pairs
 from .bodies import Level, Unchecked
 from .bounds import world_boxes
@@ -19,7 +20,6 @@ from .limits import MAX_PAIRS, MAX_TRIANGLES, require_within
 from .options import Options
 from .precision import FLUSH, resolution
 from .standins import stand_ins
-from .tasks import Progress, Task
 
 FARTHEST = 1e9  # Metres. Single precision has steps of 64 m there.
 _MAX_UNWANTED = 20 * MAX_PAIRS  # Parts of one object, and the like, are cheap to pass over, but not free.

@@ -13,10 +13,10 @@ from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
 from ..mesh.convexity import Proxy, used_vertices
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
+from ..tasks import Progress, Task
 from ..vectors import cross, length
 from .bodies import Level
 from .options import Options, StandIn
-from .tasks import Progress, Task
 
 _FITS = {StandIn.BOX: fit_box, StandIn.SPHERE: fit_sphere, StandIn.CAPSULE: fit_capsule, StandIn.CYLINDER: fit_cylinder}
 # How far, as a share of its radius, the surface of a round stand-in may sag. Two stand-ins are compared exactly, and

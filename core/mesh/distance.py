@@ -14,9 +14,9 @@ from ..contacts import Contacts
 from ..convex.directions import direction_of
 from ..convex.general import gjk_epa
 from ..convex.surface import tessellate
-from ..level.tasks import finish
 from ..posed import Posed
 from ..shapes import Mesh
+from ..tasks import finish
 from ..vectors import dot, length, turned, unit
 from .bvh import Forest
 from .contacts import find_contact

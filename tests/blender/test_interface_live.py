@@ -12,7 +12,7 @@ from collision_check.addon.ui.results import watch
 from collision_check.addon.ui.results.jobs import Job
 from collision_check.addon.ui.results.review import is_following, review_of, reviews
 from collision_check.core.level.errors import CheckError
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 from scenes.kit import add, animate, box, collection, floor, placed
 from support.reviewing import checked, choose, drawn, found, listing, ops, review, select, view
 

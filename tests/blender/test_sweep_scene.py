@@ -10,7 +10,7 @@ from collision_check.addon.scene.animation import at_frame, run, sweep_scene
 from collision_check.addon.scene.scope import WHOLE_SCENE, Scope
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.options import Options
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 from scenes.animated import blade, driven, rig, skin
 from scenes.kit import CASES, add, animate, box, collection, mesh, rigid, scattered, sheet
 from scenes.motion import bullet, post, shot, wall

@@ -13,7 +13,7 @@ from collision_check.core.level.errors import LimitError
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, StandIn
 from collision_check.core.level.pushout import push_out
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 from support.surfaces import ball, blocks, box, checked, joined, level_of, moved, pose, random_pose, sheet, shuffled
 
 WALLS = -3.5, -3, 3, 3.5

@@ -12,7 +12,7 @@ from collision_check.core.level.findings import Kind
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.sweep import Timeline, blocks, convex, reach, run, search
 from collision_check.core.level.sweep.moulds import Mould
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 from support import surfaces
 from support.animations import Scripted, stretches
 from support.surfaces import ball, bottomless, box, pose, random_pose, sheet

@@ -5,7 +5,7 @@ import numpy as np
 from collision_check.core.level.bodies import Body, Level
 from collision_check.core.level.options import Options
 from collision_check.core.level.sweep import Moment, Surface, Timeline, sweep_level
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 
 
 class Scripted:

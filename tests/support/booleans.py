@@ -8,8 +8,8 @@ from manifold3d import Manifold, OpType
 
 from collision_check.core import Mesh
 from collision_check.core.level.judge import Judge
-from collision_check.core.level.tasks import finish
 from collision_check.core.level.verdicts import CLEAR, KINDS
+from collision_check.core.tasks import finish
 
 from .surfaces import blocks, pose, random_pose, shuffled, subdivided, unwelded
 

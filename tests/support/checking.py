@@ -13,7 +13,7 @@ from collision_check.addon.scene.reader import read_level
 from collision_check.addon.scene.run import check_scene
 from collision_check.addon.scene.scope import WHOLE_SCENE
 from collision_check.core.level.options import Options
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 
 COMMAND = [sys.executable, "-c", "from collision_check.addon.batch.cli import console; console()"]
 

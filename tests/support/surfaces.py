@@ -9,7 +9,7 @@ from collision_check.core import Mesh
 from collision_check.core.level.bodies import Body, Level
 from collision_check.core.level.check import check_level
 from collision_check.core.level.options import Options
-from collision_check.core.level.tasks import finish
+from collision_check.core.tasks import finish
 
 
 def pose(at=(0, 0, 0), turn=(0, 0, 0), scale=1):

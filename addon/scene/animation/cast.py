@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.level.limits import MAX_BODIES, require_within
 from ....core.level.options import Options
-from ....core.level.tasks import Progress, Task, part
+from ....core.tasks import Progress, Task, part
 from ..parts import HIDDEN
 from ..reader import SceneLevel, read_level
 from ..scope import Scope

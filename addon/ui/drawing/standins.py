@@ -8,7 +8,7 @@ from ....core.arrays import chunks
 from ....core.level.bodies import Body, Level
 from ....core.level.options import Options, StandIn
 from ....core.level.standins import stand_ins
-from ....core.level.tasks import finish
+from ....core.tasks import finish
 from .outlines import outline_of, placed
 from .pages import Sketch
 from .strokes import STAND_IN

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ....core.level.findings import Finding, Kind, Status
-from ....core.level.tasks import Progress
+from ....core.tasks import Progress
 from ...settings import settings_of
 from ..actions import navigation
 from ..actions.pushing import can_push_out

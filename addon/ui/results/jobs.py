@@ -7,7 +7,7 @@ from typing import ClassVar
 import bpy
 
 from ....core.level.errors import CheckError
-from ....core.level.tasks import Progress, Task
+from ....core.tasks import Progress, Task
 from ..stubs import Context, current_context
 from ..text.wording import tr
 from ..view import view_of

@@ -13,7 +13,7 @@ from ....core.arrays import Ints
 from ....core.level.bodies import Level
 from ....core.level.check import check_level
 from ....core.level.findings import Finding, Kind, Result, rank
-from ....core.level.tasks import Task, finish
+from ....core.tasks import Task, finish
 from ....core.triage.matching import apply_acceptances
 from ....core.triage.rules import apply_rules
 from ...scene.placements import scene_objects

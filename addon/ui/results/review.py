@@ -9,7 +9,7 @@ from ....core.level.bodies import Level
 from ....core.level.findings import Finding, Result, Side
 from ....core.level.judge import Judge
 from ....core.level.options import FrameRange, Options
-from ....core.level.tasks import Task, part
+from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
 from ....core.triage.model import Effect
 from ...scene.meshes import MeshPool

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ....core.level.errors import CheckError
-from ....core.level.tasks import Task, finish
+from ....core.tasks import Task, finish
 from ..drawing import overlay
 from ..drawing.screen import redraw
 from ..stubs import current_context

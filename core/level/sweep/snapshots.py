@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints, weighted_chunks
 from ...mesh.placed import Placed
-from ..tasks import finish
+from ...tasks import finish
 from ..verdicts import Verdicts
 from .ledger import Sightings
 from .samples import Samples

@@ -4,7 +4,7 @@ import time
 from collections.abc import Generator
 from typing import TypeAlias, TypeVar
 
-from ..tasks import Progress, Task
+from ...tasks import Progress, Task
 
 T = TypeVar("T")
 Work: TypeAlias = Generator[None, None, T]
