@@ -2,6 +2,7 @@
 
 import bpy
 
+from ..teardown import undo_at_exit
 from . import identity, properties
 
 _HANDLERS = (bpy.app.handlers.load_post, identity.after_load), (bpy.app.handlers.save_pre, identity.before_save)
@@ -17,6 +18,7 @@ def register() -> None:
         setattr(owner, name, definition)
     for handlers, handler in _HANDLERS:
         handlers.append(handler)
+    undo_at_exit(unregister)
 
 
 def unregister() -> None:

@@ -28,6 +28,10 @@ def _forget_everything(*_: object) -> None:
     watch.stop()
 
 
+def is_registered() -> bool:
+    return bool(CLASSES[0].is_registered)
+
+
 def register() -> None:
     for cls in CLASSES:
         bpy.utils.register_class(cls)

@@ -3,7 +3,6 @@
 python scripts/benchmarks/live.py LEVEL.blend...
 """
 
-import os
 import random
 import statistics
 import sys
@@ -45,4 +44,3 @@ if __name__ == "__main__":
     collision_check.register()
     for level in sys.argv[1:]:
         measure(level)
-    os._exit(0)  # bpy can hang at exit with an add-on registered.

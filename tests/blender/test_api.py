@@ -92,3 +92,13 @@ def test_the_manuals_script(tmp_path):
     )
     assert done.returncode == 1 and "intersecting Barrel" in done.stdout
     assert len(json.loads((tmp_path / "report.json").read_text("utf-8"))["files"][0]["findings"]) == 2
+
+
+@pytest.mark.parametrize("ending", ["", "collision_check.unregister()", "api.check()"])
+def test_a_script_that_registers_the_extension_can_exit(ending):
+    script = (
+        "import bpy, collision_check\nfrom collision_check.addon import api\n"
+        f"collision_check.register()\nbpy.ops.collision_check.check()\n{ending}\nraise SystemExit(7)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
+    assert done.returncode == 7 and "Traceback" not in done.stderr
