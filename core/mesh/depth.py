@@ -2,10 +2,10 @@
 
 Each site gets a direction in which `a`, the smaller mesh, would leave `b`: the axis of a closed line, or else the
 best of a few trial moves. Rays along it, from the deepest vertices of each mesh to where they come out of the other,
-give the site's depth. A pair is as deep as its deepest site.
+give the site's depth. A pair is as deep as its deepest site, unless `moves` finds a much shorter way out.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from ..arrays import (
     Bools,
     Floats,
     Ints,
-    Table,
     columns,
     expand,
     fingerprints,
@@ -27,26 +26,18 @@ from ..vectors import cross, dot, length, unit
 from .enclosure import sample_triangles
 from .extremes import Region
 from .gauge import Gauge
-from .pairs import Evidence, Pairs
+from .moves import corrected
+from .pairs import Depths, Evidence, Pairs
 from .placed import box_overlaps
 from .points import inside, nearest
 from .reach import shell_points
-from .sites import Sites
+from .sites import ANOTHER_WAY, Sites
 from .triangles import pick
 
 _FACES_TRIED = 4  # Of each mesh, at a site.
 _NORMAL_STEPS = 6  # Normals that round alike in this many steps to a unit are one face.
 _BURIED_FACES, _BURIED_VERTICES = 12, 3  # Sampled of a buried mesh.
 _FLAT_LOOP = 0.2  # A loop that keeps this share of its radius from a plane leaves no doubt of the way out.
-_ANOTHER_WAY = np.cos(np.radians(15))
-
-
-@dataclass(frozen=True)
-class Depths(Table):
-    row: Ints
-    depth: Floats
-    way_out: Floats  # For a.
-    point: Floats
 
 
 def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> Depths:
@@ -54,7 +45,7 @@ def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> De
     rows = np.flatnonzero(asked)
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), evidence.point[:, rows])]
     if len(sites.starts):
-        found.append(_depth_of_sites(pairs, sites))
+        found.append(corrected(pairs, sites, _depth_of_sites(pairs, sites), evidence))
     if len(buried := np.flatnonzero(asked & ~marked(sites.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, way_out=-of_b.way_out)]
@@ -62,8 +53,7 @@ def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> De
     deepest = deepest[winners(deepest.row, deepest.depth, len(pairs))]
     # No overlap is deeper than that of the boxes around the two. But leaving a room does not free what pokes out of it.
     overlaps, ways_out = box_overlaps(pairs.a[rows], pairs.b[rows])
-    room = pairs.a.forest.room
-    cap = np.where(room[pairs.b.mesh[rows]] & ~room[pairs.a.mesh[rows]], np.inf, overlaps.min(axis=0))
+    cap = np.where(pairs.in_room()[rows], np.inf, overlaps.min(axis=0))
     way_out = np.where(cap < deepest.depth, pick(ways_out, overlaps.argmin(axis=0)), deepest.way_out)
     return Depths(rows, np.maximum(np.minimum(deepest.depth, cap), evidence.depth[rows]), way_out, deepest.point)
 
@@ -132,7 +122,7 @@ def _best_trials(
     directions = np.hstack([along_b, sideways, -sideways, -along_a])
     # Along one mesh's normal it is the other that must pass the line. Sideways, each must pass the other.
     a_passes, b_passes = np.arange(len(site)) < len(site) - len(owner_a), np.arange(len(site)) >= len(owner_b)
-    new = directions.any(axis=0) & (np.isinf(depth[site]) | (dot(directions, way_out[:, site]) < _ANOTHER_WAY))
+    new = directions.any(axis=0) & (np.isinf(depth[site]) | (dot(directions, way_out[:, site]) < ANOTHER_WAY))
     site, directions, a_passes, b_passes = columns(np.flatnonzero(new), site, directions, a_passes, b_passes)
     low, high = sites.extent(site, directions)
     rows = np.flatnonzero(a_passes & (high - low < depth[site]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Table, winners
+from ..arrays import Bools, Floats, Ints, Table, winners
 from ..vectors import length
 from .placed import Placed
 
@@ -31,6 +31,11 @@ class Pairs:
         )
         return Pairs(self.a, self.b, np.minimum(self.tolerance, np.maximum(grain, 2 * self.flush)), self.flush)
 
+    def in_room(self) -> Bools:
+        """Whether b is a room, and a is not."""
+        room = self.a.forest.room
+        return room[self.b.mesh] & ~room[self.a.mesh]
+
     def swapped(self) -> Pairs:
         return Pairs(self.b, self.a, self.tolerance, self.flush)
 
@@ -51,3 +56,11 @@ class Evidence(Table):
         best = winners(rows, depths, len(self))
         best = best[depths[best] > self.depth[rows[best]]]
         self.depth[rows[best]], self.point[:, rows[best]] = depths[best], points[:, best]
+
+
+@dataclass(frozen=True)
+class Depths(Table):
+    row: Ints
+    depth: Floats
+    way_out: Floats  # For a.
+    point: Floats

@@ -27,6 +27,7 @@ from .sectors import sector
 
 _GRID_SHIFT = 0.381966  # Keeps round coordinates off the borders of the cells in which ends are matched.
 _OPEN = 0.03  # A line whose ends are farther apart than this share of its length is no loop.
+ANOTHER_WAY = np.cos(np.radians(15))  # Ways out that are closer than this are tried as one.
 
 
 @dataclass(frozen=True)

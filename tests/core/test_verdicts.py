@@ -38,6 +38,7 @@ CRATE = blocks((-0.5, 0.5), (-0.5, 0.5), (0, 1))
 POLE = blocks((0, 0.2), (0, 0.2), (0, 3))
 TRUNK = lathe([(0.2, z) for z in np.linspace(3, 0, 61)], 12)
 PIPE = lathe([(0, 2), (0.25, 2), (0.25, -2), (0, -2)])
+RING = lathe([(1.1, 0.1), (1.1, -0.1), (1, -0.1), (1, 0.1), (1.1, 0.1)])
 GROUND = sheet(20)
 WALL_SHEET = moved(sheet(4, 2), pose((0, 0, 1), (pi / 2, 0, 0)))
 KNIFE = Mesh(*convex_hull([(x, y, z) for x in (-1, 1) for y, z in ((0, 0), (-1, 0), (-1, -0.6))]))
@@ -69,6 +70,8 @@ CASES = [
     case("table sunk in a two-sided sheet", TABLE, up(-0.04), TWO_SIDED, "intersecting", 0.04),
     case("table legs through a slab", TABLE, up(-0.25), SLAB, "intersecting", 0.25),
     case("table astride a beam", TABLE, up(-0.72), blocks((-0.2, 0.2), (-3, 3), (-2, 0)), "intersecting", 0.02),
+    case("pipe that bites the inside of a ring", PIPE, up(0, 0.765), RING, "intersecting", 0.015, slack=5e-4),
+    case("open trunk that bites a ring", TRUNK, up(-1.5, 0.82), RING, "intersecting", 0.02, slack=0.0015),
     case("crate mostly sunk in a floor", CRATE, pose((0, 0, -0.4), scale=(1, 1, 0.5)), ROOM, "intersecting", 0.4),
     case("crate sunk beside a wall", CRATE, up(-0.03, 2.5), ROOM, "intersecting", 0.03),
     case("crate in a wall", CRATE, up(0, 2.55), ROOM, "intersecting", 0.05),

@@ -33,7 +33,7 @@ class Case:
     allowed: set
 
 
-def _mesh(solid):
+def mesh_of(solid):
     surface = solid.to_mesh64()
     return Mesh(surface.vert_properties[:, :3], surface.tri_verts.astype(int))
 
@@ -51,7 +51,7 @@ def _blocks(rng):
         unwelded(skin),
         subdivided(skin),
         shuffled(skin, rng),
-        _mesh(solid.as_original().simplify(1e-9)),
+        mesh_of(solid.as_original().simplify(1e-9)),
     ]
 
 
@@ -66,7 +66,7 @@ def _lump(rng):
     solid = part() + part() + part()
     cut = solid - part()
     solid = (cut if cut.volume() > 0.01 else solid).scale((rng.choice([0.2, 1, 1]),) * 3)
-    mesh = _mesh(solid)
+    mesh = mesh_of(solid)
     return solid, [mesh, unwelded(mesh), shuffled(mesh, rng), subdivided(mesh)]
 
 

@@ -1,0 +1,119 @@
+"""Moves that are really made, to correct a depth that the rays have overrated.
+
+A ray from the far side of a ring passes through a pole that only bites its near side. No overlap is deeper than a move
+that frees it, so where an overlap is much thinner than it is said to be deep, shorter moves are tried.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, greatest, winners
+from ..tasks import finish
+from ..vectors import dot, length, unit
+from .contacts import find_contact
+from .enclosure import sample_triangles
+from .overlap import gather_evidence
+from .pairs import Depths, Evidence, Pairs
+from .points import cast
+from .reach import sunk
+from .sites import ANOTHER_WAY, Sites
+
+_SLENDER = 2  # A ball that is half sunk is as deep as its line is wide, from the middle to the edge.
+_WELL_SHORT, _VERY_THIN = 0.6, 0.4  # Of the depth.
+_RUNGS = _WELL_SHORT * 0.5 ** np.arange(8)  # The shares of the depth that are tried first.
+_STEPS, _ROUNDS = 4, 3  # The rung that frees a pair is then cut this fine, this often.
+_SAME_WAY = np.cos(np.radians(1))
+_SAMPLES = 12
+_MOST_SEAMS = 3000  # Each move costs as much as the pair's whole check.
+
+
+def corrected(pairs: Pairs, sites: Sites, depths: Depths, evidence: Evidence) -> Depths:
+    """From the depth of each site, that of each pair: its deepest site's, or a much shorter move that frees it."""
+    site = winners(depths.row, depths.depth, len(pairs))
+    found = depths[site]
+    depth = np.minimum(found.depth, 2 * pairs.a.radius()[found.row])
+    least = np.maximum(evidence.depth, pairs.tolerance)[found.row]
+    width = greatest(sites.row, 2 * length(sites.axis()) / sites.total(sites.lengths), len(pairs))[found.row]
+    # A move can take what pokes out of a room right out of it, which does not mend it.
+    in_room = pairs.in_room()[found.row]
+    affordable = np.bincount(sites.seams.row)[found.row] <= _MOST_SEAMS
+    doubted = np.flatnonzero((least < _WELL_SHORT * depth) & affordable & ~in_room)
+    if len(doubted):
+        share = _thickness(pairs, sites, site[doubted], found.way_out[:, doubted], depth[doubted]) / depth[doubted]
+        slender = (depth > _SLENDER * width)[doubted]
+        doubted = doubted[(share < _VERY_THIN) | (slender & ((share < _WELL_SHORT) | np.isinf(share)))]
+    if len(doubted):
+        directions = _directions(sites, depths, site[doubted])
+        freed, move = _shortest_rungs(pairs, found.row[doubted], directions, least[doubted], depth[doubted])
+        if len(doubted := doubted[freed]):
+            refined = _refined(pairs, found.row[doubted], directions[:, :, freed], move)
+            found.depth[doubted], found.way_out[:, doubted] = refined
+    return found
+
+
+def _thickness(pairs: Pairs, sites: Sites, chosen: Ints, way_out: Floats, depth: Floats) -> Floats:
+    """How far it is from a's surface up to b's through each site's centre. Infinite if either is missed."""
+    starts = sites.centre[:, chosen] - way_out * depth
+    of_b, of_a = (cast(side, sites.row[chosen], starts, way_out, 2 * depth) for side in (pairs.b, pairs.a))
+    of_b = of_b[winners(of_b.ray, -np.abs(of_b.distance - depth[of_b.ray]), len(chosen))]
+    top = greatest(of_b.ray, of_b.distance, len(chosen), 0)
+    of_a = of_a[of_a.distance < top[of_a.ray]]
+    return top - greatest(of_a.ray, of_a.distance, len(chosen))
+
+
+def _directions(sites: Sites, depths: Depths, chosen: Ints) -> Floats:
+    """Ways worth trying, (3, k, n): each site's own and its opposite, the longest site's, and the mean normals."""
+    longest = winners(sites.row, sites.total(sites.lengths), sites.row[-1] + 1)
+    longest = longest[np.searchsorted(sites.row[longest], sites.row[chosen])]
+    own, main = depths.way_out[:, chosen], depths.way_out[:, longest]
+    normals = unit(sites.total(sites.seams.normals * sites.lengths)[:, :, chosen])
+    return np.stack([own, -own, main, normals[:, 1], -normals[:, 0]], axis=1)
+
+
+def _distinct(directions: Floats, cosine: float) -> Bools:
+    alike = np.moveaxis(dot(directions[:, :, None], directions[:, None]), 2, 0) > cosine
+    distinct: Bools = (length(directions) > 0) & (np.triu(alike, 1).sum(axis=1).T == 0)
+    return distinct
+
+
+def _shortest_rungs(pairs: Pairs, rows: Ints, directions: Floats, least: Floats, depth: Floats) -> tuple[Ints, Floats]:
+    """The places of the pairs that some move longer than `least` frees, and the length of the shortest."""
+    lengths = np.outer(_RUNGS, depth)
+    rung, way, owner = np.nonzero((lengths > least)[:, None] & _distinct(directions, ANOTHER_WAY))
+    lengths = lengths[rung, owner]
+    free = np.flatnonzero(_is_free(pairs, rows[owner], directions[:, way, owner] * lengths))
+    best = free[winners(owner[free], -lengths[free], len(rows))]
+    return owner[best], lengths[best]
+
+
+def _refined(pairs: Pairs, rows: Ints, directions: Floats, enough: Floats) -> tuple[Floats, Floats]:
+    """The shortest move and its direction, where a length that is `enough` frees each pair in some direction."""
+    way, owner = np.nonzero(_distinct(directions, _SAME_WAY))
+    ways, high = directions[:, way, owner], enough.copy()
+    for step in np.outer(0.5 / _STEPS ** np.arange(1, _ROUNDS + 1), enough):
+        lengths = high[owner] - np.outer(np.arange(_STEPS)[::-1], step[owner])
+        moves = (ways[:, None] * lengths).reshape(3, -1)
+        free = _is_free(pairs, np.tile(rows[owner], _STEPS), moves).reshape(lengths.shape)
+        shortest = np.where(free, lengths, np.inf).min(axis=0)
+        np.minimum.at(high, owner, shortest)
+        kept = shortest == -greatest(owner, -shortest, len(rows))[owner]
+        owner, ways = owner[kept], ways[:, kept]
+    return high, ways[:, np.unique(owner, return_index=True)[1]]
+
+
+def _is_free(pairs: Pairs, rows: Ints, moves: Floats) -> Bools:
+    """Whether each move of a leaves the two no more than flush."""
+    own = pairs[rows]
+    moved = replace(
+        own, a=replace(own.a, origin=own.a.origin + moves), tolerance=np.minimum(own.tolerance, 2 * own.flush)
+    )
+    free = np.ones(len(rows), dtype=bool)
+    # A few points in the other's solid rule out a deep overlap, whose contact is the slowest to find.
+    for sides in moved, moved.swapped():
+        probed, corners = sample_triangles(sides.a, np.flatnonzero(free), _SAMPLES)
+        free[probed[sunk(sides.b, probed, corners.mean(axis=1), sides.tolerance[probed])]] = False
+    if len(rest := moved[np.flatnonzero(free)]):
+        evidence = gather_evidence(rest, finish(find_contact(rest)), np.ones(len(rest), dtype=bool))
+        free[free] = evidence.depth <= rest.tolerance
+    return free
