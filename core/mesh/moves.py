@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, greatest, winners
+from ..arrays import Bools, Floats, Ints, columns, greatest, winners
 from ..tasks import finish
 from ..vectors import dot, length, unit
 from .contacts import find_contact
@@ -90,16 +90,21 @@ def _shortest_rungs(pairs: Pairs, rows: Ints, directions: Floats, least: Floats,
 def _refined(pairs: Pairs, rows: Ints, directions: Floats, enough: Floats) -> tuple[Floats, Floats]:
     """The shortest move and its direction, where a length that is `enough` frees each pair in some direction."""
     way, owner = np.nonzero(_distinct(directions, _SAME_WAY))
-    ways, high = directions[:, way, owner], enough.copy()
-    for step in np.outer(0.5 / _STEPS ** np.arange(1, _ROUNDS + 1), enough):
-        lengths = high[owner] - np.outer(np.arange(_STEPS)[::-1], step[owner])
-        moves = (ways[:, None] * lengths).reshape(3, -1)
-        free = _is_free(pairs, np.tile(rows[owner], _STEPS), moves).reshape(lengths.shape)
-        shortest = np.where(free, lengths, np.inf).min(axis=0)
-        np.minimum.at(high, owner, shortest)
-        kept = shortest == -greatest(owner, -shortest, len(rows))[owner]
-        owner, ways = owner[kept], ways[:, kept]
-    return high, ways[:, np.unique(owner, return_index=True)[1]]
+    ways, step = directions[:, way, owner], enough / 2 / _STEPS
+    moves, way_out = enough.copy(), np.zeros((3, len(rows)))
+    for round_ in range(_ROUNDS):
+        # After the first round, the ways that are left are known to free the pair at its move.
+        lengths = moves[owner] - np.outer(np.arange(1 if round_ else 0, _STEPS), step[owner])
+        free = _is_free(pairs, np.tile(rows[owner], len(lengths)), (ways[:, None] * lengths).reshape(3, -1))
+        shortest = np.where(free.reshape(lengths.shape), lengths, moves[owner] if round_ else np.inf).min(axis=0)
+        np.minimum.at(moves, owner, shortest)
+        owner, ways = columns(np.flatnonzero(shortest == moves[owner]), owner, ways)
+        way_out[:, owner[::-1]] = ways[:, ::-1]
+        owner, ways = columns(np.flatnonzero(step[owner] > 2 * pairs.flush[rows[owner]]), owner, ways)
+        if not len(owner):
+            break
+        step /= _STEPS
+    return moves, way_out
 
 
 def _is_free(pairs: Pairs, rows: Ints, moves: Floats) -> Bools:
