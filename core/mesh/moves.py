@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, columns, greatest, winners
+from ..arrays import Bools, Floats, Ints, columns, greatest, marked, winners
 from ..tasks import finish
 from ..vectors import dot, length, unit
 from .contacts import find_contact
@@ -113,12 +113,21 @@ def _is_free(pairs: Pairs, rows: Ints, moves: Floats) -> Bools:
     moved = replace(
         own, a=replace(own.a, origin=own.a.origin + moves), tolerance=np.minimum(own.tolerance, 2 * own.flush)
     )
-    free = np.ones(len(rows), dtype=bool)
-    # A few points in the other's solid rule out a deep overlap, whose contact is the slowest to find.
-    for sides in moved, moved.swapped():
-        probed, corners = sample_triangles(sides.a, np.flatnonzero(free), _SAMPLES)
-        free[probed[sunk(sides.b, probed, corners.mean(axis=1), sides.tolerance[probed])]] = False
+    free = ~_plainly_overlap(moved)
     if len(rest := moved[np.flatnonzero(free)]):
         evidence = gather_evidence(rest, finish(find_contact(rest)), np.ones(len(rest), dtype=bool))
         free[free] = evidence.depth <= rest.tolerance
     return free
+
+
+def _plainly_overlap(pairs: Pairs) -> Bools:
+    """A few points of one surface in the other's solid show a deep overlap, whose contact is the slowest to find."""
+    rows, corners = sample_triangles(pairs.a, np.arange(len(pairs)), _SAMPLES)
+    points = corners.mean(axis=1)
+    deep = marked(rows[sunk(pairs.b, rows, points, pairs.tolerance[rows])], len(pairs))
+    # Of b, which may be a whole terrain, take the points that lie between those and a's middle.
+    rows, points = columns(np.flatnonzero(~deep[rows]), rows, points)
+    inward = pairs.a.box()[0][:, rows] - points
+    hits = cast(pairs.b, rows, points, unit(inward), length(inward))
+    rows, points = rows[hits.ray], points[:, hits.ray] + unit(inward[:, hits.ray]) * hits.distance
+    return deep | marked(rows[sunk(pairs.a, rows, points, pairs.tolerance[rows])], len(pairs))
