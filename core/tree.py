@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints, chunks, expand, ranked, run_starts
+from .arrays import Floats, Ints, chunks, expand, gather, ranked, run_starts
 from .vectors import ratio
 
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
@@ -141,8 +141,8 @@ def split_pairs(items: Ints, sizes: tuple[Floats, Floats], children: Ints) -> tu
     unfinished = branches[0] | branches[1]
     kept = np.flatnonzero(unfinished)
     opens_second = (~branches[0] | (branches[1] & (sizes[0] < sizes[1])))[kept]
-    below = items.take(kept.repeat(2), axis=1)
+    below = gather(items, kept.repeat(2))
     places = 2 * (np.arange(len(kept)) + (len(items) - 2 + opens_second) * len(kept))
     cells = below.reshape(-1)
-    cells[places], cells[places + 1] = children.take(cells[places] >> 1, axis=1)
+    cells[places], cells[places + 1] = gather(children, cells[places] >> 1)
     return items.take(np.flatnonzero(~unfinished), axis=1), below

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table, columns
+from ..arrays import Bools, Floats, Ints, Table, columns, gather
 from ..vectors import cross, dot, length
 from .flush import PARALLEL, Patches
 from .pairs import Pairs
+from .placed import Placed
 from .search import near_triangles
 from .triangles import shared_line
 
@@ -80,10 +81,39 @@ def find_contact(pairs: Pairs) -> Generator[None, None, Contact]:
     return Contact(Close.joined(close), Seams.joined(seams), patches)
 
 
+def _near_each_others_planes(pairs: Pairs, items: Ints) -> tuple[Ints, Floats, Floats, Floats]:
+    """Leave out most of the pairs that a plane parts. Returns the rest, with a's corners, b's, and both normals."""
+    (a, normals_a, of_a), (b, normals_b, of_b) = _placed(pairs.a, *items[:2]), _placed(pairs.b, *items[::2])
+    # Twice the reach, so that rounding leaves the last word to the exact heights.
+    reach = 2 * np.maximum(pairs.tolerance, pairs.flush)
+    kept = _near_planes(a, of_a, b, normals_b, of_b, reach[items[0]])
+    items, of_a, of_b = columns(kept, items, of_a, of_b)
+    items, of_a, of_b = columns(_near_planes(b, of_b, a, normals_a, of_a, reach[items[0]]), items, of_a, of_b)
+    (a, normals_a), (b, normals_b) = columns(of_a, a, normals_a), columns(of_b, b, normals_b)
+    return items, a, b, np.stack([normals_a, normals_b], axis=1)
+
+
+def _placed(side: Placed, rows: Ints, triangles: Ints) -> tuple[Floats, Floats, Ints]:
+    """The corners and normals of these triangles, without most repeats, and the place of each among those."""
+    places, last_use = np.arange(len(rows)), np.empty(side.forest.triangle_count, dtype=np.intp)
+    last_use[triangles] = places
+    leader = last_use[triangles]
+    leader = np.where(rows[leader] == rows, leader, places)
+    leaders = np.flatnonzero(leader == places)
+    places[leaders] = np.arange(len(leaders))
+    corners = side.corners(rows[leaders], triangles[leaders])
+    return corners, side.normals(rows[leaders], corners), places[leader]
+
+
+def _near_planes(own: Floats, of_own: Ints, other: Floats, normals: Floats, of_other: Ints, reach: Floats) -> Ints:
+    heights = np.einsum("ikn,in->kn", gather(own, of_own), gather(normals, of_other))
+    heights -= dot(other[:, 0], normals)[of_other]
+    return np.flatnonzero(np.maximum(heights.min(axis=0), -heights.max(axis=0)) <= reach)
+
+
 def _test(pairs: Pairs, items: Ints, patches: Patches) -> tuple[Close, Seams]:
+    items, a, b, normals = _near_each_others_planes(pairs, items)
     rows = items[0]
-    a, b = pairs.a.corners(rows, items[1]), pairs.b.corners(rows, items[2])
-    normals = np.stack([pairs.a.normals(rows, a), pairs.b.normals(rows, b)], axis=1)
     heights = np.array([dot(a - b[:, :1], normals[:, 1]), dot(b - a[:, :1], normals[:, 0])])
     low, high = heights.min(axis=1), heights.max(axis=1)
     tolerance, flush = pairs.tolerance[rows], pairs.flush[rows]

@@ -37,6 +37,7 @@ from .triangles import pick
 _FACES_TRIED = 4  # Of each mesh, at a site.
 _NORMAL_STEPS = 6  # Normals that round alike in this many steps to a unit are one face.
 _BURIED_FACES, _BURIED_VERTICES = 12, 3  # Sampled of a buried mesh.
+_UNLIKE = 1.5  # Rays that are this much longer than a move that clears their site have hit something else.
 _FLAT_LOOP = 0.2  # A loop that keeps this share of its radius from a plane leaves no doubt of the way out.
 
 
@@ -45,7 +46,7 @@ def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> De
     rows = np.flatnonzero(asked)
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), evidence.point[:, rows])]
     if len(sites.starts):
-        found.append(corrected(pairs, sites, _depth_of_sites(pairs, sites), evidence))
+        found.append(corrected(pairs, sites, *_depth_of_sites(pairs, sites), evidence))
     if len(buried := np.flatnonzero(asked & ~marked(sites.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, way_out=-of_b.way_out)]
@@ -58,10 +59,11 @@ def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> De
     return Depths(rows, np.maximum(np.minimum(deepest.depth, cap), evidence.depth[rows]), way_out, deepest.point)
 
 
-def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
+def _depth_of_sites(pairs: Pairs, sites: Sites) -> tuple[Depths, Bools]:
+    """The depth of each site, and whether that is only a bound which no ray bears out."""
     gauge = Gauge(pairs, sites)
     depth, axis = np.full(len(sites.starts), np.inf), sites.axis()
-    way_out = unit(axis)
+    way_out, bounded = unit(axis), np.zeros(len(depth), dtype=bool)
 
     loops = np.flatnonzero(sites.is_loop() & (length(axis) > pairs.flush[sites.row] ** 2))
     depth[loops] = gauge.measure(loops, way_out[:, loops], squarely=True)
@@ -76,14 +78,15 @@ def _depth_of_sites(pairs: Pairs, sites: Sites) -> Depths:
     if len(rest := np.flatnonzero(np.isinf(depth) | ~marked(flat, len(depth)))):
         freed, directions, moves = _best_trials(gauge, rest, depth, way_out)
         way_out[:, freed] = directions
-        depth[freed] = np.minimum(gauge.measure(freed, directions, squarely=False), moves)
+        measured = gauge.measure(freed, directions, squarely=False)
+        depth[freed], bounded[freed] = np.minimum(measured, moves), measured > _UNLIKE * moves
 
     # Open surfaces that cross along their edges can seem free one way. The evidence knows better, so try the others.
     tolerance = pairs.tolerance[sites.row]
     if len(rest := np.flatnonzero(greatest(sites.row, depth, len(pairs))[sites.row] <= tolerance)):
         freed, directions, moves = _best_trials(gauge, rest, np.full(len(depth), np.inf), way_out, tolerance)
         way_out[:, freed], depth[freed] = directions, moves
-    return Depths(sites.row, depth, way_out, sites.point())
+    return Depths(sites.row, depth, way_out, sites.point()), bounded
 
 
 def _depth_of_buried(pairs: Pairs, rows: Ints) -> Depths:

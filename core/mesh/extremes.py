@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, expand, offsets, run_starts, weighted_chunks
+from ..arrays import Bools, Floats, Ints, expand, gather, offsets, run_starts, weighted_chunks
 from ..tree import gathered
 from ..vectors import dot, turned
 from .placed import Placed
@@ -61,7 +61,7 @@ class Region:
         chosen = np.zeros(len(runs), dtype=np.intp)
         for part in weighted_chunks(count, _VERTICES_AT_ONCE):
             run, vertices = expand(first[part], count[part])
-            heights = dot(placed.forest.vertices.take(vertices, axis=1), np.repeat(local[:, part], count[part], axis=1))
+            heights = dot(gather(placed.forest.vertices, vertices), np.repeat(local[:, part], count[part], axis=1))
             lows = np.flatnonzero(heights == np.minimum.reduceat(heights, offsets(count[part])[:-1])[run])
             chosen[part] = vertices[lows[run_starts(run[lows])]]
         return owner, placed.vertices(rows[owner], chosen)

@@ -20,7 +20,7 @@ from .reach import sunk
 from .sites import ANOTHER_WAY, Sites
 
 _SLENDER = 2  # A ball that is half sunk is as deep as its line is wide, from the middle to the edge.
-_WELL_SHORT, _VERY_THIN = 0.6, 0.4  # Of the depth.
+_WELL_SHORT = 0.6  # Of the depth.
 _RUNGS = _WELL_SHORT * 0.5 ** np.arange(8)  # The shares of the depth that are tried first.
 _STEPS, _ROUNDS = 4, 3  # The rung that frees a pair is then cut this fine, this often.
 _SAME_WAY = np.cos(np.radians(1))
@@ -28,8 +28,11 @@ _SAMPLES = 12
 _MOST_SEAMS = 3000  # Each move costs as much as the pair's whole check.
 
 
-def corrected(pairs: Pairs, sites: Sites, depths: Depths, evidence: Evidence) -> Depths:
-    """From the depth of each site, that of each pair: its deepest site's, or a much shorter move that frees it."""
+def corrected(pairs: Pairs, sites: Sites, depths: Depths, bounded: Bools, evidence: Evidence) -> Depths:
+    """From the depth of each site, that of each pair: its deepest site's, or a much shorter move that frees it.
+
+    `bounded` marks the depths that no ray bears out.
+    """
     site = winners(depths.row, depths.depth, len(pairs))
     found = depths[site]
     depth = np.minimum(found.depth, 2 * pairs.a.radius()[found.row])
@@ -38,11 +41,11 @@ def corrected(pairs: Pairs, sites: Sites, depths: Depths, evidence: Evidence) ->
     # A move can take what pokes out of a room right out of it, which does not mend it.
     in_room = pairs.in_room()[found.row]
     affordable = np.bincount(sites.seams.row)[found.row] <= _MOST_SEAMS
-    doubted = np.flatnonzero((least < _WELL_SHORT * depth) & affordable & ~in_room)
+    odd = (depth > _SLENDER * width) | bounded[site]
+    doubted = np.flatnonzero(odd & (least < _WELL_SHORT * depth) & affordable & ~in_room)
     if len(doubted):
-        share = _thickness(pairs, sites, site[doubted], found.way_out[:, doubted], depth[doubted]) / depth[doubted]
-        slender = (depth > _SLENDER * width)[doubted]
-        doubted = doubted[(share < _VERY_THIN) | (slender & ((share < _WELL_SHORT) | np.isinf(share)))]
+        thickness = _thickness(pairs, sites, site[doubted], found.way_out[:, doubted], depth[doubted])
+        doubted = doubted[(thickness < _WELL_SHORT * depth[doubted]) | np.isinf(thickness)]
     if len(doubted):
         directions = _directions(sites, depths, site[doubted])
         freed, move = _shortest_rungs(pairs, found.row[doubted], directions, least[doubted], depth[doubted])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, spread
+from ..arrays import Bools, Floats, Ints, gather, spread
 from ..posed import matrices_of
 from ..vectors import cross, dot, length, ratio, turned, unit
 from .bvh import Forest
@@ -88,11 +88,11 @@ class Placed:
         return turned(self.inverse.take(rows, axis=2), points - self.origin.take(rows, axis=1))
 
     def vertices(self, rows: Ints, vertices: Ints) -> Floats:
-        return self.to_world(rows, self.forest.vertices.take(vertices, axis=1))
+        return self.to_world(rows, gather(self.forest.vertices, vertices))
 
     def corners(self, rows: Ints, triangles: Ints) -> Floats:
         """The triangles' corners, (3, 3, m): component, corner, triangle."""
-        return self.vertices(rows, self.forest.corners.take(triangles, axis=1))
+        return self.vertices(rows, gather(self.forest.corners, triangles))
 
     def normals(self, rows: Ints, corners: Floats) -> Floats:
         """The unit normals of these corners' triangles, which mirroring does not turn inward. Zero without area."""

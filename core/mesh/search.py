@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, columns, spread
+from ..arrays import Bools, Floats, Ints, columns, gather, spread
 from ..tree import opened, split_pairs, walk
 from ..vectors import dot, length, turned
 from .bvh import FLOAT32_STEP, Forest
@@ -27,7 +27,7 @@ def descend(
     """Yield (query, node) for the leaves, or the nodes that `stops` picks, on whose way down `meets` always holds."""
 
     def step(items: Ints) -> tuple[Ints, Ints]:
-        items = items.take(np.flatnonzero(meets(items[0], items[1])), axis=1)
+        items = gather(items, np.flatnonzero(meets(items[0], items[1])))
         done = (items[1] & 1) == 0
         if stops:
             done |= stops(items[0], items[1])
@@ -80,7 +80,7 @@ def along_rays(forest: Forest, roots: Ints, starts: Floats, directions: Floats, 
     rays = np.vstack([starts, 1 / np.where(np.abs(directions) < tiny, tiny, directions), reach[None]])
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        ray, box = rays.take(queries, axis=1), forest.boxes.take(nodes, axis=1)
+        ray, box = gather(rays, queries), gather(forest.boxes, nodes)
         middle, half = (box[:3] - ray[:3]) * ray[3:6], box[3:] * np.abs(ray[3:6])
         crossed: Bools = np.maximum((middle - half).max(axis=0), 0) <= np.minimum((middle + half).min(axis=0), ray[6])
         return crossed
@@ -95,7 +95,7 @@ def near_triangles(a: Placed, b: Placed, margin: Floats, *, nearest: bool = Fals
     With `nearest`, each row's margin shrinks as the search goes, and only its nearest pair is sure to come.
     """
     forest = a.forest
-    views = _view(a, b), _view(b, a)
+    views = np.array([_view(a, b), _view(b, a)])
     margin = margin.astype(np.float32)
     scales = np.array([length(side.linear).max(axis=0) for side in (a, b)], dtype=np.float32)
     squeezes = a.squeeze, b.squeeze
@@ -105,17 +105,15 @@ def near_triangles(a: Placed, b: Placed, margin: Floats, *, nearest: bool = Fals
             samples = forest.corners[0].take(items[1:] >> 1)
             apart = length(a.vertices(items[0], samples[0]) - b.vertices(items[0], samples[1]))
             np.minimum.at(margin, items[0], (apart * (1 + _ROUNDING)).astype(np.float32))
-        boxes = forest.boxes.take(items[1:], axis=1)
-        for side in 1, 0:
-            rows = items[0]
-            gaps = _gaps(spread(views[side], rows), boxes[:, side], boxes[:, 1 - side])
-            least = (
-                length(np.maximum(gaps, 0, dtype=np.float64)) * squeezes[side][rows] if nearest else gaps.max(axis=0)
-            )
-            if side:
-                keep = least <= margin[rows]
-        items, sizes = columns(np.flatnonzero(keep & (least <= margin[rows])), items, boxes[3:].max(axis=0))
-        sizes *= scales.take(items[0], axis=1)
+        boxes = gather(forest.boxes, items[1:])
+        rows = items[0]
+        gaps = [_gaps(view, boxes[:, side], boxes[:, 1 - side]) for side, view in enumerate(spread(views, rows))]
+        if nearest:
+            least = np.maximum(*(length(np.maximum(gaps[k], 0, dtype=np.float64)) * squeezes[k][rows] for k in (0, 1)))
+        else:
+            least = np.maximum(*gaps).max(axis=0)
+        items, sizes = columns(np.flatnonzero(least <= margin[rows]), items, boxes[3:].max(axis=0))
+        sizes *= gather(scales, items[0])
         return split_pairs(items, (sizes[0], sizes[1]), forest.children)
 
     for items in walk(np.array([np.arange(len(a)), a.root, b.root]), step):
