@@ -12,7 +12,7 @@ from ..vectors import cross, dot, length
 from .flush import PARALLEL, Patches
 from .pairs import Pairs
 from .placed import Placed
-from .search import near_triangles
+from .tandem import near_triangles
 from .triangles import shared_line
 
 _SHORTEST_SEAM = 1e-3  # As a share of the flush distance. Anything shorter is a point.

@@ -8,7 +8,7 @@ from ..arrays import Floats, Table, chunks, winners
 from ..tree import ITEMS_AT_ONCE
 from ..vectors import dot, length
 from .placed import Placed
-from .search import near_triangles
+from .tandem import near_triangles
 from .triangles import nearest_between
 
 _TIE = 1e-9  # Faces that lie parallel offer countless pairs that are as near, to this share.

@@ -1,6 +1,6 @@
 """Time whole checks against the BVHTree script, each in a process of its own. Needs bpy, on Linux or macOS.
 
-python scripts/benchmarks/levels.py [--repeats N] [--folder DIR] [WORKLOAD or FILE...]
+python scripts/benchmarks/levels.py [--repeats N] [--folder DIR] [WORKLOAD, .blend or .glb...]
 python scripts/benchmarks/levels.py --growth [WORKLOAD...]     # the same level at ten times the size
 
 The workloads are in tests/scenes/workloads.py. Times are the least of the repeats, taken in turn.
