@@ -46,6 +46,12 @@ def test_tunneling_is_explained():
     assert len(finding.marks.lines) and len(finding.marks.faces)
 
 
+def test_a_straight_path_is_not_sampled_just_to_be_drawn():
+    animation = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot))
+    path = animation.swept().findings[0].stretch.path
+    assert np.diff(path[:, 0]) == pytest.approx(10 / 16) and 5 + 15 / 16 not in animation.asked
+
+
 def test_the_safe_tick_rate_catches_it_and_a_little_less_may_not():
     rate = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept().findings[0].stretch.safe_tick_rate
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...mesh.triangles import nearest_on_triangles
-from ...vectors import dot
+from ...vectors import dot, length, nearest_share
 from ..findings import Finding, Kind, Side, Stretch
 from ..verdicts import CLEAR, CODE
 from .animation import snapped
@@ -21,6 +21,8 @@ from .work import Work
 _DEPTH_SHARES = np.array([0.25, 0.5, 0.75])
 _DEPTH_ROUNDS = 2
 _PATH_POINTS = 17
+_ENDS_AND_PROBES = 4
+_STRAIGHT = 0.002  # Of a path's length: a pixel or two when it is framed.
 
 
 def first_contacts(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
@@ -69,23 +71,39 @@ def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap
     bodies = sorted(overlap.bodies, key=lambda body: troupe.level.bodies[body] is not finding.a.body)
     before, after = max(missed[0], troupe.timeline.first), min(missed[1], troupe.timeline.last)
     times = snapped(np.linspace(before, after, _PATH_POINTS))
-    yield from samples.take(times if samples.bytes < MEMORY_BUDGET else times[[0, -1]])
+    yield from samples.take(times[[0, -1]])
+    # Each sample evaluates every mover, so a path that is known to be straight gets no more.
+    known = samples.times[(samples.times >= times[0]) & (samples.times <= times[-1])]
+    if samples.bytes < MEMORY_BUDGET and not _is_straight(_path(samples, bodies[0], finding, known)):
+        yield from samples.take(times)
     ghosts = [
         samples.side(body, time)
         for body in bodies
         for time in (times[0], times[-1])
         if troupe.column[body] >= 0 and samples.flags(np.array([body]), np.array([time]))[0][0]
     ]
-    shown, _ = samples.flags(np.full(len(times), bodies[0]), times)
     stretch = replace(
         stretch,
         tick_before=missed[0],
         tick_after=missed[1],
         safe_tick_rate=troupe.timeline.fps / (end - start) if deep and end > start else None,
         ghosts=tuple(ghosts),
-        path=_track(samples, bodies[0], finding.a, np.array(finding.point), times[shown]),
+        path=_path(samples, bodies[0], finding, times),
     )
     return replace(finding, kind=Kind.TUNNELING, stretch=stretch)
+
+
+def _path(samples: Samples, body: int, finding: Finding, times: Floats) -> Floats:
+    shown, _ = samples.flags(np.full(len(times), body), times)
+    return _track(samples, body, finding.a, np.array(finding.point), times[shown])
+
+
+def _is_straight(path: Floats) -> bool:
+    if len(path) < _ENDS_AND_PROBES:
+        return False
+    offsets, chord = (path - path[0]).T, (path[-1] - path[0])[:, None]
+    astray = length(offsets - chord * nearest_share(offsets, chord))
+    return bool(astray.max() < _STRAIGHT * length(chord)[0])
 
 
 def _onto_samples(samples: Samples, times: Floats, slack: Floats) -> Floats:
