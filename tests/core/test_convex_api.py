@@ -33,6 +33,13 @@ def spoiled(row, place, value):
     return poses
 
 
+def test_the_readmes_example_runs():
+    text = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
+    names = {}
+    exec(text.split("```python")[1].split("```")[0], names)
+    assert names["found"].decided.all()
+
+
 def test_the_manual_runs():
     page = Path(__file__).parents[2] / "docs" / "core-api.md"
     text = page.read_text(encoding="utf-8").replace("\n```", "\n\n```")
