@@ -5,7 +5,7 @@ from collections.abc import Generator
 import numpy as np
 
 from .. import dispatch
-from ..arrays import Bools, Floats, Ints, marked, winners
+from ..arrays import Bools, Floats, Ints, marked, weighted_chunks, winners
 from ..contacts import Contacts
 from ..mesh.contacts import Contact, find_contact
 from ..mesh.convexity import as_convex, is_convex, is_proxy
@@ -16,10 +16,13 @@ from ..mesh.gaps import surface_gaps
 from ..mesh.overlap import gather_evidence
 from ..mesh.pairs import Evidence, Pairs
 from ..mesh.sites import Sites, find_sites
-from ..tasks import finish
 from ..vectors import unit
 from .findings import Kind, Marks
 from .verdicts import CLEAR, CODE, Verdicts, draw
+
+_SEAMS_AT_ONCE = 60_000
+# Past this many pairs of close triangles, `CrowdedError` asks for a smaller batch.
+_MOST_CLOSE = 600_000
 
 
 def convex_contacts(pairs: Pairs, box_overlap: Floats) -> Contacts:
@@ -36,7 +39,7 @@ def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None,
     """Judge pairs whose a is the smaller. Gaps up to `reach` are measured; none are where it is negative."""
     exact = convex_contacts(pairs, box_overlap)
     narrow = pairs.narrowed()
-    contact = yield from find_contact(narrow)
+    contact = yield from find_contact(narrow, _MOST_CLOSE)
     evidence = gather_evidence(narrow, contact, ~exact.decided & (box_overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)
     evidence.add(rows, -exact.distance[rows], (exact.point_a[rows] + exact.point_b[rows]).T / 2)
@@ -48,7 +51,7 @@ def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None,
     )
     sites = find_sites(narrow, contact.seams, sunk)
     yield
-    _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk | buried)
+    yield from _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk | buried)
     # Where the tolerance was narrowed, the depth has the last word. What is out of sight is buried, however shallow.
     deep = (verdicts.depth > pairs.tolerance) | (buried & (verdicts.depth > pairs.flush))
     _name_faults(verdicts, pairs, contact, deep, buried)
@@ -57,13 +60,13 @@ def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None,
     return verdicts
 
 
-def quick_depths(pairs: Pairs, box_overlap: Floats) -> Evidence:
+def quick_depths(pairs: Pairs, box_overlap: Floats) -> Generator[None, None, Evidence]:
     """For each pair that overlaps by more than the tolerance, some depth above that, and its place."""
     exact = convex_contacts(pairs, box_overlap)
     found = Evidence(np.maximum(-exact.distance, 0), (exact.point_a + exact.point_b).T / 2)
     if len(rows := np.flatnonzero(~exact.decided)):
         narrow = pairs[rows].narrowed()
-        contact = finish(find_contact(narrow))
+        contact = yield from find_contact(narrow, _MOST_CLOSE)
         evidence = gather_evidence(narrow, contact, np.ones(len(rows), dtype=bool))
         if (unsure := (evidence.depth > narrow.tolerance) & (evidence.depth <= pairs.tolerance[rows])).any():
             depths = depth_of(narrow, find_sites(narrow, contact.seams, unsure), evidence, unsure)
@@ -109,15 +112,18 @@ def _meet(pairs: Pairs, contact: Contact) -> Bools:
 
 def _measure_depths(
     verdicts: Verdicts, pairs: Pairs, sites: Sites, evidence: Evidence, exact: Contacts, sunk: Bools
-) -> None:
+) -> Generator[None, None, None]:
     verdicts.depth[sunk], verdicts.point[:, sunk] = evidence.depth[sunk], evidence.point[:, sunk]
     verdicts.normal[:, sunk & exact.decided] = exact.normal[sunk & exact.decided].T
     if len(on_line := np.flatnonzero(exact.decided[sites.row])):
         verdicts.point[:, sites.row[on_line]] = sites.point()[:, on_line]
-    if (estimated := sunk & ~exact.decided).any():
+    rows = np.flatnonzero(sunk & ~exact.decided)
+    for part in weighted_chunks(np.bincount(sites.seams.row, minlength=len(pairs))[rows], _SEAMS_AT_ONCE):
+        estimated = marked(rows[part], len(pairs))
         found = depth_of(pairs, sites.of(estimated), evidence, estimated)
         verdicts.depth[found.row], verdicts.point[:, found.row] = found.depth, found.point
         verdicts.normal[:, found.row] = -found.way_out
+        yield
 
 
 def _measure_gaps(

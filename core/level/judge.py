@@ -1,23 +1,21 @@
 """Verdicts at rest on any number of pairs, with the trees kept from one call to the next."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Table, weighted_chunks
 from ..mesh.bvh import Forest
+from ..mesh.contacts import CrowdedError
 from ..mesh.pairs import Pairs
 from ..mesh.placed import Placed, box_overlap, smaller_first
 from ..shapes import Mesh
-from ..tasks import Progress, Task
+from ..tasks import Progress, Task, finish
 from .examination import examine, quick_depths
 from .precision import inclusive, paired
 from .repeats import distinct_pairs
 from .verdicts import CLEAR, Verdicts
-
-T = TypeVar("T")
 
 # A batch holds pairs whose smaller meshes have about this many triangles together, and takes a fraction of a second.
 _BATCH_TRIANGLES = 1_200_000
@@ -60,9 +58,12 @@ class Judge:
         pairs = paired(a, b, tolerance)
         overlaps = box_overlap(a, b)
         depth, point = np.zeros(len(a)), np.zeros((3, len(a)))
-        for rows in _batches(pairs, np.flatnonzero(overlaps > pairs.tolerance)):
-            found = quick_depths(pairs[rows], overlaps[rows])
+
+        def judge(rows: Ints) -> Generator[None, None, None]:
+            found = yield from quick_depths(pairs[rows], overlaps[rows])
             depth[rows], point[:, rows] = found.depth, found.point
+
+        finish(_in_batches(pairs, np.flatnonzero(overlaps > pairs.tolerance), judge))
         return Overlap(depth > pairs.tolerance, depth, point)
 
     def verdicts(
@@ -78,12 +79,12 @@ class Judge:
         distinct, kind = distinct_pairs(pairs[close], reach[close])
         source = close[distinct][kind]
 
-        verdicts, done = Verdicts.clear(len(a)), 0
-        for rows in _batches(pairs, np.sort(close[distinct])):
-            verdicts[rows] = yield from _reporting(
-                examine(pairs[rows], overlaps[rows], reach[rows]), done / len(distinct)
-            )
-            done += len(rows)
+        verdicts = Verdicts.clear(len(a))
+
+        def judge(rows: Ints) -> Generator[None, None, None]:
+            verdicts[rows] = yield from examine(pairs[rows], overlaps[rows], reach[rows])
+
+        yield from _in_batches(pairs, np.sort(close[distinct]), judge)
         copied = (source != close) & (verdicts.kind[source] != CLEAR)
         verdicts[close[copied]] = verdicts[source[copied]]
         verdicts.carry(close[copied], pairs.a[source[copied]], pairs.a[close[copied]])
@@ -92,17 +93,17 @@ class Judge:
         return verdicts
 
 
-def _batches(pairs: Pairs, rows: Ints) -> Iterator[Ints]:
+def _in_batches(pairs: Pairs, rows: Ints, judge: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
+    """Foliage has many times more contacts than triangles, so after a crowded batch the rest are smaller."""
     triangles = pairs.a.forest.ranges[1]
     weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
-    return (rows[part] for part in weighted_chunks(weights, _BATCH_TRIANGLES))
-
-
-def _reporting(work: Generator[None, None, T], fraction: float) -> Task[T]:
-    while True:
+    done, budget = 0, _BATCH_TRIANGLES
+    while done < len(rows):
+        end = done + next(weighted_chunks(weights[done : done + budget // _PAIR_OVERHEAD + 1], budget)).stop
         try:
-            next(work)
-        except StopIteration as stop:
-            result: T = stop.value
-            return result
-        yield Progress("Testing pairs", fraction)
+            for _ in judge(rows[done:end]):
+                yield Progress("Testing pairs", done / len(rows))
+        except CrowdedError:
+            budget = int(weights[done:end].sum()) // 4
+        else:
+            done = end

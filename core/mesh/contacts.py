@@ -70,12 +70,22 @@ class Contact:
     patches: Patches
 
 
-def find_contact(pairs: Pairs) -> Generator[None, None, Contact]:
-    """Test the triangles that the trees bring together. Yields between chunks."""
-    patches = Patches(pairs)
+class CrowdedError(Exception):
+    """These pairs have too many triangles in contact to hold at once: take fewer pairs."""
+
+
+def find_contact(pairs: Pairs, most: float = np.inf) -> Generator[None, None, Contact]:
+    """Test the triangles that the trees bring together. Yields between chunks.
+
+    Several pairs may have at `most` so many close triangles among them. A single pair has as many as it has.
+    """
+    patches, held = Patches(pairs), 0
     parts = [_test(pairs, np.zeros((3, 0), dtype=np.intp), patches)]
     for items in near_triangles(pairs.a, pairs.b, np.maximum(pairs.tolerance, pairs.flush)):
         parts.append(_test(pairs, items, patches))
+        held += len(parts[-1][0])
+        if held > most and len(pairs) > 1:
+            raise CrowdedError
         yield
     close, seams = zip(*parts, strict=True)
     return Contact(Close.joined(close), Seams.joined(seams), patches)

@@ -1,8 +1,10 @@
 """Measuring how deep a site is along a given direction, with rays from each mesh's deepest vertices."""
 
+from functools import cached_property
+
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, expand, greatest, run_starts
+from ..arrays import Bools, Floats, Ints, columns, expand, gather, greatest, numbered, offsets, run_starts
 from ..vectors import dot, ratio
 from .extremes import Region
 from .pairs import Pairs
@@ -31,14 +33,26 @@ class Gauge:
         sites = self.sites
         owner, points = self.of_b.lowest(sites.row[chosen], -directions)
         near = greatest(owner, dot(points, directions[:, owner]), len(chosen))
-        owner, places = expand(sites.starts[chosen], sites.counts[chosen])
-        triangles = sites.seams.triangles[1, places]
+        starts, corners = self._crossed_corners
+        owner, places = expand(starts[chosen], np.diff(starts)[chosen])
+        return np.maximum(
+            near, greatest(owner, dot(gather(corners, places), gather(directions, owner)).max(axis=0), len(chosen))
+        )
+
+    @cached_property
+    def _crossed_corners(self) -> tuple[Ints, Floats]:
+        """The corners of b's triangles on each site's line, each once: where each site's run starts, and the points."""
+        sites, forest = self.sites, self.pairs.b.forest
+        triangles = sites.seams.triangles[1]
         # Where the line follows an edge of b, the triangle on its far side is in no seam.
-        across = self.pairs.b.forest.neighbours[:, triangles]
-        edge, beside = np.nonzero((across >= 0) & (sites.seams.ahead[1, places] == 0))
-        owner, triangles = np.concatenate([owner, owner[beside]]), np.concatenate([triangles, across[edge, beside]])
-        corners = self.pairs.b.corners(sites.row[chosen[owner]], triangles)
-        return np.maximum(near, greatest(owner, dot(corners, directions[:, owner]).max(axis=0), len(chosen)))
+        along = np.flatnonzero(sites.seams.ahead[1] == 0)
+        across = forest.neighbours[:, triangles[along]]
+        edge, beside = np.nonzero(across >= 0)
+        site = np.concatenate([sites.of_seam, sites.of_seam[along[beside]]])
+        triangles = np.concatenate([triangles, across[edge, beside]])
+        site, triangles = columns(numbered(site * forest.triangle_count + triangles)[0], site, triangles)
+        corners = self.pairs.b.corners(sites.row[site], triangles)
+        return offsets(np.bincount(site, minlength=len(sites.starts))), corners
 
     def measure(self, chosen: Ints, directions: Floats, *, squarely: bool) -> Floats:
         """Each site's depth: infinite if that way leads deeper for ever, or if no ray tells.

@@ -25,7 +25,8 @@ _RUNGS = _WELL_SHORT * 0.5 ** np.arange(8)  # The shares of the depth that are t
 _STEPS, _ROUNDS = 4, 3  # The rung that frees a pair is then cut this fine, this often.
 _SAME_WAY = np.cos(np.radians(1))
 _SAMPLES = 12
-_MOST_SEAMS = 3000  # Each move costs as much as the pair's whole check.
+# Each move costs as much as the pair's whole check, and a tangle such as foliage has no short way out.
+_MOST_SEAMS, _MOST_SITES = 1000, 3
 
 
 def corrected(pairs: Pairs, sites: Sites, depths: Depths, bounded: Bools, evidence: Evidence) -> Depths:
@@ -40,9 +41,9 @@ def corrected(pairs: Pairs, sites: Sites, depths: Depths, bounded: Bools, eviden
     width = greatest(sites.row, 2 * length(sites.axis()) / sites.total(sites.lengths), len(pairs))[found.row]
     # A move can take what pokes out of a room right out of it, which does not mend it.
     in_room = pairs.in_room()[found.row]
-    affordable = np.bincount(sites.seams.row)[found.row] <= _MOST_SEAMS
-    odd = (depth > _SLENDER * width) | bounded[site]
-    doubted = np.flatnonzero(odd & (least < _WELL_SHORT * depth) & affordable & ~in_room)
+    simple = ((np.bincount(sites.seams.row) <= _MOST_SEAMS) & (np.bincount(sites.row) <= _MOST_SITES))[found.row]
+    odd = ((depth > _SLENDER * width) | bounded[site]) & sites.is_loop()[site] & (length(found.way_out) > 0)
+    doubted = np.flatnonzero(odd & (least < _WELL_SHORT * depth) & simple & ~in_room)
     if len(doubted):
         thickness = _thickness(pairs, sites, site[doubted], found.way_out[:, doubted], depth[doubted])
         doubted = doubted[(thickness < _WELL_SHORT * depth[doubted]) | np.isinf(thickness)]
@@ -129,8 +130,8 @@ def _plainly_overlap(pairs: Pairs) -> Bools:
     points = corners.mean(axis=1)
     deep = marked(rows[sunk(pairs.b, rows, points, pairs.tolerance[rows])], len(pairs))
     # Of b, which may be a whole terrain, take the points that lie between those and a's middle.
-    rows, points = columns(np.flatnonzero(~deep[rows]), rows, points)
     inward = pairs.a.box()[0][:, rows] - points
+    rows, points, inward = columns(np.flatnonzero(~deep[rows] & (length(inward) > 0)), rows, points, inward)
     hits = cast(pairs.b, rows, points, unit(inward), length(inward))
     rows, points = rows[hits.ray], points[:, hits.ray] + unit(inward[:, hits.ray]) * hits.distance
     return deep | marked(rows[sunk(pairs.a, rows, points, pairs.tolerance[rows])], len(pairs))

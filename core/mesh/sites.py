@@ -14,6 +14,7 @@ from ..arrays import (
     components,
     expand,
     fingerprints,
+    gather,
     marked,
     numbered,
     offsets,
@@ -94,15 +95,18 @@ class Sites:
 
     def extent(self, sites: Ints, directions: Floats) -> tuple[Floats, Floats]:
         """How low and how high the lines of these sites go along a direction each."""
-        owner, places = expand(self.starts[sites], self.counts[sites])
-        heights = dot(self.seams.ends.take(places, axis=2), directions.take(owner, axis=1))
-        starts = run_starts(owner)
+        _, places = expand(self.starts[sites], self.counts[sites])
+        heights = dot(gather(self.seams.ends, places), np.repeat(directions, self.counts[sites], axis=1))
+        starts = offsets(self.counts[sites])[:-1]
         return np.minimum.reduceat(heights.min(axis=0), starts), np.maximum.reduceat(heights.max(axis=0), starts)
 
 
 def find_sites(pairs: Pairs, seams: Seams, asked: Bools) -> Sites:
     """Group the seams at which each surface goes behind the other, for the pairs that are `asked`."""
-    seams = seams[asked[seams.row] & (seams.behind > 0).all(axis=0)]
+    places = np.flatnonzero(asked[seams.row] & (seams.behind > 0).all(axis=0))
+    # The order in which seams are found depends on the other pairs of the batch, and must not break ties.
+    of_a, of_b = seams.triangles[:, places]
+    seams = seams[places[np.argsort(of_a * pairs.a.forest.triangle_count + of_b)]]
     count = len(seams)
     cells = np.floor(seams.ends / pairs.flush[seams.row] + _GRID_SHIFT).reshape(3, -1)
     leaders, ends = numbered(fingerprints(np.tile(seams.row, 2), *cells))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from collision_check import core
+from collision_check.core.level import examination
 from collision_check.core.level.bodies import Body, Level
 from collision_check.core.level.check import check_level
 from collision_check.core.level.errors import LimitError
@@ -239,3 +240,28 @@ def test_a_judge_lets_go_of_meshes_that_were_edited_away():
     level = level_of(Ground=sheet(20), Crate=(CRATE, pose((0, 0, -0.1))))
     assert len(finish(check_level(level, Options(), judge=judge)).findings) == 1
     assert judge.forest.triangle_count == 14
+
+
+def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
+    rng = np.random.default_rng(3)
+    bush = joined(*(moved(sheet(0.5), random_pose(rng, 0.4)) for _ in range(30)))
+    level = level_of(**{f"Bush{i}": (bush, random_pose(rng, 0.8)) for i in range(8)})
+    held, find_contact = [], examination.find_contact
+
+    def watched(pairs, most):
+        contact = yield from find_contact(pairs, most)
+        held.append((len(pairs), len(contact.close)))
+        return contact
+
+    def outcome():
+        held.clear()
+        return [(finding.labels, finding.depth, finding.point) for finding in checked(level).findings]
+
+    monkeypatch.setattr(examination, "find_contact", watched)
+    whole = outcome()
+    assert len(whole) > 10 and len(held) == 1
+    most = held[0][1] // 8
+    monkeypatch.setattr(examination, "_MOST_CLOSE", most)
+    monkeypatch.setattr(examination, "_SEAMS_AT_ONCE", 50)
+    assert outcome() == whole
+    assert all(close <= most or pairs == 1 for pairs, close in held)
