@@ -40,21 +40,23 @@ def examine(pairs: Pairs, box_overlap: Floats, reach: Floats) -> Generator[None,
     exact = convex_contacts(pairs, box_overlap)
     narrow = pairs.narrowed()
     contact = yield from find_contact(narrow, _MOST_CLOSE)
-    evidence = gather_evidence(narrow, contact, ~exact.decided & (box_overlap > pairs.tolerance))
+    same = _find_duplicates(pairs, contact)
+    # A flush duplicate needs no depth, and all of it is in contact, which makes evidence slow to look for.
+    unsettled = ~(same & (contact.patches.area > 0))
+    evidence = gather_evidence(narrow, contact, unsettled & ~exact.decided & (box_overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)
     evidence.add(rows, -exact.distance[rows], (exact.point_a[rows] + exact.point_b[rows]).T / 2)
     yield
     verdicts = Verdicts.clear(len(pairs))
-    sunk = evidence.depth > np.where(exact.decided, pairs.tolerance, narrow.tolerance)
-    buried = _find_buried(
-        verdicts, narrow, contact, sunk, marked(contact.close.row, len(pairs)) & (box_overlap > pairs.flush)
-    )
+    sunk = unsettled & (evidence.depth > np.where(exact.decided, pairs.tolerance, narrow.tolerance))
+    shallow = unsettled & marked(contact.close.row, len(pairs)) & (box_overlap > pairs.flush)
+    buried = _find_buried(verdicts, narrow, contact, sunk, shallow)
     sites = find_sites(narrow, contact.seams, sunk)
     yield
     yield from _measure_depths(verdicts, narrow, sites.of(~buried), evidence, exact, sunk | buried)
     # Where the tolerance was narrowed, the depth has the last word. What is out of sight is buried, however shallow.
     deep = (verdicts.depth > pairs.tolerance) | (buried & (verdicts.depth > pairs.flush))
-    _name_faults(verdicts, pairs, contact, deep, buried)
+    _name_faults(verdicts, pairs, contact, same, deep, buried)
     draw(verdicts, pairs, contact, sites.of(deep))
     _measure_gaps(verdicts, pairs, contact, exact, np.flatnonzero((verdicts.kind == CLEAR) & (reach >= 0)), reach)
     return verdicts
@@ -83,13 +85,17 @@ def _find_buried(verdicts: Verdicts, pairs: Pairs, contact: Contact, sunk: Bools
     return buried | verdicts.swapped
 
 
-def _name_faults(verdicts: Verdicts, pairs: Pairs, contact: Contact, deep: Bools, buried: Bools) -> None:
-    """A pair gets the first verdict that fits, so they are written from the last to the first."""
-    patches, solid = contact.patches, pairs.a.forest.solid
-    fights = patches.fights(pairs.tolerance)
+def _find_duplicates(pairs: Pairs, contact: Contact) -> Bools:
+    solid = pairs.a.forest.solid
     # Two sheets back to back are the two sides of a wall, not one surface twice.
-    alike = (patches.area > 0) | ((solid[pairs.a.mesh] != solid[pairs.b.mesh]) & _meet(pairs, contact))
-    same = is_duplicate(pairs, np.flatnonzero(alike)) if alike.any() else alike
+    alike = (contact.patches.area > 0) | ((solid[pairs.a.mesh] != solid[pairs.b.mesh]) & _meet(pairs, contact))
+    return is_duplicate(pairs, np.flatnonzero(alike)) if alike.any() else alike
+
+
+def _name_faults(verdicts: Verdicts, pairs: Pairs, contact: Contact, same: Bools, deep: Bools, buried: Bools) -> None:
+    """A pair gets the first verdict that fits, so they are written from the last to the first."""
+    patches = contact.patches
+    fights = patches.fights(pairs.tolerance)
     verdicts.kind[fights] = CODE[Kind.Z_FIGHTING]
     verdicts.kind[deep] = np.where(buried[deep], CODE[Kind.CONTAINED], CODE[Kind.INTERSECTING])
     verdicts.kind[same] = CODE[Kind.DUPLICATE]

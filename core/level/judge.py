@@ -15,6 +15,7 @@ from ..tasks import Progress, Task, finish
 from .examination import examine, quick_depths
 from .precision import inclusive, paired
 from .repeats import distinct_pairs
+from .twins import are_twins, twin_verdicts
 from .verdicts import CLEAR, Verdicts
 
 # A batch holds pairs whose smaller meshes have about this many triangles together, and takes a fraction of a second.
@@ -82,7 +83,11 @@ class Judge:
         verdicts = Verdicts.clear(len(a))
 
         def judge(rows: Ints) -> Generator[None, None, None]:
-            verdicts[rows] = yield from examine(pairs[rows], overlaps[rows], reach[rows])
+            if len(twins := rows[are_twins(pairs[rows])]):
+                verdicts[twins] = twin_verdicts(pairs[twins])
+                yield
+            if len(rows := rows[verdicts.kind[rows] == CLEAR]):
+                verdicts[rows] = yield from examine(pairs[rows], overlaps[rows], reach[rows])
 
         yield from _in_batches(pairs, np.sort(close[distinct]), judge)
         copied = (source != close) & (verdicts.kind[source] != CLEAR)

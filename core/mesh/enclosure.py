@@ -38,9 +38,8 @@ def is_duplicate(pairs: Pairs, rows: Ints) -> Bools:
 
     for sides in pairs, pairs.swapped():
         refute(sides, *_glance(sides.a, same))
-    copies = (pairs.a.mesh == pairs.b.mesh) & (pairs.a.linear == pairs.b.linear).all(axis=(0, 1))
     for sides in pairs, pairs.swapped():
-        rows = np.flatnonzero(same & ~(copies & (pairs.a.origin == pairs.b.origin).all(axis=0)))
+        rows = np.flatnonzero(same)
         for part in weighted_chunks(sides.a.forest.ranges[1, sides.a.mesh[rows]], _TRIANGLES_AT_ONCE):
             owner, triangles = sides.a.forest.triangles_of(sides.a.mesh[rows[part]])
             refute(sides, *probes_on(sides.a, rows[part][owner], triangles))

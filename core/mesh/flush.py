@@ -19,7 +19,7 @@ _FLICKERING_SLOPE = 1e-3
 _CREASE = np.cos(np.radians(10))  # A sharper bend ends a patch.
 # One of two triangles is shrunk by this share, so that an edge which they have in common counts once.
 _TIE_BREAK = 1e-9
-_MAX_DRAWN = 100_000  # Triangles of one pair's patch.
+MAX_DRAWN = 100_000  # Triangles of one pair's patch.
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Patches:
         self._count(pieces[pieces.area > 0])
 
         fans = np.stack([np.broadcast_to(centre[:, None], starts.shape), starts, ends], axis=1) + origin[:, None]
-        shown = (areas > 0) & (share > 0) & (self._drawn_count[rows] < _MAX_DRAWN)
+        shown = (areas > 0) & (share > 0) & (self._drawn_count[rows] < MAX_DRAWN)
         self.drawn.append((np.broadcast_to(rows, shown.shape)[shown], fans[:, :, shown].astype(np.float32)))
         self._drawn_count += np.bincount(self.drawn[-1][0], minlength=len(self.area))
 

@@ -265,3 +265,17 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
     monkeypatch.setattr(examination, "_SEAMS_AT_ONCE", 50)
     assert outcome() == whole
     assert all(close <= most or pairs == 1 for pairs, close in held)
+
+
+@pytest.mark.parametrize("mesh", [DOORWAY, sheet(2, cuts=3), ball(1, 6, dent=0.3)])
+def test_a_twin_gets_the_verdict_of_a_reordered_copy_without_a_search(mesh, monkeypatch):
+    at = pose((3, 1, 2), (0.3, 0.2, 0.1), (1, -2, 0.5))
+    (slow,) = checked(level_of(A=(mesh, at), B=(shuffled(mesh, np.random.default_rng(0)), at))).findings
+    monkeypatch.delattr(examination, "find_contact")
+    (quick,) = checked(level_of(A=(mesh, at), B=(mesh, pose((2e-5, 0, 0)) @ at))).findings
+    assert (quick.kind, quick.depth) == (slow.kind, slow.depth) == ("duplicate", None)
+    assert quick.area == pytest.approx(slow.area, rel=1e-6)
+    first, second, third = quick.marks.patch.swapaxes(0, 1)
+    assert np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2 == pytest.approx(
+        slow.area, rel=1e-5
+    )
