@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table, weighted_chunks
+from ..arrays import Bools, Floats, Ints, Table, chunk_from
 from ..mesh.bvh import Forest
 from ..mesh.contacts import CrowdedError
 from ..mesh.pairs import Pairs
@@ -104,11 +104,11 @@ def _in_batches(pairs: Pairs, rows: Ints, judge: Callable[[Ints], Generator[None
     weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
     done, budget = 0, _BATCH_TRIANGLES
     while done < len(rows):
-        end = done + next(weighted_chunks(weights[done : done + budget // _PAIR_OVERHEAD + 1], budget)).stop
+        batch = chunk_from(done, weights, budget, _PAIR_OVERHEAD)
         try:
-            for _ in judge(rows[done:end]):
+            for _ in judge(rows[batch]):
                 yield Progress("Testing pairs", done / len(rows))
         except CrowdedError:
-            budget = int(weights[done:end].sum()) // 4
+            budget = int(weights[batch].sum()) // 4
         else:
-            done = end
+            done = batch.stop

@@ -15,7 +15,7 @@ def distinct_pairs(pairs: Pairs, *settings: Floats) -> tuple[Ints, Ints]:
     a, b = pairs.a, pairs.b
     scales = length(a.linear)
     x, y, z = (a.linear / scales).swapaxes(0, 1)
-    extent_a, extent_b = (np.maximum(a.forest.high[:, side.mesh], -a.forest.low[:, side.mesh]) for side in (a, b))
+    extent_a, extent_b = a.forest.extent(a.mesh), b.forest.extent(b.mesh)
     measures = [
         scales * extent_a,
         np.array([dot(x, y), dot(y, z), dot(z, x)]) * length(scales * extent_a),

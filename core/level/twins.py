@@ -13,7 +13,7 @@ from .verdicts import CODE, Verdicts
 def are_twins(pairs: Pairs) -> Bools:
     """Whether each pair is one mesh, with no point farther from its copy than half the flush distance."""
     a, b = pairs.a, pairs.b
-    extent = np.maximum(a.forest.high[:, a.mesh], -a.forest.low[:, a.mesh])
+    extent = a.forest.extent(a.mesh)
     apart = length(turned(np.abs(a.linear - b.linear), extent) + np.abs(a.origin - b.origin))
     twins: Bools = (a.mesh == b.mesh) & (a.handedness == b.handedness) & (apart <= pairs.flush / 2)
     return twins

@@ -129,6 +129,10 @@ class Forest:
         closed: Bools = self.shell_volume[self.shell[triangles]] != 0
         return closed
 
+    def extent(self, numbers: Ints) -> Floats:
+        """How far each of these meshes reaches from its own origin along each axis, (3, n)."""
+        return np.maximum(self.high[:, numbers], -self.low[:, numbers])
+
     def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Each node's first triangle, and the one after its last."""
         first, last = np.where(nodes & 1, self.spans.take(nodes >> 1, axis=1), nodes >> 1)
@@ -203,7 +207,7 @@ class Forest:
         arms = self.vertices.take(tips, axis=1)[:, None] - corners[:, :, None]
         # Rounding a corner lifts a tip by the tip's barycentric weight for that corner.
         lever = length(normals) + length(cross(edges[:, :, None], arms)).sum(axis=0)
-        rounding = FLOAT32_STEP * np.maximum(self.high[:, numbers], -self.low[:, numbers]).max(axis=0)
+        rounding = FLOAT32_STEP * self.extent(numbers).max(axis=0)
         rounding *= np.minimum(_FORGIVEN_TRIANGLES / self.ranges[1, numbers], 1)
         reflex: Bools = ((dot(arms[:, 0], normals) > rounding * lever) | (across < 0)).any(axis=0)
         return reflex

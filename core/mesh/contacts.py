@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Table, columns, gather
-from ..vectors import cross, dot, length
+from ..vectors import cross, dot, length, turned_back
 from .flush import PARALLEL, Patches
 from .pairs import Pairs
 from .placed import Placed
@@ -116,7 +116,7 @@ def _placed(side: Placed, rows: Ints, triangles: Ints) -> tuple[Floats, Floats, 
 
 
 def _near_planes(own: Floats, of_own: Ints, other: Floats, normals: Floats, of_other: Ints, reach: Floats) -> Ints:
-    heights = np.einsum("ikn,in->kn", gather(own, of_own), gather(normals, of_other))
+    heights = turned_back(gather(own, of_own), gather(normals, of_other))
     heights -= dot(other[:, 0], normals)[of_other]
     return np.flatnonzero(np.maximum(heights.min(axis=0), -heights.max(axis=0)) <= reach)
 

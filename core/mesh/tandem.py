@@ -73,7 +73,7 @@ def _view(own: Placed, other: Placed) -> Floats:
     """
     axes = own.inverse * own.pitch[:, None]
     matrix, shift = turned(axes, other.linear), turned(axes, other.origin - own.origin)
-    extents = [np.maximum(side.forest.high[:, side.mesh], -side.forest.low[:, side.mesh]) for side in (own, other)]
+    extents = [side.forest.extent(side.mesh) for side in (own, other)]
     rounding = ROUNDING * (np.abs(shift) + extents[0] * own.pitch + turned(np.abs(matrix), extents[1]))
     return np.array([*matrix.swapaxes(0, 1), shift, own.pitch, rounding], dtype=np.float32)
 

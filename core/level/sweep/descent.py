@@ -108,7 +108,7 @@ class _Rigid:
         # Seen from itself, the larger body stands still unless it stretches.
         self._maps = courses.maps if courses.travel.any() else courses.maps[:1]
         # Boxes are tested in single precision, which is twice as quick, and grown by what that may round away.
-        reach = np.maximum(forest.high[:, meshes], -forest.low[:, meshes])
+        reach = forest.extent(meshes)
         largest = np.maximum(*(turned(np.abs(maps[:, :3]), reach) + np.abs(maps[:, 3]) for maps in courses.maps))
         self._view = np.concatenate([*self._maps, (margin + _ROUNDING * largest)[:, None]], axis=1, dtype=np.float32)
 

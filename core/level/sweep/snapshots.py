@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...arrays import Floats, Ints, weighted_chunks
+from ...arrays import Floats, Ints, chunk_from
 from ...mesh.placed import Placed
 from ...tasks import finish
 from ..verdicts import Verdicts
@@ -98,8 +98,8 @@ class Snapshots:
 def _timed_chunks(weights: Ints) -> Iterator[slice]:
     start, budget = 0, _FIRST_BATCH
     while start < len(weights):
-        stop = start + next(weighted_chunks(weights[start : start + budget // _A_PAIR + 1], budget)).stop
+        part = chunk_from(start, weights, budget, _A_PAIR)
         began = time.process_time()
-        yield slice(start, stop)
+        yield part
         growth = _SECONDS_A_BATCH / max(time.process_time() - began, _SECONDS_A_BATCH / 3)
-        start, budget = stop, min(int(budget * growth) + 1, _LARGEST_BATCH)
+        start, budget = part.stop, min(int(budget * growth) + 1, _LARGEST_BATCH)
