@@ -1,13 +1,6 @@
 """Collision detection on arrays of pairs, with NumPy alone."""
 
-from .contacts import Contacts
-from .convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
-from .convex.hull import convex_hull, convex_hulls, limited_hull
-from .convex.sat import Separation, separating_axis, triangle_separating_axis
-from .convex.surface import tessellate
-from .dispatch import register
-from .motion.impacts import Impacts
-from .motion.queries import (
+from .ccd.queries import (
     deforming_impact,
     edge_edge_impact,
     poses_between,
@@ -17,10 +10,16 @@ from .motion.queries import (
     time_of_impact,
     vertex_face_impact,
 )
-from .posed import Posed
-from .primitives import aabbs_overlap, point_in_sphere, spheres_overlap
+from .convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
+from .convex.hull import convex_hull, convex_hulls, limited_hull
+from .convex.primitives import aabbs_overlap, point_in_sphere, spheres_overlap
+from .convex.sat import Separation, separating_axis, triangle_separating_axis
+from .convex.surface import tessellate
+from .dispatch import register
 from .queries import intersects, signed_distance
 from .shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
+from .shapes.posed import Posed
+from .shapes.results import Contacts, Impacts
 
 __all__ = [
     "Box",

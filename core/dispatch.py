@@ -10,15 +10,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from . import primitives, validation
-from .arrays import Bools, Ints, chunks, groups
-from .catalogue import lineage
-from .contacts import Contacts
+from .base import validation
+from .base.arrays import Bools, Ints, chunks, groups
+from .convex import primitives
 from .convex.boxes import box_box, box_box_intersects
-from .convex.general import gjk_epa, gjk_intersects
+from .convex.distance import gjk_epa, gjk_intersects
 from .mesh import distance
-from .posed import Posed
 from .shapes import Box, Capsule, Convex, Cylinder, Mesh, Shape, Sphere
+from .shapes.posed import Posed
+from .shapes.results import Contacts
+from .shapes.table import lineage
 
 ContactKernel: TypeAlias = Callable[[Posed, Posed], Contacts]
 OverlapKernel: TypeAlias = Callable[[Posed, Posed], Bools]
@@ -129,13 +130,13 @@ def hits(a: Posed, b: Posed) -> Bools:
 
 def _batches(a: Posed, b: Posed) -> Iterator[tuple[Cell, Ints | slice]]:
     """Group the rows by the cell that serves them, so that all which fall back on GJK run together."""
-    kinds_a, kinds_b = a.catalogue.kinds, b.catalogue.kinds
+    kinds_a, kinds_b = a.table.kinds, b.table.kinds
     if len(kinds_a) == len(kinds_b) == 1:
         cell = cell_for(kinds_a[0], kinds_b[0])
         yield from ((cell, part) for part in chunks(len(a), cell.rows_at_once))
         return
     served: dict[Cell, list[Ints]] = {}
-    for code, rows in groups(a.catalogue.kind[a.ids] * len(kinds_b) + b.catalogue.kind[b.ids]):
+    for code, rows in groups(a.table.kind[a.ids] * len(kinds_b) + b.table.kind[b.ids]):
         served.setdefault(cell_for(kinds_a[code // len(kinds_b)], kinds_b[code % len(kinds_b)]), []).append(rows)
     for cell, parts in served.items():
         rows = np.concatenate(parts)

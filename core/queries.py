@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from numpy.typing import ArrayLike
 
 from . import dispatch
-from .arrays import Bools
-from .contacts import Contacts
-from .posed import posed_pairs
+from .base.arrays import Bools
 from .shapes import Shape
+from .shapes.posed import posed_pairs
+from .shapes.results import Contacts
 
 
 def intersects(a: Shape | Iterable[Shape], pose_a: ArrayLike, b: Shape | Iterable[Shape], pose_b: ArrayLike) -> Bools:

@@ -29,8 +29,8 @@ from collision_check.addon.scene.placements import (
 )
 from collision_check.addon.scene.scope import WHOLE_SCENE
 from collision_check.addon.scene.units import in_metres
-from collision_check.core.arrays import Floats
-from collision_check.core.broadphase import overlapping_boxes
+from collision_check.core.base.arrays import Floats
+from collision_check.core.bvh.broad_phase import overlapping_boxes
 from collision_check.core.level.bounds import world_boxes
 from collision_check.core.level.findings import Result
 from collision_check.core.level.judge import Judge
@@ -102,8 +102,8 @@ def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> 
         names += [(tuple(sorted(level.bodies[body].label for body in pair)), frame) for pair in pairs.tolist()]
         meshes += [now[body] for body in pairs.ravel().tolist()]
         poses.append(posed[pairs.ravel()])
-    judge.forest.add({body.mesh for body in level.bodies} & set(meshes))
-    with judge.forest.scratch():
+    judge.store.add({body.mesh for body in level.bodies} & set(meshes))
+    with judge.store.scratch():
         placed, rows = judge.place(meshes, np.concatenate(poses)), 2 * np.arange(len(names))
         found = judge.overlapping(placed[rows], placed[rows + 1], options.tolerance)
     return ((*names[row], float(found.depth[row])) for row in np.flatnonzero(found.deep).tolist())

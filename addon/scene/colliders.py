@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core import shapes
-from ...core.arrays import Floats, chunks
+from ...core.base.arrays import Floats, chunks
 from ...core.level.options import StandIn
 from ...core.shapes import Mesh, Shape
 

@@ -9,7 +9,7 @@ from itertools import chain
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.base.arrays import Floats
 from ...core.level.bodies import Body, Unchecked
 from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
 from ...core.level.options import StandIn

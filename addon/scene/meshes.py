@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.base.arrays import Floats, Ints
 from ...core.shapes import Mesh
 
 NAN_MESH = "its mesh has coordinates that are NaN or infinite"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import bpy
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.base.arrays import Floats
 
 # Fills the levels of `persistent_id` that an instance does not use.
 UNUSED_LEVEL = 2**31 - 1

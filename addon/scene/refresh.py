@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ...core.arrays import Ints
+from ...core.base.arrays import Ints
 from ...core.level.bodies import Body, Level
 from ...core.level.options import Options
 from ...core.tasks import finish

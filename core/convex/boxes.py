@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks
-from ..contacts import Contacts
-from ..posed import Posed
-from ..primitives import out_of_box
-from ..vectors import cross, dot, length, turned, turned_back
+from ..base.arrays import Bools, Floats, Ints, chunks
+from ..base.vectors import TINY, cross, direction_of, dot, length, mul, mul_transposed, normal_to, rejection
+from ..shapes.posed import Posed
+from ..shapes.results import Contacts
 from .difference import PRECISION, Difference
-from .directions import TINY, direction_of, normal_to, rejection
-from .general import gjk_epa, gjk_intersects, touching_point
+from .distance import gjk_epa, gjk_intersects, touching_point
+from .primitives import out_of_box
 
 # Of the six edge directions, A's then B's, the two that each axis is square to: three faces each, then edge pairs.
 FIRST = np.array([1, 2, 0, 4, 5, 3, 0, 0, 0, 1, 1, 1, 2, 2, 2])
@@ -74,7 +73,7 @@ def fifteen_axes(a: Posed, b: Posed) -> tuple[Floats, Floats, Ints]:
     for part in chunks(len(a), ROWS_AT_ONCE):
         axes = direction_of(normal_to(directions[:, FIRST, part], directions[:, SECOND, part]))
         shadows = np.einsum("ikn,ien->ekn", axes, edges[..., part])
-        gaps = np.abs(turned_back(axes, offset[:, part])) - np.abs(shadows, out=shadows).sum(axis=0)
+        gaps = np.abs(mul_transposed(axes, offset[:, part])) - np.abs(shadows, out=shadows).sum(axis=0)
         number[part] = gaps.argmax(axis=0)
         best = number[part], np.arange(gaps.shape[1])
         normal[:, part], gap[part] = axes[:, *best], gaps[best]
@@ -110,15 +109,15 @@ def _meeting_point(edges: Floats, offset: Floats, normal: Floats, number: Ints) 
     """
     columns = np.arange(len(number))
     free_first, free_second = (FIRST[number], columns), (SECOND[number], columns)
-    steps = np.sign(turned_back(edges, normal))
+    steps = np.sign(mul_transposed(edges, normal))
     steps[free_first] = steps[free_second] = 0.0
-    rest = offset - turned(edges, steps)
+    rest = offset - mul(edges, steps)
     first, second = edges[:, *free_first], edges[:, *free_second]
     across = rejection(second, first)
     steps[free_second] = along = np.clip(dot(rejection(rest, first), across) / (dot(across, across) + TINY), -1, 1)
     rest -= along * second
     steps[free_first] = along = np.clip(dot(rest, first) / (dot(first, first) + TINY), -1, 1)
-    return turned(edges[:, :3], steps[:3]), length(rest - along * first)
+    return mul(edges[:, :3], steps[:3]), length(rest - along * first)
 
 
 def _half_edges(a: Posed, b: Posed) -> Floats:
@@ -128,7 +127,7 @@ def _half_edges(a: Posed, b: Posed) -> Floats:
 def _plainly_apart(a: Posed, b: Posed) -> Bools:
     """Whether the line between the centres is a separating axis."""
     offset = b.origin - a.origin
-    shadow = sum(dot(np.abs(turned_back(box.linear, offset)), box.size) for box in (a, b))
+    shadow = sum(dot(np.abs(mul_transposed(box.linear, offset)), box.size) for box in (a, b))
     apart: Bools = dot(offset, offset) - shadow > PRECISION * (a.reach + b.reach) * length(offset)
     return apart
 
@@ -140,4 +139,4 @@ def _aligned(boxes: Posed) -> Bools:
 
 
 def _world_extents(boxes: Posed) -> Floats:
-    return turned(np.abs(boxes.distinct_linear), boxes.size)
+    return mul(np.abs(boxes.distinct_linear), boxes.size)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..posed import Cores, Posed
-from ..vectors import length
+from ..base.arrays import Bools, Floats, Ints
+from ..base.vectors import length
+from ..shapes.posed import Cores, Posed
 
 # As shares of a pair's size: the error of a point, and how near two bounds must come to have met.
 ROUNDING = 1e-15
@@ -31,7 +31,7 @@ class Difference:
     def of(cls, a: Posed, b: Posed) -> Difference:
         offset = (b.origin - a.origin) + (b.centre_offset - a.centre_offset)
         scale = a.reach + b.reach + length(offset)
-        curved = sum(side.reach * (side.catalogue.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
+        curved = sum(side.reach * (side.table.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
         curved = np.clip(np.minimum(a.reach, b.reach), curved * (PRECISION / CURVED_PRECISION), curved)
         return cls(a.cores, b.cores, offset, scale, PRECISION * scale + CURVED_PRECISION * curved)
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks, put_columns
-from ..vectors import dot, length
+from ..base.arrays import Bools, Floats, Ints, chunks, put_columns
+from ..base.vectors import TINY, direction_of, dot, length, normal_to, perpendicular, rejection
 from .difference import ROUNDING, Difference
-from .directions import TINY, direction_of, normal_to, perpendicular, rejection
 from .gjk import Nearest
 from .polytope import Polytopes
 

@@ -5,16 +5,19 @@ The sphere is the smallest there is. The others are the least in volume over a s
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import validation
-from ..arrays import Floats
+from ..base import validation
+from ..base.arrays import Floats, Ints
+from ..base.vectors import TINY, cross, direction_of, dot, normal_to, perpendicular, rejection
 from ..shapes import Box, Capsule, Cylinder, Sphere
-from .ball import smallest_ball
-from .frames import LEAST_SIDE, WORTH_TURNING, box_frame, frame_about, principal_frame
+from ..shapes.support import Cloud
+from .surface import SPREAD
 
 # Axes whose cosine is nearer to one than this are the same.
 SAME_AXIS = 1e-14
@@ -124,3 +127,152 @@ def _capsule(points: Floats) -> _Upright:
         radii = best.radius - narrowest / 2**halvings, best.radius + narrowest / 2**halvings
         best = min([best, *(with_radius(r) for r in radii if r > narrowest)], key=lambda fit: fit.volume)
     return best
+
+
+# Sides count as at least this share of the longest, so that flat boxes are compared by area.
+LEAST_SIDE = 1e-9
+# The points' own axes win unless others save this share of the volume: noise in a mesh must not turn its fit.
+WORTH_TURNING = 1e-4
+LARGEST_FACES = 48
+MAX_TURNS = 6
+# Directions all round an outline. They start a little off its axes, along which corners would tie.
+FAN_ANGLES = np.arange(48) * np.pi / 24 + 0.01
+FAN = np.array([np.cos(FAN_ANGLES), np.sin(FAN_ANGLES)])
+
+
+def principal_frame(points: Floats) -> Floats:
+    """The axes along which points, (3, n), spread least to most."""
+    arms = points - points.mean(axis=1, keepdims=True)
+    frame: Floats = np.linalg.eigh(arms @ arms.T)[1].T
+    frame[0] *= np.sign(np.linalg.det(frame))
+    return frame
+
+
+def box_frame(points: Floats) -> Floats:
+    """The best of the frames that lie along a face and an edge of a coarse hull, improved by turning."""
+    principal = principal_frame(points)
+    sides = _padded(np.ptp(principal @ points, axis=1))
+    # Looking from all round the cloud as if it were as thick as it is long finds the corners of a plank too.
+    extremes = Cloud(points.T).farthest(principal.T @ (SPREAD.vertices / sides).T)
+    outline = points[:, np.unique(extremes)]
+    frames = np.concatenate([[np.eye(3), principal], _face_frames(points, extremes[SPREAD.triangles])])
+    volumes = _volumes(frames, outline)
+    frame, volume = frames[volumes.argmin()], volumes.min()
+    for _ in range(MAX_TURNS):
+        frames = _turned(frame, outline)
+        volumes = _volumes(frames, outline)
+        if volumes.min() >= volume * (1 - LEAST_SIDE):
+            break
+        frame, volume = frames[volumes.argmin()], volumes.min()
+    finalists = np.array([np.eye(3), _upright(frame), _upright(principal)])
+    volumes = np.concatenate([_volumes(finalist[None], points) for finalist in finalists])
+    best: Floats = finalists[(volumes * [1 - WORTH_TURNING, 1, 1 + WORTH_TURNING]).argmin()]
+    return best
+
+
+def frame_about(axis: Floats) -> Floats:
+    """A frame whose Z is this unit vector or its opposite, turned as little as can be."""
+    x, y, z = axis if axis[2] >= 0 else -axis
+    k = 1 / (1 + z)
+    return np.array([[1 - k * x * x, -k * x * y, -x], [-k * x * y, 1 - k * y * y, -y], [x, y, z]])
+
+
+def _padded(sides: Floats) -> Floats:
+    longest = sides.max(axis=-1, keepdims=True)
+    padded: Floats = sides + LEAST_SIDE * longest + (longest**2 <= TINY)
+    return padded
+
+
+def _volumes(frames: Floats, points: Floats) -> Floats:
+    if points.shape[1] > len(frames):
+        sides = np.ptp(frames.reshape(-1, 3) @ points, axis=1)
+    else:
+        sides = np.ptp(points.T @ frames.reshape(-1, 3).T, axis=0)
+    volumes: Floats = _padded(sides.reshape(-1, 3)).prod(axis=1)
+    return volumes
+
+
+def _face_frames(points: Floats, triangles: Ints) -> Floats:
+    corners = points.take(triangles.T, axis=1)
+    edges = np.roll(corners, -1, axis=1) - corners
+    normals = normal_to(edges[:, 0], edges[:, 1])
+    areas = dot(normals, normals)
+    largest = np.argsort(-areas, kind="stable")[: min(LARGEST_FACES, np.count_nonzero(areas))]
+    up = np.tile(direction_of(normals[:, largest]), 3)
+    along = direction_of(rejection(edges[..., largest].reshape(3, -1), up))
+    along = np.where(np.abs(dot(along, up)) < LEAST_SIDE, along, perpendicular(up))
+    return np.array([along, cross(up, along), up]).transpose(2, 0, 1)
+
+
+def _turned(frame: Floats, points: Floats) -> Floats:
+    """The frame turned about each of its axes, to lie along each edge of the outline seen from that axis."""
+    frames = [frame[None]]
+    for x, y, z in frame, frame[[1, 2, 0]], frame[[2, 0, 1]]:
+        flat = np.array([x, y]) @ points
+        ring = flat[:, ((FAN.T / _padded(np.ptp(flat, axis=1))) @ flat).argmax(axis=1)]
+        edges = ring - np.roll(ring, 1, axis=1)
+        angles = np.arctan2(edges[1], edges[0])[edges.any(axis=0), None]
+        cos, sin = np.cos(angles), np.sin(angles)
+        frames.append(np.stack([cos * x + sin * y, cos * y - sin * x, np.broadcast_to(z, (len(angles), 3))], axis=1))
+    return np.concatenate(frames)
+
+
+def _upright(frame: Floats) -> Floats:
+    """The same box's frame, with its axes named so that they are nearest to X, Y and Z."""
+    up = np.abs(frame[:, 2]).argmax()
+    level = np.delete(frame, up, axis=0)
+    x, z = level[np.abs(level[:, 0]).argmax()], frame[up]
+    x, z = x * np.copysign(1, x[0]), z * np.copysign(1, z[2])
+    return np.array([x, np.cross(z, x), z])
+
+
+MAX_PIVOTS = 64
+# A point outside by less than this share of the squared radius is on the ball.
+ON_BALL = 1e-12
+# Added to the diagonal of a Gram matrix, relatively, so that dependent points give a useless answer and not an error.
+RIDGE = 1e-14
+
+
+def smallest_ball(points: Floats) -> tuple[Floats, float]:
+    """The centre and radius for `points`, (d, n). The radius is measured, so the ball holds them all.
+
+    The farthest point outside joins the few that hold the ball up, until none is outside.
+    """
+    basis = points[:, :1]
+    centre, held = points[:, 0], 0.0
+    best_centre, best = centre, np.inf
+    for _ in range(MAX_PIVOTS):
+        arms = points - centre[:, None]
+        squares = np.einsum("ij,ij->j", arms, arms)
+        farthest = squares.argmax()
+        if squares[farthest] < best:
+            best_centre, best = centre, squares[farthest]
+        if best <= held * (1 + ON_BALL):
+            break
+        basis, centre, held = _pivot(basis, points[:, farthest])
+    return best_centre, float(np.sqrt(best))
+
+
+def _pivot(basis: Floats, new: Floats) -> tuple[Floats, Floats, float]:
+    """The largest ball through `new` and some of `basis` whose centre lies among those points."""
+    dimensions, count = basis.shape
+    subsets = _subsets(count, dimensions)
+    edges = np.vstack([basis.T - new, np.zeros(dimensions)])[subsets]
+    gram = edges @ edges.transpose(0, 2, 1)
+    squares = np.einsum("sii->si", gram)
+    halves = squares / 2
+    squares += RIDGE * squares + (squares == 0)
+    weights = np.linalg.solve(gram, halves[..., None])[..., 0]
+    arms = np.einsum("si,sij->sj", weights, edges)
+    among = (weights.min(axis=1) >= -ON_BALL) & (weights.sum(axis=1) <= 1 + ON_BALL)
+    sizes = np.einsum("sj,sj->s", arms, arms) * among
+    best = sizes.argmax()
+    kept = subsets[best][subsets[best] < count]
+    return np.column_stack([basis[:, kept], new]), new + arms[best], float(sizes[best])
+
+
+@cache
+def _subsets(count: int, width: int) -> Ints:
+    """Every choice of one to `width` of `count` items, padded with `count`."""
+    choices = (choice for size in range(1, width + 1) for choice in combinations(range(count), size))
+    return np.array([choice + (count,) * (width - len(choice)) for choice in choices])

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, put_columns
-from ..vectors import dot, length, turned
+from ..base.arrays import Bools, Floats, Ints, put_columns
+from ..base.vectors import direction_of, dot, length, mul
 from . import simplex
 from .difference import ROUNDING, Difference
-from .directions import direction_of
 
 # Polytopes take about five steps, and curved shapes about thirty.
 MAX_STEPS = 200
@@ -132,4 +131,4 @@ def _record(found: Nearest, search: _Search, ended: Ints) -> None:
     found.upper[rows] = search.upper[ended]
     put_columns(found.normal, rows, search.best_normal.take(ended, axis=1))
     corners_a, weights = search.corners[3:].take(ended, axis=2), search.weights.take(ended, axis=1)
-    put_columns(found.point_a, rows, turned(corners_a, weights))
+    put_columns(found.point_a, rows, mul(corners_a, weights))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import validation
-from ..arrays import Floats, Ints, groups, offsets, weighted_chunks
-from ..posed import posed_pairs
+from ..base import validation
+from ..base.arrays import Floats, Ints, groups, offsets, weighted_chunks
+from ..base.vectors import dot, length
 from ..shapes import Hull, Sphere
-from ..vectors import dot, length
+from ..shapes.posed import posed_pairs
 from .difference import Difference
 from .gjk import gjk
 from .quickhull import GRID, Quickhull

@@ -5,10 +5,9 @@ There a whole circle or sphere of directions is almost as good as the best, and 
 
 import numpy as np
 
-from ..arrays import Floats, chunks
-from ..vectors import cross, dot
+from ..base.arrays import Floats, chunks
+from ..base.vectors import cross, direction_of, dot, perpendicular
 from .difference import Difference
-from .directions import direction_of, perpendicular
 from .gjk import gjk
 
 MAX_ROUNDS = 40

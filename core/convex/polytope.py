@@ -5,9 +5,8 @@ Every vertex is a support point, so none is ever swallowed: a step adds one vert
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, put_columns
-from ..vectors import cross, dot, length
-from .directions import TINY, direction_of, normal_to
+from ..base.arrays import Bools, Floats, Ints, put_columns
+from ..base.vectors import TINY, cross, direction_of, dot, length, normal_to
 
 # A tetrahedron whose last vertex is behind its first face. Edge k of a face runs from its corner k to the next.
 TETRAHEDRON = np.array([[0, 1, 2], [1, 0, 3], [2, 1, 3], [0, 2, 3]])

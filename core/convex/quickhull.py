@@ -5,8 +5,8 @@ Coordinates are whole numbers, and which side of a face a point is on is decided
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, expand, offsets, run_starts, weighted_chunks
-from ..vectors import cross, dot, length
+from ..base.arrays import Bools, Floats, Ints, expand, offsets, run_starts, weighted_chunks
+from ..base.vectors import cross, dot, length
 from .polytope import EDGES, TETRAHEDRON, TETRAHEDRON_TWINS
 
 # With coordinates up to this, float64 gives a determinant within 2**60, and int64 gives it modulo 2**64.

@@ -9,13 +9,13 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import validation
-from ..arrays import Bools, Floats, Ints, chunks, groups
-from ..posed import Posed, posed_pairs
+from ..base import validation
+from ..base.arrays import Bools, Floats, Ints, chunks, groups
+from ..base.vectors import direction_of, normal_to, perpendicular, rejection
 from ..shapes import Box, Hull, Shape
+from ..shapes.posed import Posed, posed_pairs
 from .boxes import fifteen_axes, spans_space
 from .difference import PRECISION
-from .directions import direction_of, normal_to, perpendicular, rejection
 from .hull import convex_hulls
 from .simplex import NEXT
 from .surface import CORNERS
@@ -122,7 +122,7 @@ def _posed_polyhedra(a: Posed, b: Posed) -> tuple[Floats, Floats]:
 def _models(posed: Posed) -> tuple[dict[int, _Polyhedra], Ints]:
     """Each distinct shape's features in its own frame, (3, k), and for each row how many it has of each."""
     ids, index = np.unique(posed.ids, return_inverse=True)
-    shapes = {number: posed.catalogue.shapes[number] for number in ids.tolist()}
+    shapes = {number: posed.table.shapes[number] for number in ids.tolist()}
     hulls = iter(convex_hulls(shape.points for shape in shapes.values() if isinstance(shape, Hull)))
     models = {
         number: _hull_model(*next(hulls)) if isinstance(shape, Hull) else _box_model(cast(Box, shape))

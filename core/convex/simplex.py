@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Ints
-from ..vectors import dot, length, nearest_share
-from .directions import TINY, direction_of, rejection
+from ..base.arrays import Bools, Floats, Ints
+from ..base.vectors import TINY, closest_fraction, direction_of, dot, length, rejection
 
 NEXT = np.array([1, 2, 0])
 PREVIOUS = np.array([2, 0, 1])
@@ -43,7 +42,7 @@ class _Faces(NamedTuple):
 def segment(first: Floats, second: Floats) -> Step:
     """The simplex of just two points, (k, n)."""
     edge = first[:3] - second[:3]
-    along = nearest_share(-second, edge)
+    along = closest_fraction(-second, edge)
     nearest = rejection(second[:3] + along * edge, edge * ((along > 0) & (along < 1)))
     weights = np.array([1 - along, along, np.zeros(len(along))])
     return Step(np.stack([second, first, first], axis=1), weights, nearest, np.zeros(len(along), dtype=bool))

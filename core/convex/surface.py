@@ -6,12 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from .. import validation
-from ..arrays import Floats
-from ..catalogue import checked_support, lineage
+from ..base import validation
+from ..base.arrays import Floats
+from ..base.vectors import direction_of, dot, normal_to
 from ..shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
-from ..vectors import dot
-from .directions import direction_of, normal_to
+from ..shapes.table import checked_support, lineage
 from .hull import Surface, convex_hull
 
 # The least error, as a share of a shape's radius. It keeps a sphere to half a million triangles.

@@ -5,10 +5,9 @@ Thousands of faces are then almost as near as the nearest. Pushing them all out 
 
 import numpy as np
 
-from ..arrays import Floats, Ints, chunks, groups
-from ..vectors import dot
+from ..base.arrays import Floats, Ints, chunks, groups
+from ..base.vectors import direction_of, dot, normal_to
 from .difference import Difference
-from .directions import direction_of, normal_to
 from .epa import Depth
 from .hull import convex_hulls
 from .surface import SPREAD

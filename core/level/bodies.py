@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..arrays import Bools, Floats
+from ..base.arrays import Bools, Floats
 from ..shapes import Mesh, Shape
 from .options import StandIn
 

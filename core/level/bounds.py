@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, offsets, weighted_chunks
+from ..base.arrays import Floats, offsets, weighted_chunks
 from ..shapes import Mesh
 
 _VERTICES_AT_ONCE = 100_000

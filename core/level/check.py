@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..arrays import Bools, Ints, chunks, marked
+from ..base.arrays import Bools, Ints, chunks, mask_of
 from ..tasks import Progress, Task, part
 from ..triage.rules import body_clearances, pair_clearances, required_clearances
 from .bodies import Level
@@ -39,7 +39,7 @@ def check_level(
     stage = yield from part(Stage.of(level, options, judge or Judge()), 0, 0.05)
     if keep is None:
         stage.judge.tidy(stage.meshes)
-    changed = None if only is None else marked(np.asarray(only, dtype=np.intp), len(level.bodies))
+    changed = None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies))
     margins = inclusive(body_clearances(level.bodies, options))
     pairs = yield from part(stage.close_pairs(level.focus if changed is None else changed, margins), 0.05, 0.1)
     if level.focus is not None:

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from ..arrays import Floats
+from ..base.arrays import Floats
 from ..shapes import Mesh
 from .bodies import Body, Level, Unchecked
 

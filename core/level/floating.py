@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked, winners
-from ..broadphase import box_pairs
+from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of
+from ..bvh.broad_phase import candidate_pairs
+from ..bvh.tree import gathered
 from ..mesh.extremes import Region
-from ..mesh.placed import Placed
-from ..mesh.points import cast, first_hits
+from ..mesh.instances import MeshInstances
+from ..mesh.queries import first_hits, ray_cast
 from ..tasks import Task
-from ..tree import gathered
 from .findings import Finding, Kind, Marks
 from .stage import Stage
 from .verdicts import CLEAR, as_point
@@ -27,12 +27,12 @@ def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
     asked = stage.usable.copy()
     for wanted in level.focus, only:
         if wanted is not None:
-            asked &= marked(owner[wanted], len(numbers))[owner]
+            asked &= mask_of(owner[wanted], len(numbers))[owner]
 
     first, second = _neighbours(stage, owner, stage.low, asked)
     a, b = yield from stage.place(first, second)
     met = (yield from stage.judge.verdicts(a, b, stage.options.tolerance, touching=True)).kind != CLEAR
-    loose = asked & ~marked(owner[np.concatenate([first[met], second[met]])], len(numbers))[owner]
+    loose = asked & ~mask_of(owner[np.concatenate([first[met], second[met]])], len(numbers))[owner]
     if not loose.any():
         return []
 
@@ -44,7 +44,7 @@ def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
     a, b = yield from stage.place(prop, ground)
     rows, gaps, feet = _drops(a, b)
     findings = []
-    for place in winners(owner[prop[rows]], -gaps, len(numbers)).tolist():
+    for place in argmax_by_group(owner[prop[rows]], -gaps, len(numbers)).tolist():
         row, gap, foot = rows[place], float(gaps[place]), feet[:, place]
         findings.append(
             Finding(
@@ -58,8 +58,8 @@ def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
                 marks=Marks(lines=np.array([[foot, foot - (0, 0, gap)]])),
             )
         )
-    adrift = np.flatnonzero(loose & ~marked(owner[prop[rows]], len(numbers))[owner])
-    for body in adrift[winners(owner[adrift], -stage.low[adrift, 2], len(numbers))].tolist():
+    adrift = np.flatnonzero(loose & ~mask_of(owner[prop[rows]], len(numbers))[owner])
+    for body in adrift[argmax_by_group(owner[adrift], -stage.low[adrift, 2], len(numbers))].tolist():
         centre = as_point((stage.low[body] + stage.high[body]) / 2)
         findings.append(Finding(kind=Kind.FLOATING, a=stage.side(body), b=None, frame=level.frame, point=centre))
     return findings
@@ -67,11 +67,11 @@ def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
 
 def _neighbours(stage: Stage, owner: Ints, low: Floats, focus: Bools) -> Ints:
     usable = np.flatnonzero(stage.usable)
-    found = (usable[pairs] for pairs in box_pairs(low[usable], stage.high[usable], focus[usable]))
+    found = (usable[pairs] for pairs in candidate_pairs(low[usable], stage.high[usable], focus[usable]))
     return gathered((pairs[:, owner[pairs[0]] != owner[pairs[1]]] for pairs in found), 2)
 
 
-def _drops(props: Placed, grounds: Placed) -> tuple[Ints, Floats, Floats]:
+def _drops(props: MeshInstances, grounds: MeshInstances) -> tuple[Ints, Floats, Floats]:
     """Vertical gaps from props to what is under them: the row, the gap, and its upper end."""
     rows = np.arange(len(props))
     centres, edges = props.box()
@@ -81,7 +81,7 @@ def _drops(props: Placed, grounds: Placed) -> tuple[Ints, Floats, Floats]:
     for region, target, way in (Region.whole(props), grounds, -1), (beneath, props, 1):
         owner, starts = region.lowest(rows, np.repeat(-way * _UP, len(rows), axis=1))
         ahead = np.repeat(way * _UP, len(owner), axis=1)
-        hits = first_hits(cast(target, owner, starts, ahead, np.full(len(owner), np.inf)), len(owner))
+        hits = first_hits(ray_cast(target, owner, starts, ahead, np.full(len(owner), np.inf)), len(owner))
         found.append((owner[hits.ray], hits.distance, starts[:, hits.ray] + (way > 0) * _UP * hits.distance))
     owners, gaps, feet = zip(*found, strict=True)
     return np.concatenate(owners), np.concatenate(gaps), np.hstack(feet)

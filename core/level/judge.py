@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Table, chunk_from
-from ..mesh.bvh import Forest
-from ..mesh.contacts import CrowdedError
-from ..mesh.pairs import Pairs
-from ..mesh.placed import Placed, box_overlap, smaller_first
+from ..base.arrays import Bools, Floats, Ints, Table, chunk_from
+from ..mesh.instances import MeshInstances, box_overlap, smaller_first
+from ..mesh.intersection import CrowdedError
+from ..mesh.pairs import MeshPairs
+from ..mesh.store import MeshStore
 from ..shapes import Mesh
 from ..tasks import Progress, Task, finish
 from .examination import examine, quick_depths
@@ -35,26 +35,26 @@ class Judge:
     """Keeps the tree and the shells of each mesh that it has seen."""
 
     def __init__(self) -> None:
-        self.forest = Forest()
+        self.store = MeshStore()
 
     def prepare(self, meshes: Sequence[Mesh]) -> Task[None]:
         """Build the trees that `place` would, a batch at a time."""
-        batches = self.forest.batches(meshes)
+        batches = self.store.batches(meshes)
         for done, batch in enumerate(batches):
-            self.forest.add(batch)
+            self.store.add(batch)
             yield Progress("Preparing meshes", (done + 1) / len(batches))
 
     def tidy(self, in_use: Sequence[Mesh]) -> None:
         """Start afresh once most of what is kept belongs to meshes that are gone, as after many edits."""
-        if self.forest.triangle_count > _SPARE_TRIANGLES:
+        if self.store.triangle_count > _SPARE_TRIANGLES:
             needed = sum(len(mesh.triangles) for mesh in set(in_use))
-            if self.forest.triangle_count > 2 * needed + _SPARE_TRIANGLES:
-                self.forest = Forest()
+            if self.store.triangle_count > 2 * needed + _SPARE_TRIANGLES:
+                self.store = MeshStore()
 
-    def place(self, meshes: Sequence[Mesh], poses: Floats) -> Placed:
-        return Placed.at(self.forest, self.forest.add(meshes), poses)
+    def place(self, meshes: Sequence[Mesh], poses: Floats) -> MeshInstances:
+        return MeshInstances.at(self.store, self.store.add(meshes), poses)
 
-    def overlapping(self, a: Placed, b: Placed, tolerance: float | Floats) -> Overlap:
+    def overlapping(self, a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> Overlap:
         """Only whether each pair overlaps by more than the tolerance, which is much quicker than its verdict."""
         pairs = paired(a, b, tolerance)
         overlaps = box_overlap(a, b)
@@ -68,7 +68,12 @@ class Judge:
         return Overlap(depth > pairs.tolerance, depth, point)
 
     def verdicts(
-        self, a: Placed, b: Placed, tolerance: float | Floats, clearance: float | Floats = 0.0, touching: bool = False
+        self,
+        a: MeshInstances,
+        b: MeshInstances,
+        tolerance: float | Floats,
+        clearance: float | Floats = 0.0,
+        touching: bool = False,
     ) -> Task[Verdicts]:
         """Each pair's verdict. `touching` is told from clear only if it, or a clearance, is asked for."""
         small, large, swapped = smaller_first(a, b)
@@ -98,9 +103,9 @@ class Judge:
         return verdicts
 
 
-def _in_batches(pairs: Pairs, rows: Ints, judge: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
+def _in_batches(pairs: MeshPairs, rows: Ints, judge: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
     """Foliage has many times more contacts than triangles, so after a crowded batch the rest are smaller."""
-    triangles = pairs.a.forest.ranges[1]
+    triangles = pairs.a.store.ranges[1]
     weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
     done, budget = 0, _BATCH_TRIANGLES
     while done < len(rows):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats
-from ..mesh.pairs import Pairs
-from ..mesh.placed import Placed
+from ..base.arrays import Floats
+from ..mesh.instances import MeshInstances
+from ..mesh.pairs import MeshPairs
 
 FLUSH = 1e-4
 _STEPS = 2
@@ -21,8 +21,8 @@ def inclusive(length: float | Floats) -> float | Floats:
     return length * (1 + _LEEWAY)
 
 
-def paired(a: Placed, b: Placed, tolerance: float | Floats) -> Pairs:
+def paired(a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> MeshPairs:
     """The pairs with their tolerance and flush distance, both widened to what their coordinates resolve."""
     largest = [(np.abs(centre) + np.abs(edges).sum(axis=1)).max(axis=0) for centre, edges in (a.box(), b.box())]
     least = resolution(np.maximum(*largest))
-    return Pairs(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))
+    return MeshPairs(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats
-from ..mesh.placed import box_overlap
+from ..base.arrays import Bools, Floats
+from ..base.vectors import unit
+from ..mesh.instances import box_overlap
 from ..tasks import finish
-from ..vectors import unit
 from .findings import Finding, Side
 from .judge import Judge
 from .precision import paired

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, marked
-from ..broadphase import box_pairs
-from ..mesh.placed import Placed
+from ..base.arrays import Bools, Floats, Ints, mask_of
+from ..bvh.broad_phase import candidate_pairs
+from ..mesh.instances import MeshInstances
 from ..shapes import Mesh
 from ..tasks import Progress, Task
 from ..triage.rules import wanted_pairs
@@ -75,7 +75,7 @@ class Stage:
         margins = np.reshape(margins, (-1, 1))
         low, high = (self.low - margins).take(rows, axis=0), (self.high + margins).take(rows, axis=0)
         parts, wanted, seen = [np.zeros((2, 0), dtype=np.intp)], 0, 0
-        for found in box_pairs(low, high, None if focus is None else focus[rows]):
+        for found in candidate_pairs(low, high, None if focus is None else focus[rows]):
             first, second = pairs = rows[found]
             parts.append(pairs[:, wanted_pairs(self.level.bodies, first, second, self.options)])
             wanted, seen = wanted + parts[-1].shape[1], seen + len(first)
@@ -87,12 +87,12 @@ class Stage:
         pairs = np.hstack(parts)
         return pairs[:, np.lexsort(pairs[::-1])]
 
-    def place(self, *groups: Ints) -> Task[list[Placed]]:
+    def place(self, *groups: Ints) -> Task[list[MeshInstances]]:
         """For each array of bodies, their stand-ins in place. Only these get trees."""
-        involved = marked(np.concatenate(groups), len(self.meshes))
+        involved = mask_of(np.concatenate(groups), len(self.meshes))
         meshes = [self.meshes[row] for row in np.flatnonzero(involved).tolist()]
         triangles = sum(len(mesh.triangles) for mesh in set(meshes))
         require_within(triangles, MAX_TRIANGLES, "triangles in distinct meshes", "Check a part of the level at a time.")
         yield from self.judge.prepare(meshes)
-        placed, place = self.judge.place(meshes, self.poses[involved]), np.cumsum(involved) - 1
-        return [placed[place[rows]] for rows in groups]
+        instances, place = self.judge.place(meshes, self.poses[involved]), np.cumsum(involved) - 1
+        return [instances[place[rows]] for rows in groups]

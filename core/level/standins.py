@@ -7,14 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, chunks
+from ..base.arrays import Floats, chunks
+from ..base.vectors import cross, length
 from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
 from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
 from ..mesh.convexity import Proxy, used_vertices
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
 from ..tasks import Progress, Task
-from ..vectors import cross, length
 from .bodies import Level
 from .options import Options, StandIn
 
@@ -137,8 +137,8 @@ def _one_sided(proxy: Proxy, facing: Floats | None) -> Proxy:
 
 def _sag(max_sag: float, radius: float) -> float:
     """A power of four, so that many bodies share a surface."""
-    share = min(max(max_sag / radius, _FINEST), _COARSEST) if radius else _COARSEST
-    return float(4.0 ** math.floor(math.log(share, 4) + _EVEN_SCALE))
+    fraction = min(max(max_sag / radius, _FINEST), _COARSEST) if radius else _COARSEST
+    return float(4.0 ** math.floor(math.log(fraction, 4) + _EVEN_SCALE))
 
 
 def _proxy(shape: Shape, sag: float) -> tuple[Proxy, tuple[float, ...]]:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Ints, Table, numbered, run_starts
-from ..mesh.contacts import Contact
-from ..mesh.pairs import Pairs
-from ..mesh.placed import Placed
-from ..mesh.sites import Sites
-from ..vectors import turned
+from ..base.arrays import Bools, Floats, Ints, Table, run_starts, unique_inverse
+from ..base.vectors import mul
+from ..mesh.instances import MeshInstances
+from ..mesh.intersection import IntersectionCurves, SurfaceContact
+from ..mesh.pairs import MeshPairs
 from .findings import Finding, Kind, Marks, Point, Side
 
 KINDS = tuple(Kind)
@@ -44,12 +43,12 @@ class Verdicts(Table):
         for field in fields(self):
             getattr(self, field.name)[..., rows] = getattr(other, field.name)
 
-    def carry(self, rows: Ints, source: Placed, target: Placed) -> None:
+    def carry(self, rows: Ints, source: MeshInstances, target: MeshInstances) -> None:
         """Move the places in these rows from where `source` has its meshes to where `target` has the same."""
-        motion = turned(target.linear, source.inverse)
-        shift = target.origin - turned(motion, source.origin)
-        self.point[:, rows] = turned(motion, self.point[:, rows]) + shift
-        self.normal[:, rows] = turned(motion, self.normal[:, rows])
+        motion = mul(target.linear, source.inverse)
+        shift = target.origin - mul(motion, source.origin)
+        self.point[:, rows] = mul(motion, self.point[:, rows]) + shift
+        self.normal[:, rows] = mul(motion, self.normal[:, rows])
         for place, marks in enumerate(self.marks[rows]):
             if marks is not _NO_MARKS:
                 parts = marks.lines, marks.faces, marks.patch
@@ -82,17 +81,17 @@ def _number(value: float) -> float | None:
     return float(value) if value == value else None
 
 
-def draw(verdicts: Verdicts, pairs: Pairs, contact: Contact, sites: Sites) -> None:
+def draw(verdicts: Verdicts, pairs: MeshPairs, contact: SurfaceContact, curves: IntersectionCurves) -> None:
     """Give each fault its crossing lines, the triangles that cross, and its z-fighting patch."""
-    seams = sites.seams
+    segments = curves.segments
     face_rows, faces = [], []
-    for placed, triangles in zip((pairs.a, pairs.b), seams.triangles, strict=True):
-        once = numbered(seams.row * placed.forest.triangle_count + triangles)[0]
-        face_rows.append(seams.row[once])
-        faces.append(placed.corners(seams.row[once], triangles[once]).astype(np.float32))
+    for instances, triangles in zip((pairs.a, pairs.b), segments.triangles, strict=True):
+        once = unique_inverse(segments.row * instances.store.triangle_count + triangles)[0]
+        face_rows.append(segments.row[once])
+        faces.append(instances.corners(segments.row[once], triangles[once]).astype(np.float32))
     fights = verdicts.area > 0
     drawn = [(rows[fights[rows]], fans[:, :, fights[rows]]) for rows, fans in contact.patches.drawn]
-    lines = _by_row([seams.row], [seams.ends])
+    lines = _by_row([segments.row], [segments.ends])
     crossed = _by_row(face_rows, faces)
     patches = _by_row([rows for rows, _ in drawn], [fans for _, fans in drawn]) if drawn else {}
     for row in lines.keys() | patches.keys():

@@ -4,10 +4,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..posed import Posed, catalogue_of
+from ..base.arrays import Bools, Floats, Ints
 from ..shapes import Hull, Mesh, Shape
-from .placed import Placed
+from ..shapes.posed import Posed, shape_table
+from .instances import MeshInstances
 
 _hulls: WeakKeyDictionary[Mesh, Hull] = WeakKeyDictionary()
 
@@ -30,20 +30,22 @@ def hull_of(mesh: Mesh) -> Hull:
     return _hulls.get(mesh) or _hulls.setdefault(mesh, Hull(used_vertices(mesh)))
 
 
-def is_proxy(placed: Placed) -> Bools:
-    numbers, rows = np.unique(placed.mesh, return_inverse=True)
-    return np.array([isinstance(placed.forest.meshes[number], Proxy) for number in numbers.tolist()], dtype=bool)[rows]
+def is_proxy(instances: MeshInstances) -> Bools:
+    numbers, rows = np.unique(instances.mesh, return_inverse=True)
+    return np.array([isinstance(instances.store.meshes[number], Proxy) for number in numbers.tolist()], dtype=bool)[
+        rows
+    ]
 
 
-def is_convex(placed: Placed) -> Bools:
-    return placed.forest.convex[placed.mesh] | is_proxy(placed)
+def is_convex(instances: MeshInstances) -> Bools:
+    return instances.store.convex[instances.mesh] | is_proxy(instances)
 
 
-def as_convex(placed: Placed) -> Posed:
+def as_convex(instances: MeshInstances) -> Posed:
     """The same rows as convex shapes, for the dispatch table."""
-    numbers, rows = np.unique(placed.mesh, return_inverse=True)
-    catalogue, ids = catalogue_of("meshes", [_shape_of(placed.forest.meshes[number]) for number in numbers.tolist()])
-    return Posed(catalogue, ids[rows], placed.linear, placed.origin)
+    numbers, rows = np.unique(instances.mesh, return_inverse=True)
+    table, ids = shape_table("meshes", [_shape_of(instances.store.meshes[number]) for number in numbers.tolist()])
+    return Posed(table, ids[rows], instances.linear, instances.origin)
 
 
 def _shape_of(mesh: Mesh) -> Shape:

@@ -1,152 +1,267 @@
-"""How far one mesh reaches into another, whatever the size of their triangles.
+"""Penetration depth of two meshes: how far one reaches into the other, whatever the size of their triangles.
 
-Each site gets a direction in which `a`, the smaller mesh, would leave `b`: the axis of a closed line, or else the
-best of a few trial moves. Rays along it, from the deepest vertices of each mesh to where they come out of the other,
-give the site's depth. A pair is as deep as its deepest site, unless `moves` finds a much shorter way out.
+Each intersection curve gets a direction in which `a`, the smaller mesh, would leave `b`: the axis of a closed curve, or
+else the best of a few trial moves. Rays along it, from the deepest vertices of each mesh to where they come out of the
+other, give the curve's depth. A pair is as deep as its deepest curve, unless a much shorter move frees it.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import (
+from ..base.arrays import (
     Bools,
     Floats,
     Ints,
+    argmax_by_group,
     columns,
     expand,
-    fingerprints,
-    greatest,
-    marked,
-    numbered,
+    gather,
+    hash_rows,
+    mask_of,
+    max_by_group,
+    offsets,
     run_starts,
-    winners,
+    unique_inverse,
 )
-from ..vectors import cross, dot, length, unit
-from .enclosure import sample_triangles
+from ..base.vectors import cross, dot, length, ratio, unit
+from .containment import sample_triangles
+from .depenetrate import corrected
 from .extremes import Region
-from .gauge import Gauge
-from .moves import corrected
-from .pairs import Depths, Evidence, Pairs
-from .placed import box_overlaps
-from .points import inside, nearest
-from .reach import shell_points
-from .sites import ANOTHER_WAY, Sites
+from .instances import MeshInstances, box_overlaps
+from .intersection import SAME_DIRECTION, IntersectionCurves
+from .pairs import Depths, MeshPairs, PenetrationBound
+from .queries import RayHits, closest_point, contains, first_hits, ray_cast, shell_points, slant
 from .triangles import pick
 
-_FACES_TRIED = 4  # Of each mesh, at a site.
+_FLARE = 2  # How much steeper than at the crossing b may rise within it.
+
+
+class DepthRays:
+    """Measures curves along directions. Heights are along the direction in which a moves."""
+
+    def __init__(self, pairs: MeshPairs, curves: IntersectionCurves) -> None:
+        self.pairs, self.curves = pairs, curves
+        rows = curves.row[run_starts(curves.row)]
+        self.of_a = Region.whole(pairs.a)
+        self.of_b = Region.around(pairs.b, rows, pairs.a.box()[0][:, rows], pairs.a.radius()[rows])
+
+    def floor_of_a(self, chosen: Ints, directions: Floats) -> Floats:
+        owner, points = self.of_a.lowest(self.curves.row[chosen], directions)
+        return -max_by_group(owner, -dot(points, directions[:, owner]), len(chosen))
+
+    def ceiling_of_b(self, chosen: Ints, directions: Floats) -> Floats:
+        """Of the part around a, with the whole of the triangles that it crosses."""
+        curves = self.curves
+        owner, points = self.of_b.lowest(curves.row[chosen], -directions)
+        near = max_by_group(owner, dot(points, directions[:, owner]), len(chosen))
+        starts, corners = self._crossed_corners
+        owner, places = expand(starts[chosen], np.diff(starts)[chosen])
+        return np.maximum(
+            near, max_by_group(owner, dot(gather(corners, places), gather(directions, owner)).max(axis=0), len(chosen))
+        )
+
+    @cached_property
+    def _crossed_corners(self) -> tuple[Ints, Floats]:
+        """The corners of b's triangles on each curve, each once: where each curve's run starts, and the points."""
+        curves, store = self.curves, self.pairs.b.store
+        triangles = curves.segments.triangles[1]
+        # Where the line follows an edge of b, the triangle on its far side is in no segment.
+        along = np.flatnonzero(curves.segments.ahead[1] == 0)
+        across = store.neighbours[:, triangles[along]]
+        edge, beside = np.nonzero(across >= 0)
+        curve = np.concatenate([curves.of_segment, curves.of_segment[along[beside]]])
+        triangles = np.concatenate([triangles, across[edge, beside]])
+        curve, triangles = columns(unique_inverse(curve * store.triangle_count + triangles)[0], curve, triangles)
+        corners = self.pairs.b.corners(curves.row[curve], triangles)
+        return offsets(np.bincount(curve, minlength=len(curves.starts))), corners
+
+    def depth_along(self, chosen: Ints, directions: Floats, *, squarely: bool) -> Floats:
+        """Each curve's depth: infinite if that way leads deeper for ever, or if no ray tells.
+
+        `squarely` takes each ray's depth at right angles to the face that it leaves by, rather than its length.
+        """
+        if not len(chosen):
+            return np.zeros(0)
+        low, high = self.curves.extent(chosen, directions)
+        # What is far above a floor that a crosses at a low slope is something else, such as a shelf.
+        ceiling = high + _FLARE * self.curves.radius[chosen] * self._steepness(chosen, directions)
+        depths: Floats = np.full(len(chosen), -np.inf)
+        for own, other, up, span, floor in (
+            (self.of_a, self.pairs.b, directions, (low, high), np.full(len(chosen), -np.inf)),
+            (self.of_b, self.pairs.a, -directions, (-high, -low), -ceiling),
+        ):
+            curve, starts = self._sunk_points(own, chosen, up, floor, span[1])
+            hits = self._ways_out(other, chosen[curve], starts, up[:, curve], span[0][curve], span[1][curve])
+            curve, lengths = curve[hits.ray], hits.distance
+            if squarely:
+                cosines = np.abs(slant(other, self.curves.row[chosen[curve]], hits.triangle, up[:, curve]))
+                lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
+            np.maximum.at(depths, curve, lengths)
+        depths[np.isinf(depths)] = np.inf
+        return depths
+
+    def _steepness(self, chosen: Ints, directions: Floats) -> Floats:
+        owner, places = expand(self.curves.starts[chosen], self.curves.counts[chosen])
+        cosines = np.abs(dot(self.curves.segments.normals[:, 1].take(places, axis=1), directions.take(owner, axis=1)))
+        least = np.clip(np.minimum.reduceat(cosines, run_starts(owner)), 1e-6, 1)
+        return ratio(np.sqrt(1 - least**2), least)
+
+    def _sunk_points(self, own: Region, chosen: Ints, up: Floats, floor: Floats, top: Floats) -> tuple[Ints, Floats]:
+        """Low points of one mesh, between the heights `floor` and `top`, each with the place of its curve."""
+        rows, centres = self.curves.row[chosen], self.curves.centre[:, chosen]
+        curve, points = own.lowest(rows, up)
+        # Long triangles, as of two pipes that cross, have no vertex in the overlap: take the point under its centre.
+        under = first_hits(ray_cast(own.instances, rows, centres, -up, self.curves.radius[chosen]), len(chosen))
+        curve = np.concatenate([curve, under.ray])
+        points = np.hstack([points, centres[:, under.ray] - up[:, under.ray] * under.distance])
+        heights, tolerance = dot(points, up[:, curve]), self.pairs.tolerance[rows]
+        kept = (heights < (top - tolerance / 2)[curve]) & (heights >= (floor - tolerance)[curve])
+        return curve[kept], points[:, kept]
+
+    def _ways_out(
+        self, other: MeshInstances, curves: Ints, starts: Floats, up: Floats, low: Floats, high: Floats
+    ) -> RayHits:
+        """Where each ray comes out of the other mesh, if that is at its curve, which spans `low` to `high`."""
+        rows, radius, heights = self.curves.row[curves], self.curves.radius[curves], dot(starts, up)
+        hits = ray_cast(other, rows, starts, up, high + radius - heights)
+        reached = heights[hits.ray] + hits.distance
+        off_curve = np.maximum(low[hits.ray] - reached, reached - high[hits.ray])
+        leeway = np.where(_enters(other, hits), self.pairs.tolerance[rows[hits.ray]], radius[hits.ray])
+        hits = first_hits(hits[off_curve <= leeway], len(rows))
+
+        # A ray that enters a solid at the curve must go on until it leaves.
+        if len(entering := np.flatnonzero(_enters(other, hits))):
+            rays, onward = hits.ray[entering], np.full(len(entering), np.inf)
+            exits = ray_cast(
+                other, rows[rays], starts[:, rays] + up[:, rays] * hits.distance[entering], up[:, rays], onward
+            )
+            exits = first_hits(exits[exits.from_behind], len(entering))
+            onward[exits.ray], hits.triangle[entering[exits.ray]] = exits.distance, exits.triangle
+            hits.distance[entering] += onward
+        return hits
+
+
+def _enters(instances: MeshInstances, hits: RayHits) -> Bools:
+    return instances.store.encloses(hits.triangle) & ~hits.from_behind
+
+
+_FACES_TRIED = 4  # Of each mesh, at a curve.
 _NORMAL_STEPS = 6  # Normals that round alike in this many steps to a unit are one face.
 _BURIED_FACES, _BURIED_VERTICES = 12, 3  # Sampled of a buried mesh.
-_UNLIKE = 1.5  # Rays that are this much longer than a move that clears their site have hit something else.
+_UNLIKE = 1.5  # Rays that are this much longer than a move that clears their curve have hit something else.
 _FLAT_LOOP = 0.2  # A loop that keeps this share of its radius from a plane leaves no doubt of the way out.
 
 
-def depth_of(pairs: Pairs, sites: Sites, evidence: Evidence, asked: Bools) -> Depths:
-    """The depth of each pair that is `asked`: that of its deepest site, or without one, of what is buried."""
+def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBound, asked: Bools) -> Depths:
+    """The depth of each pair that is `asked`: that of its deepest curve, or without one, of what is buried."""
     rows = np.flatnonzero(asked)
-    found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), evidence.point[:, rows])]
-    if len(sites.starts):
-        found.append(corrected(pairs, sites, *_depth_of_sites(pairs, sites), evidence))
-    if len(buried := np.flatnonzero(asked & ~marked(sites.row, len(pairs)))):
+    found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), bound.point[:, rows])]
+    if len(curves.starts):
+        found.append(corrected(pairs, curves, *_depth_of_curves(pairs, curves), bound))
+    if len(buried := np.flatnonzero(asked & ~mask_of(curves.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
-        found += [_depth_of_buried(pairs, buried), replace(of_b, way_out=-of_b.way_out)]
+        found += [_depth_of_buried(pairs, buried), replace(of_b, direction=-of_b.direction)]
     deepest = Depths.joined(found)
-    deepest = deepest[winners(deepest.row, deepest.depth, len(pairs))]
+    deepest = deepest[argmax_by_group(deepest.row, deepest.depth, len(pairs))]
     # No overlap is deeper than that of the boxes around the two. But leaving a room does not free what pokes out of it.
-    overlaps, ways_out = box_overlaps(pairs.a[rows], pairs.b[rows])
+    overlaps, directions = box_overlaps(pairs.a[rows], pairs.b[rows])
     cap = np.where(pairs.in_room()[rows], np.inf, overlaps.min(axis=0))
-    way_out = np.where(cap < deepest.depth, pick(ways_out, overlaps.argmin(axis=0)), deepest.way_out)
-    return Depths(rows, np.maximum(np.minimum(deepest.depth, cap), evidence.depth[rows]), way_out, deepest.point)
+    direction = np.where(cap < deepest.depth, pick(directions, overlaps.argmin(axis=0)), deepest.direction)
+    return Depths(rows, np.maximum(np.minimum(deepest.depth, cap), bound.depth[rows]), direction, deepest.point)
 
 
-def _depth_of_sites(pairs: Pairs, sites: Sites) -> tuple[Depths, Bools]:
-    """The depth of each site, and whether that is only a bound which no ray bears out."""
-    gauge = Gauge(pairs, sites)
-    depth, axis = np.full(len(sites.starts), np.inf), sites.axis()
-    way_out, bounded = unit(axis), np.zeros(len(depth), dtype=bool)
+def _depth_of_curves(pairs: MeshPairs, curves: IntersectionCurves) -> tuple[Depths, Bools]:
+    """The depth of each curve, and whether that is only a bound which no ray bears out."""
+    rays = DepthRays(pairs, curves)
+    depth, axis = np.full(len(curves.starts), np.inf), curves.axis()
+    direction, bounded = unit(axis), np.zeros(len(depth), dtype=bool)
 
-    loops = np.flatnonzero(sites.is_loop() & (length(axis) > pairs.flush[sites.row] ** 2))
-    depth[loops] = gauge.measure(loops, way_out[:, loops], squarely=True)
-    low, high = sites.extent(loops, way_out[:, loops])
-    flat = loops[high - low < _FLAT_LOOP * sites.radius[loops]]
+    loops = np.flatnonzero(curves.is_loop() & (length(axis) > pairs.flush[curves.row] ** 2))
+    depth[loops] = rays.depth_along(loops, direction[:, loops], squarely=True)
+    low, high = curves.extent(loops, direction[:, loops])
+    flat = loops[high - low < _FLAT_LOOP * curves.radius[loops]]
     # A pole through a floor leaves by its shorter end, whichever of the floor's sides this loop is on.
-    loops = loops[-gauge.floor_of_a(loops, -way_out[:, loops]) - high < depth[loops]]
-    backward = gauge.measure(loops, -way_out[:, loops], squarely=True)
-    way_out[:, loops[backward < depth[loops]]] *= -1
+    loops = loops[-rays.floor_of_a(loops, -direction[:, loops]) - high < depth[loops]]
+    backward = rays.depth_along(loops, -direction[:, loops], squarely=True)
+    direction[:, loops[backward < depth[loops]]] *= -1
     depth[loops] = np.minimum(depth[loops], backward)
 
-    if len(rest := np.flatnonzero(np.isinf(depth) | ~marked(flat, len(depth)))):
-        freed, directions, moves = _best_trials(gauge, rest, depth, way_out)
-        way_out[:, freed] = directions
-        measured = gauge.measure(freed, directions, squarely=False)
+    if len(rest := np.flatnonzero(np.isinf(depth) | ~mask_of(flat, len(depth)))):
+        freed, directions, moves = _best_trials(rays, rest, depth, direction)
+        direction[:, freed] = directions
+        measured = rays.depth_along(freed, directions, squarely=False)
         depth[freed], bounded[freed] = np.minimum(measured, moves), measured > _UNLIKE * moves
 
     # Open surfaces that cross along their edges can seem free one way. The evidence knows better, so try the others.
-    tolerance = pairs.tolerance[sites.row]
-    if len(rest := np.flatnonzero(greatest(sites.row, depth, len(pairs))[sites.row] <= tolerance)):
-        freed, directions, moves = _best_trials(gauge, rest, np.full(len(depth), np.inf), way_out, tolerance)
-        way_out[:, freed], depth[freed] = directions, moves
-    return Depths(sites.row, depth, way_out, sites.point()), bounded
+    tolerance = pairs.tolerance[curves.row]
+    if len(rest := np.flatnonzero(max_by_group(curves.row, depth, len(pairs))[curves.row] <= tolerance)):
+        freed, directions, moves = _best_trials(rays, rest, np.full(len(depth), np.inf), direction, tolerance)
+        direction[:, freed], depth[freed] = directions, moves
+    return Depths(curves.row, depth, direction, curves.point()), bounded
 
 
-def _depth_of_buried(pairs: Pairs, rows: Ints) -> Depths:
+def _depth_of_buried(pairs: MeshPairs, rows: Ints) -> Depths:
     """How far a's deepest vertex or face is from the surface of b's solid, for those of `rows` that have one in it."""
-    rows = rows[pairs.b.forest.solid[pairs.b.mesh[rows]]]
+    rows = rows[pairs.b.store.solid[pairs.b.mesh[rows]]]
     (face_rows, corners), (shell_rows, shells) = (
         sample_triangles(pairs.a, rows, _BURIED_FACES),
         shell_points(pairs.a, rows, pairs.b),
     )
     faces = _deepest_buried(pairs, np.concatenate([face_rows, shell_rows]), np.hstack([corners.mean(axis=1), shells]))
     # Under a flat surface, the deepest vertex is the one that is farthest from the way out of the deepest face.
-    owner, points = Region.whole(pairs.a).lowest(faces.row, faces.way_out)
-    order = np.lexsort((dot(points, faces.way_out[:, owner]), owner))
+    owner, points = Region.whole(pairs.a).lowest(faces.row, faces.direction)
+    order = np.lexsort((dot(points, faces.direction[:, owner]), owner))
     order = order[np.arange(len(order)) - run_starts(owner)[owner] < _BURIED_VERTICES]
     return Depths.joined([faces, _deepest_buried(pairs, faces.row[owner[order]], points[:, order])])
 
 
-def _deepest_buried(pairs: Pairs, rows: Ints, points: Floats) -> Depths:
-    rows, points = columns(np.flatnonzero(inside(pairs.b, rows, points)), rows, points)
-    found = nearest(pairs.b, rows, points)
-    return Depths(rows, found.distance, unit(found.point - points), points)[winners(rows, found.distance, len(pairs))]
+def _deepest_buried(pairs: MeshPairs, rows: Ints, points: Floats) -> Depths:
+    rows, points = columns(np.flatnonzero(contains(pairs.b, rows, points)), rows, points)
+    found = closest_point(pairs.b, rows, points)
+    return Depths(rows, found.distance, unit(found.point - points), points)[
+        argmax_by_group(rows, found.distance, len(pairs))
+    ]
 
 
 def _best_trials(
-    gauge: Gauge, chosen: Ints, depth: Floats, way_out: Floats, least: Floats | None = None
+    rays: DepthRays, chosen: Ints, depth: Floats, direction: Floats, least: Floats | None = None
 ) -> tuple[Ints, Floats, Floats]:
-    """The sites that some trial move clears in less than their `depth`, and more than `least`; the moves too."""
-    sites = gauge.sites
-    (owner_a, along_a), (owner_b, along_b) = (_main_faces(gauge, chosen, side) for side in (0, 1))
+    """The curves that some trial move clears in less than their `depth`, and more than `least`; the moves too."""
+    curves = rays.curves
+    (owner_a, along_a), (owner_b, along_b) = (_main_faces(rays, chosen, side) for side in (0, 1))
     # Where a line ends on a rim, it can leave sideways over that.
-    lines = np.flatnonzero(~sites.is_loop()[chosen])
-    normals = sites.total(sites.seams.normals * sites.lengths)[:, :, chosen[lines]]
-    sideways = unit(cross(sites.chord[:, None, chosen[lines]], normals)).reshape(3, -1)
+    lines = np.flatnonzero(~curves.is_loop()[chosen])
+    normals = curves.total(curves.segments.normals * curves.lengths)[:, :, chosen[lines]]
+    sideways = unit(cross(curves.chord[:, None, chosen[lines]], normals)).reshape(3, -1)
 
-    site = chosen[np.concatenate([owner_b, np.tile(lines, 4), owner_a])]
+    curve = chosen[np.concatenate([owner_b, np.tile(lines, 4), owner_a])]
     directions = np.hstack([along_b, sideways, -sideways, -along_a])
     # Along one mesh's normal it is the other that must pass the line. Sideways, each must pass the other.
-    a_passes, b_passes = np.arange(len(site)) < len(site) - len(owner_a), np.arange(len(site)) >= len(owner_b)
-    new = directions.any(axis=0) & (np.isinf(depth[site]) | (dot(directions, way_out[:, site]) < ANOTHER_WAY))
-    site, directions, a_passes, b_passes = columns(np.flatnonzero(new), site, directions, a_passes, b_passes)
-    low, high = sites.extent(site, directions)
-    rows = np.flatnonzero(a_passes & (high - low < depth[site]))
-    low[rows] = np.minimum(low[rows], gauge.floor_of_a(site[rows], directions[:, rows]))
-    rows = np.flatnonzero(b_passes & (high - low < depth[site]))
-    high[rows] = np.maximum(high[rows], gauge.ceiling_of_b(site[rows], directions[:, rows]))
-    moves = high - low if least is None else np.where(high - low > least[site], high - low, np.inf)
-    best = winners(site, -moves, len(depth))
-    best = best[moves[best] < depth[site[best]]]
-    return site[best], directions[:, best], moves[best]
+    a_passes, b_passes = np.arange(len(curve)) < len(curve) - len(owner_a), np.arange(len(curve)) >= len(owner_b)
+    new = directions.any(axis=0) & (np.isinf(depth[curve]) | (dot(directions, direction[:, curve]) < SAME_DIRECTION))
+    curve, directions, a_passes, b_passes = columns(np.flatnonzero(new), curve, directions, a_passes, b_passes)
+    low, high = curves.extent(curve, directions)
+    rows = np.flatnonzero(a_passes & (high - low < depth[curve]))
+    low[rows] = np.minimum(low[rows], rays.floor_of_a(curve[rows], directions[:, rows]))
+    rows = np.flatnonzero(b_passes & (high - low < depth[curve]))
+    high[rows] = np.maximum(high[rows], rays.ceiling_of_b(curve[rows], directions[:, rows]))
+    moves = high - low if least is None else np.where(high - low > least[curve], high - low, np.inf)
+    best = argmax_by_group(curve, -moves, len(depth))
+    best = best[moves[best] < depth[curve[best]]]
+    return curve[best], directions[:, best], moves[best]
 
 
-def _main_faces(gauge: Gauge, chosen: Ints, side: int) -> tuple[Ints, Floats]:
-    """The normals of the faces of one mesh that carry most of each site's line; both ways for an open surface."""
-    sites = gauge.sites
-    owner, places = expand(sites.starts[chosen], sites.counts[chosen])
-    normals, lengths = sites.seams.normals[:, side, places], sites.lengths[places]
-    leaders, face = numbered(fingerprints(owner, *np.round(normals * _NORMAL_STEPS)))
-    longest = winners(face, lengths, len(leaders))
+def _main_faces(rays: DepthRays, chosen: Ints, side: int) -> tuple[Ints, Floats]:
+    """The normals of the faces of one mesh that carry most of each curve's line; both ways for an open surface."""
+    curves = rays.curves
+    owner, places = expand(curves.starts[chosen], curves.counts[chosen])
+    normals, lengths = curves.segments.normals[:, side, places], curves.lengths[places]
+    leaders, face = unique_inverse(hash_rows(owner, *np.round(normals * _NORMAL_STEPS)))
+    longest = argmax_by_group(face, lengths, len(leaders))
     longest = longest[np.lexsort((-np.bincount(face, lengths), owner[longest]))]
     starts = run_starts(owner[longest])
     longest = longest[np.arange(len(longest)) - starts[owner[longest]] < _FACES_TRIED]
-    two_way = longest[~gauge.pairs.a.forest.encloses(sites.seams.triangles[side, places[longest]])]
+    two_way = longest[~rays.pairs.a.store.encloses(curves.segments.triangles[side, places[longest]])]
     return np.concatenate([owner[longest], owner[two_way]]), np.hstack([normals[:, longest], -normals[:, two_way]])

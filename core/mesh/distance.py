@@ -8,28 +8,24 @@ from typing import cast
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, chunks, marked, winners
-from ..catalogue import UNIT_TRIANGLE
-from ..contacts import Contacts
-from ..convex.directions import direction_of
-from ..convex.general import gjk_epa
+from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of
+from ..base.vectors import direction_of, dot, length, mul, unit
+from ..convex.distance import gjk_epa
 from ..convex.surface import tessellate
-from ..posed import Posed
 from ..shapes import Mesh
+from ..shapes.posed import Posed
+from ..shapes.results import Contacts
+from ..shapes.table import UNIT_TRIANGLE
 from ..tasks import finish
-from ..vectors import dot, length, turned, unit
-from .bvh import Forest
-from .contacts import find_contact
+from .closest_points import closest_points
 from .convexity import Proxy, as_convex, is_convex
 from .depth import depth_of
-from .gaps import surface_gaps
-from .overlap import gather_evidence
-from .pairs import Pairs
-from .placed import Placed, smaller_first
-from .points import inside, nearest
-from .reach import shell_points
-from .search import box_test, descend
-from .sites import find_sites
+from .instances import MeshInstances, smaller_first
+from .intersection import find_contact, find_curves
+from .pairs import MeshPairs
+from .penetration import penetration_bound
+from .queries import box_test, closest_point, contains, descend, shell_points
+from .store import MeshStore
 
 # As shares of the smaller shape's radius: a gap that is only rounding, the least depth that is told from a touch,
 # and how closely a curved shape is followed when its depth in a concave mesh is estimated.
@@ -41,7 +37,7 @@ _TRIANGLES_AT_ONCE = 4096
 
 def mesh_mesh(a: Posed, b: Posed) -> Contacts:
     first, second = _placed(a, b)
-    gaps = surface_gaps(first, second, np.full(len(a), np.inf))
+    gaps = closest_points(first, second, np.full(len(a), np.inf))
     found = Contacts.along(direction_of(gaps.on_b - gaps.on_a), gaps.distance, gaps.on_a)
     met = np.flatnonzero((gaps.distance <= _rounding(first, second)) | _one_holds_the_other(first, second))
     found.distance[met], found.point_b[met] = 0.0, found.point_a[met]
@@ -51,7 +47,7 @@ def mesh_mesh(a: Posed, b: Posed) -> Contacts:
 
 def mesh_mesh_intersects(a: Posed, b: Posed) -> Bools:
     first, second = _placed(a, b)
-    touch = np.isfinite(surface_gaps(first, second, _rounding(first, second)).distance)
+    touch = np.isfinite(closest_points(first, second, _rounding(first, second)).distance)
     return touch | _one_holds_the_other(first, second)
 
 
@@ -62,13 +58,13 @@ def mesh_convex(a: Posed, b: Posed) -> Contacts:
     found.distance[buried], found.point_b[buried] = 0.0, found.point_a[buried]
     if len(met := np.flatnonzero(found.distance <= 0)):
         shapes = b[met].shapes
-        sizes = length(b[met].size) + b.catalogue.radius[b.ids[met]]
+        sizes = length(b[met].size) + b.table.radius[b.ids[met]]
         surfaces = {
             shape: Proxy(shape, *tessellate(shape, _SAG * size))
             for shape, size in dict(zip(shapes, sizes, strict=True)).items()
         }
-        numbers = meshes.forest.add(surfaces[shape] for shape in shapes)
-        _deepen(found, met, meshes[met], Placed.at(meshes.forest, numbers, b[met].poses))
+        numbers = meshes.store.add(surfaces[shape] for shape in shapes)
+        _deepen(found, met, meshes[met], MeshInstances.at(meshes.store, numbers, b[met].poses))
     return found
 
 
@@ -77,7 +73,7 @@ def mesh_convex_intersects(a: Posed, b: Posed) -> Bools:
     return _holds(meshes, b) | meets_surface(meshes, b)
 
 
-def meets_surface(meshes: Placed, convex: Posed) -> Bools:
+def meets_surface(meshes: MeshInstances, convex: Posed) -> Bools:
     """Whether each convex shape touches one of its mesh's triangles."""
     hit = np.zeros(len(meshes), dtype=bool)
     for rows, triangles in _triangles_near(meshes, convex, np.zeros(len(meshes))):
@@ -86,30 +82,30 @@ def meets_surface(meshes: Placed, convex: Posed) -> Bools:
     return hit
 
 
-def _placed(*sides: Posed) -> list[Placed]:
-    forest = Forest()
-    return [Placed.at(forest, forest.add(cast(list[Mesh], side.shapes)), side.poses) for side in sides]
+def _placed(*sides: Posed) -> list[MeshInstances]:
+    store = MeshStore()
+    return [MeshInstances.at(store, store.add(cast(list[Mesh], side.shapes)), side.poses) for side in sides]
 
 
-def _rounding(a: Placed, b: Placed) -> Floats:
+def _rounding(a: MeshInstances, b: MeshInstances) -> Floats:
     far = np.maximum(np.abs(a.origin), np.abs(b.origin)).max(axis=0) + np.maximum(a.radius(), b.radius())
     rounding: Floats = _ROUNDING * np.minimum(a.radius(), b.radius()) + 16 * np.spacing(far)
     return rounding
 
 
-def _one_holds_the_other(a: Placed, b: Placed) -> Bools:
+def _one_holds_the_other(a: MeshInstances, b: MeshInstances) -> Bools:
     held = np.zeros(len(a), dtype=bool)
     for inner, outer in (a, b), (b, a):
         rows, points = shell_points(inner, np.arange(len(a)), outer)
-        held[rows[inside(outer, rows, points)]] = True
+        held[rows[contains(outer, rows, points)]] = True
     return held
 
 
-def _holds(meshes: Placed, convex: Posed) -> Bools:
-    return inside(meshes, np.arange(len(meshes)), convex.support(direction_of(np.zeros((3, len(meshes))))))
+def _holds(meshes: MeshInstances, convex: Posed) -> Bools:
+    return contains(meshes, np.arange(len(meshes)), convex.support(direction_of(np.zeros((3, len(meshes))))))
 
 
-def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
+def _deepen(found: Contacts, rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
     """Give the rows that meet their depth, where it is greater than the one they have."""
     convex = is_convex(a) & is_convex(b)
     if len(exact := np.flatnonzero(convex)):
@@ -119,31 +115,31 @@ def _deepen(found: Contacts, rows: Ints, a: Placed, b: Placed) -> None:
         return
     small, large, swapped = smaller_first(a[rest], b[rest])
     least = _LEAST_DEPTH * small.radius() + _rounding(small, large)
-    pairs = Pairs(small, large, least, least / 4)
+    pairs = MeshPairs(small, large, least, least / 4)
     contact = finish(find_contact(pairs))
-    evidence = gather_evidence(pairs, contact, np.ones(len(pairs), dtype=bool))
-    deep = evidence.depth > least
-    depths = depth_of(pairs, find_sites(pairs, contact.seams, deep), evidence, deep)
+    bound = penetration_bound(pairs, contact, np.ones(len(pairs), dtype=bool))
+    deep = bound.depth > least
+    depths = depth_of(pairs, find_curves(pairs, contact.segments, deep), bound, deep)
     depths = depths[depths.depth > -found.distance[rows[rest[depths.row]]]]
-    normals = direction_of(depths.way_out * np.where(swapped[depths.row], 1, -1))
+    normals = direction_of(depths.direction * np.where(swapped[depths.row], 1, -1))
     found[rows[rest[depths.row]]] = Contacts.along(normals, -depths.depth, depths.point + normals * depths.depth / 2)
 
 
-def _nearest_triangles(meshes: Placed, convex: Posed) -> Contacts:
+def _nearest_triangles(meshes: MeshInstances, convex: Posed) -> Contacts:
     """The signed distance of each shape from the triangle that it is nearest to, or deepest in."""
     everyone = np.arange(len(meshes))
-    found = _against_triangles(meshes, convex, everyone, nearest(meshes, everyone, convex.centre).triangle)
+    found = _against_triangles(meshes, convex, everyone, closest_point(meshes, everyone, convex.centre).triangle)
     for rows, triangles in _triangles_near(meshes, convex, np.maximum(found.distance, 0)):
         some = _against_triangles(meshes, convex, rows, triangles)
-        decided = found.decided & ~marked(rows[~some.decided], len(meshes))
-        best = winners(rows, -some.distance, len(meshes))
+        decided = found.decided & ~mask_of(rows[~some.decided], len(meshes))
+        best = argmax_by_group(rows, -some.distance, len(meshes))
         best = best[some.distance[best] < found.distance[rows[best]]]
         found[rows[best]] = Contacts.along(some.normal[best].T, some.distance[best], some.point_a[best].T)
         found.decided[:] = decided
     return found
 
 
-def _triangles_near(meshes: Placed, convex: Posed, margin: Floats) -> Iterator[tuple[Ints, Ints]]:
+def _triangles_near(meshes: MeshInstances, convex: Posed, margin: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Chunks of rows and triangles, among them all that are within `margin` of the row's shape."""
     everyone = np.arange(len(meshes))
     # The shape's box in the mesh's frame.
@@ -152,21 +148,21 @@ def _triangles_near(meshes: Placed, convex: Posed, margin: Floats) -> Iterator[t
         for side in (-1, 1)
     )
     in_box = box_test(
-        meshes, everyone, meshes.to_world(everyone, (low + high) / 2), (high - low) / 2 + margin / meshes.pitch
+        meshes, everyone, meshes.to_world(everyone, (low + high) / 2), (high - low) / 2 + margin / meshes.axis_scale
     )
 
     def meets(rows: Ints, nodes: Ints) -> Bools:
-        box = meshes.forest.boxes.take(nodes, axis=1)
+        box = meshes.store.boxes.take(nodes, axis=1)
         centres = meshes.to_world(rows, box[:3])
         toward = direction_of(centres - convex.centre[:, rows])
-        extent = dot(np.abs(turned(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
+        extent = dot(np.abs(mul(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
         return in_box(rows, nodes) & (dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows])
 
-    for rows, nodes in descend(meshes.forest, meshes.root, meets):
+    for rows, nodes in descend(meshes.store, meshes.root, meets):
         yield from ((rows[part], nodes[part] >> 1) for part in chunks(len(rows), _TRIANGLES_AT_ONCE))
 
 
-def _against_triangles(meshes: Placed, convex: Posed, rows: Ints, triangles: Ints) -> Contacts:
+def _against_triangles(meshes: MeshInstances, convex: Posed, rows: Ints, triangles: Ints) -> Contacts:
     """A triangle is the unit triangle in an affine pose."""
     if not len(rows):
         return Contacts.undecided(0)

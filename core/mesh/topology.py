@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, components, fingerprints, marked, numbered, ranked, run_starts
-from ..vectors import cross, dot, length
+from ..base.arrays import Bools, Floats, Ints, components, hash_rows, mask_of, run_starts, sort_keys, unique_inverse
+from ..base.vectors import cross, dot, length
 
 NEXT = [1, 2, 0]
 # A closed shell with less volume than this share of a cube of its area is a sheet with two sides.
@@ -30,15 +30,15 @@ def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
 
     Left out are triangles that weld to a line, and repeats of a triangle that face its way.
     """
-    first, numbers = numbered(fingerprints(*vertices, owners))
+    first, numbers = unique_inverse(hash_rows(*vertices, owners))
     corners = first[numbers].take(corners)
     keep = (corners != corners[NEXT]).all(axis=0)
     # A sum over directed edges is the same whichever corner comes first.
-    scrambled = fingerprints(np.arange(len(owners))).take(corners)
+    scrambled = hash_rows(np.arange(len(owners))).take(corners)
     faces = (scrambled * (scrambled[NEXT] >> np.uint64(7))).sum(axis=0)
     # Fewer bits are quicker to sort, and enough to show that most meshes have no repeat.
-    if not np.diff(ranked(faces >> np.uint64(62 - 2 * len(faces).bit_length()))[1]).all():
-        keep &= marked(numbered(faces)[0], len(keep))
+    if not np.diff(sort_keys(faces >> np.uint64(62 - 2 * len(faces).bit_length()))[1]).all():
+        keep &= mask_of(unique_inverse(faces)[0], len(keep))
     return corners, keep
 
 
@@ -47,7 +47,7 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     count = corners.shape[1]
     tails, heads = corners.T.ravel(), corners[NEXT].T.ravel()
     keys = np.minimum(tails, heads) * vertices.shape[1] + np.maximum(tails, heads)
-    sides, keys = ranked(keys)  # Side 3 * t + k is edge k of triangle t; now those of one edge are together.
+    sides, keys = sort_keys(keys)  # Side 3 * t + k is edge k of triangle t; now those of one edge are together.
     starts = run_starts(keys)
     uses = np.diff(starts, append=len(sides))
     rising = tails < heads
@@ -75,7 +75,7 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     is_root = root == np.arange(count)
     shell, shells = (np.cumsum(is_root) - 1)[root], int(is_root.sum())
 
-    closed = ~marked(shell[sides[starts[uses & 1 == 1]] // 3], shells)
+    closed = ~mask_of(shell[sides[starts[uses & 1 == 1]] // 3], shells)
     forward = (rising[sides[crowded]] ^ flipped[sides[crowded] // 3]) * 2 - 1
     unbalanced = np.bincount(np.repeat(np.arange(np.count_nonzero(uses > 2)), uses[uses > 2]), forward) != 0
     volume = np.bincount(shell, np.where(flipped, -1, 1) * dot(a - a.take(root, axis=1), normals), shells) / 6
@@ -83,7 +83,7 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     if flipped.any():
         corners = np.where(flipped, corners[[0, 2, 1]], corners)
         neighbours = np.where(flipped, neighbours[::-1], neighbours)
-    oriented = ~marked(shell[np.concatenate([first[~agree], sides[starts[uses > 2][unbalanced]] // 3])], shells)
+    oriented = ~mask_of(shell[np.concatenate([first[~agree], sides[starts[uses > 2][unbalanced]] // 3])], shells)
     return Topology(corners, neighbours, shell, np.flatnonzero(is_root), volume * encloses, oriented)
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
-from ..vectors import cross, dot, nearest_share, ratio, unit
+from ..base.arrays import Bools, Floats, Ints
+from ..base.vectors import closest_fraction, cross, dot, ratio, unit
 from .topology import NEXT
 
 
@@ -28,7 +28,7 @@ def inward_normals(corners: Floats) -> Floats:
 def nearest_on_edges(corners: Floats, points: Floats) -> Floats:
     """For each edge, its point nearest to the triangle's own one of `points`, (3, m)."""
     edges = edges_of(corners)
-    return corners + edges * nearest_share(points[:, None] - corners, edges)
+    return corners + edges * closest_fraction(points[:, None] - corners, edges)
 
 
 def nearest_on_triangles(corners: Floats, points: Floats) -> Floats:
@@ -50,16 +50,16 @@ def nearest_between(a: Floats, b: Floats) -> tuple[Floats, Floats]:
         # Where an edge meets the other's plane covers the pairs that cross; its ends cover the rest.
         for own, edges, other, mine, theirs in (a, edges_a, b, on_a, on_b), (b, edges_b, a, on_b, on_a):
             normals = cross(other[:, 1] - other[:, 0], other[:, 2] - other[:, 0])
-            share = np.clip(ratio(dot(other[:, 0] - own[:, k], normals), dot(edges[:, k], normals)), 0, 1)
-            for point in own[:, k], own[:, k] + share * edges[:, k]:
+            fraction = np.clip(ratio(dot(other[:, 0] - own[:, k], normals), dot(edges[:, k], normals)), 0, 1)
+            for point in own[:, k], own[:, k] + fraction * edges[:, k]:
                 mine.append(point)
                 theirs.append(nearest_on_triangles(other, point))
         common = cross(edges_a[:, k, None], edges_b)
-        share = ratio(dot(cross(b - a[:, k, None], edges_b), common), dot(common, common))
-        points = a[:, k, None] + np.clip(share, 0, 1) * edges_a[:, k, None]
-        share = nearest_share(points - b, edges_b)
+        fraction = ratio(dot(cross(b - a[:, k, None], edges_b), common), dot(common, common))
+        points = a[:, k, None] + np.clip(fraction, 0, 1) * edges_a[:, k, None]
+        fraction = closest_fraction(points - b, edges_b)
         on_a += list(points.swapaxes(0, 1))
-        on_b += list((b + share * edges_b).swapaxes(0, 1))
+        on_b += list((b + fraction * edges_b).swapaxes(0, 1))
     first, second = np.stack(on_a, axis=1), np.stack(on_b, axis=1)
     best = dot(first - second, first - second).argmin(axis=0)
     return pick(first, best), pick(second, best)

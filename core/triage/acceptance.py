@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats
+from ..base.arrays import Floats
 from ..level.findings import Finding, Kind, Side
 from ..shapes import Mesh
 

@@ -13,7 +13,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..arrays import Bools, Ints
+from ..base.arrays import Bools, Ints
 from ..level.bodies import Body
 from .model import Selector
 
@@ -83,7 +83,7 @@ class _Index:
         return self._rows[wanted[self._numbers]]
 
 
-class Catalogue:
+class NameIndex:
     """Answers selectors over a list of bodies. A body goes by its object's name, its source's and its owner's."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:

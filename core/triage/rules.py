@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..base.arrays import Bools, Floats, Ints
 from ..level.bodies import Body, Unchecked
 from ..level.findings import Finding, Kind, Result
 from ..level.options import Options
 from .model import Effect, Rule, Selector
-from .patterns import Catalogue
+from .patterns import NameIndex
 
 # A rule that allows 0.3 m must cover a prop that was typed in as sunk by 0.3 m, whatever float32 made of that.
 _DEPTH_NOISE = 1e-4
@@ -37,17 +37,17 @@ def wanted_pairs(bodies: Sequence[Body], first: Ints, second: Ints, options: Opt
         for child, parent in (first, second), (second, first):
             wanted &= ~np.isin(objects[child] * len(numbers) + objects[parent], links)
     if options.sets:
-        wanted &= _between(Catalogue(bodies), *options.sets, first, second)
+        wanted &= _between(NameIndex(bodies), *options.sets, first, second)
     return wanted
 
 
 def body_clearances(bodies: Sequence[Body], options: Options) -> Floats:
     """For each body, a margin such that no pair's clearance is above the greater of its two."""
     clearances = np.full(len(bodies), float(options.clearance))
-    catalogue = Catalogue(bodies)
+    index = NameIndex(bodies)
     for rule in _rules(options, Effect.CLEARANCE):
         # Growing the smaller side is enough, and spares the broad phase a rule against `*`.
-        chosen = min(catalogue.select(rule.a), catalogue.select(rule.b), key=np.count_nonzero)
+        chosen = min(index.select(rule.a), index.select(rule.b), key=np.count_nonzero)
         np.maximum(clearances, rule.length * chosen, out=clearances)
     return clearances
 
@@ -62,9 +62,9 @@ def required_clearances(bodies: Sequence[Body], first: Ints, second: Ints, optio
     clearances = np.zeros(len(first))
     if rules := _rules(options, Effect.CLEARANCE):
         bodies, first, second = _involved(bodies, first, second)
-        catalogue = Catalogue(bodies)
+        index = NameIndex(bodies)
         for rule in rules:
-            np.maximum(clearances, rule.length * _between(catalogue, rule.a, rule.b, first, second), out=clearances)
+            np.maximum(clearances, rule.length * _between(index, rule.a, rule.b, first, second), out=clearances)
     return clearances
 
 
@@ -94,8 +94,8 @@ def _involved(bodies: Sequence[Body], first: Ints, second: Ints) -> tuple[list[B
     return [bodies[row] for row in np.flatnonzero(used).tolist()], place[first], place[second]
 
 
-def _between(catalogue: Catalogue, a: Selector, b: Selector, first: Ints, second: Ints) -> Bools:
-    in_a, in_b = catalogue.select(a), catalogue.select(b)
+def _between(index: NameIndex, a: Selector, b: Selector, first: Ints, second: Ints) -> Bools:
+    in_a, in_b = index.select(a), index.select(b)
     between: Bools = (in_a[first] & in_b[second]) | (in_a[second] & in_b[first])
     return between
 
@@ -126,14 +126,14 @@ def _hidden(findings: Sequence[Finding], options: Options) -> Bools:
         return hidden
     # A floating prop with nothing below has a nameless partner, which only `*` selects.
     nobody = Body("", findings[0].a.mesh)
-    catalogue = Catalogue([f.a.body for f in findings] + [f.b.body if f.b else nobody for f in findings])
+    index = NameIndex([f.a.body for f in findings] + [f.b.body if f.b else nobody for f in findings])
     first = np.arange(len(findings))
     kinds = np.array([finding.kind.value for finding in findings])
     is_kind = {kind: kinds == kind.value for kind in Kind}
     depths = np.array([np.inf if finding.depth is None else finding.depth for finding in findings])
     z_fights = np.array([bool(finding.area) for finding in findings])
     for rule in rules:
-        covered = _between(catalogue, rule.a, rule.b, first, first + len(findings))
+        covered = _between(index, rule.a, rule.b, first, first + len(findings))
         if rule.kinds or rule.effect is Effect.ALLOW:
             covered &= np.any([is_kind[kind] for kind in rule.kinds or SINKING_KINDS], axis=0)
         if rule.effect is Effect.ALLOW:
@@ -149,10 +149,10 @@ def _not_ignored(unchecked: list[Unchecked], bodies: Sequence[Body], options: Op
     if not rules or not names:
         return unchecked
     involved = [body for body in bodies if body.object in names]
-    catalogue, objects = Catalogue(involved), np.array([body.object for body in involved])
+    index, objects = NameIndex(involved), np.array([body.object for body in involved])
 
     def wholly_in(selector: Selector) -> set[str]:
-        chosen = catalogue.select(selector)
+        chosen = index.select(selector)
         return set(objects[chosen].tolist()) - set(objects[~chosen].tolist())
 
     sides = [(wholly_in(rule.a), wholly_in(rule.b)) for rule in rules]
@@ -161,10 +161,10 @@ def _not_ignored(unchecked: list[Unchecked], bodies: Sequence[Body], options: Op
 
 
 def _idle_patterns(bodies: Sequence[Body], options: Options) -> Iterator[str]:
-    catalogue = Catalogue(bodies)
+    index = NameIndex(bodies)
     users = [(f"Rule {number}", (rule.a, rule.b)) for number, rule in enumerate(options.rules, 1) if rule.enabled]
     for user, selectors in [("Set against set", options.sets or ()), *users]:
         for selector in selectors:
-            for pattern, similar in catalogue.unmatched(selector):
+            for pattern, similar in index.unmatched(selector):
                 what = "collection with a checked object" if selector.by_collection else "checked object"
                 yield f'{user}: "{pattern}" matches no {what}' + (f'; did you mean "{similar}"?' if similar else "")

@@ -22,7 +22,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 
 from collision_check import core
-from collision_check.core.arrays import Floats
+from collision_check.core.base.arrays import Floats
 
 coal, fcl, spatial = map(importlib.import_module, ("coal", "fcl", "scipy.spatial"))
 RANDOM = np.random.default_rng(1)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from collision_check import core
-from collision_check.core.arrays import Bools, Floats
+from collision_check.core.base.arrays import Bools, Floats
 
 KINDS = "vertex_face", "edge_edge"
 

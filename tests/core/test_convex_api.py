@@ -9,6 +9,7 @@ import pytest
 
 from collision_check import core
 from collision_check.core import dispatch
+from collision_check.core.shapes.posed import posed_pairs
 from support.convex_oracles import KINDS, pose, random_pairs
 
 BALL, CUBE = core.Sphere(1), core.Box([1, 1, 1])
@@ -81,7 +82,7 @@ def test_a_registered_kernel_gets_its_rows_together_in_its_own_order():
 
     def bead_box(beads, boxes):
         calls.append((set(map(type, beads.shapes)), set(map(type, boxes.shapes)), len(beads)))
-        return dispatch.contacts(*core.posed.posed_pairs(BALL, beads.poses @ pose((5, 0, 0)), CUBE, boxes.poses))
+        return dispatch.contacts(*posed_pairs(BALL, beads.poses @ pose((5, 0, 0)), CUBE, boxes.poses))
 
     core.register(Bead, core.Box, bead_box)
     a, b = [Bead(), CUBE, BALL, Bead()], [CUBE, Bead(), CUBE, CUBE]

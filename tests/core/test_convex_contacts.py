@@ -11,8 +11,8 @@ from scipy.spatial import ConvexHull
 from collision_check import core
 from collision_check.core import dispatch
 from collision_check.core.convex import epa, gjk
-from collision_check.core.convex.general import gjk_epa
-from collision_check.core.posed import posed_pairs
+from collision_check.core.convex.distance import gjk_epa
+from collision_check.core.shapes.posed import posed_pairs
 from support import convex_cases
 from support.convex_oracles import KINDS, LAYOUTS, faults, on_sphere, pose, random_pairs, turns
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from collision_check import core
-from collision_check.core.convex.general import gjk_epa
-from collision_check.core.posed import posed_pairs
+from collision_check.core.convex.distance import gjk_epa
+from collision_check.core.shapes.posed import posed_pairs
 from support.convex_oracles import LAYOUTS, faults, gaps_along, pose, random_pairs, turns
 
 

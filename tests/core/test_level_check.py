@@ -236,10 +236,10 @@ def test_a_pile_of_copies_stops_at_the_limit():
 
 def test_a_judge_lets_go_of_meshes_that_were_edited_away():
     judge = Judge()
-    judge.forest.add([sheet(20, cuts=510)])
+    judge.store.add([sheet(20, cuts=510)])
     level = level_of(Ground=sheet(20), Crate=(CRATE, pose((0, 0, -0.1))))
     assert len(finish(check_level(level, Options(), judge=judge)).findings) == 1
-    assert judge.forest.triangle_count == 14
+    assert judge.store.triangle_count == 14
 
 
 def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
@@ -262,7 +262,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
     assert len(whole) > 10 and len(held) == 1
     most = held[0][1] // 8
     monkeypatch.setattr(examination, "_MOST_CLOSE", most)
-    monkeypatch.setattr(examination, "_SEAMS_AT_ONCE", 50)
+    monkeypatch.setattr(examination, "_SEGMENTS_AT_ONCE", 50)
     assert outcome() == whole
     assert all(close <= most or pairs == 1 for pairs, close in held)
 

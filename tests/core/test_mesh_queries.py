@@ -9,10 +9,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from collision_check import core
-from collision_check.core.arrays import components
-from collision_check.core.broadphase import overlapping_boxes
+from collision_check.core.base.arrays import components
+from collision_check.core.bvh.broad_phase import overlapping_boxes
 from collision_check.core.level.judge import Judge
-from collision_check.core.mesh.points import inside, nearest
+from collision_check.core.mesh.queries import closest_point, contains
 from support.surfaces import ball, blocks, bottomless, box, flipped, joined, moved, pose, random_pose, sheet, unwelded
 
 RING = blocks((-1, -0.6, 0.6, 1), (-1, -0.6, 0.6, 1), (-0.2, 0.2), [(1, 1, 0)])
@@ -82,20 +82,20 @@ def with_flips(mesh, rows):
     ],
 )
 def test_which_meshes_are_solid_and_convex(mesh, solid, convex):
-    forest = Judge().forest
-    number = forest.add([sheet(), mesh, box(2)])[1]
-    assert (forest.solid[number], forest.convex[number]) == (solid, convex)
+    store = Judge().store
+    number = store.add([sheet(), mesh, box(2)])[1]
+    assert (store.solid[number], store.convex[number]) == (solid, convex)
 
 
 def test_meshes_added_as_scratch_leave_the_others_whole():
     judge, points = Judge(), np.array([[0.8, 0.0], [0, 0], [0, 0]])
     ring = judge.place([RING], np.eye(4)[None])
-    with judge.forest.scratch():
-        judge.forest.add([ball()])
+    with judge.store.scratch():
+        judge.store.add([ball()])
     crate = judge.place([box()], np.eye(4)[None])
-    assert len(judge.forest.meshes) == 2
-    assert inside(ring, np.array([0, 0]), points).tolist() == [True, False]
-    assert inside(crate, np.array([0, 0]), points).tolist() == [False, True]
+    assert len(judge.store.meshes) == 2
+    assert contains(ring, np.array([0, 0]), points).tolist() == [True, False]
+    assert contains(crate, np.array([0, 0]), points).tolist() == [False, True]
 
 
 def distance_to_ring(shape, poses, ring_poses):
@@ -110,8 +110,8 @@ def test_points_against_a_sheared_mesh():
     truth = distance_to_ring(core.Sphere(0), np.array([pose(point) for point in points]), poses)
     placed, rows = Judge().place([unwelded(RING)] * 600, poses), np.arange(600)
     assert (truth < 0).sum() > 20
-    assert np.array_equal(inside(placed, rows, points.T), truth < 0)
-    assert nearest(placed, rows, points.T).distance[truth > 0] == pytest.approx(truth[truth > 0], abs=1e-6)
+    assert np.array_equal(contains(placed, rows, points.T), truth < 0)
+    assert closest_point(placed, rows, points.T).distance[truth > 0] == pytest.approx(truth[truth > 0], abs=1e-6)
 
 
 def assert_consistent(found):

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import nnls
 
 from collision_check import core
-from collision_check.core.motion import features, polygons
+from collision_check.core.ccd import features, polygons
 from support import feature_queries as queries
 
 pytestmark = pytest.mark.parametrize("kind", queries.KINDS)

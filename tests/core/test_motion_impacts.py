@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from collision_check import core
-from collision_check.core.motion import advance, raycast, rigid
-from collision_check.core.motion import methods as choice
-from collision_check.core.motion.movers import Movers
-from collision_check.core.motion.paths import Paths
-from collision_check.core.posed import catalogue_of
+from collision_check.core.ccd import advance, raycast, rigid
+from collision_check.core.ccd import methods as choice
+from collision_check.core.ccd.movers import Movers
+from collision_check.core.ccd.paths import Paths
+from collision_check.core.shapes.posed import shape_table
 from support.motions import block, pose, poses_between, random_motions
 from support.surfaces import joined
 
@@ -221,7 +221,7 @@ def test_a_ball_passes_between_the_tines_of_a_concave_mesh():
 @pytest.mark.parametrize("search", [advance.advance, raycast.cast])
 def test_running_out_of_steps_is_undecided_and_early(rng, search):
     pairs = random_pairs(rng, ROUND, ROUND, 100, stretch=0.5, turning=False)
-    a, b = (Movers(*catalogue_of("a", shapes), Paths.between(*ends)) for shapes, *ends in (pairs[:3], pairs[3:]))
+    a, b = (Movers(*shape_table("a", shapes), Paths.between(*ends)) for shapes, *ends in (pairs[:3], pairs[3:]))
     cut_short, truth = search(a, b, np.zeros(100), max_steps=2), core.time_of_impact(*pairs).time
     assert (~cut_short.decided).sum() > 10
     assert (cut_short.time <= truth + 1e-8).all()

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from collision_check.core.motion import swept
-from collision_check.core.motion.features import triangle_times
-from collision_check.core.motion.paths import Paths
-from collision_check.core.vectors import dot, length, unit
+from collision_check.core.base.vectors import dot, length, unit
+from collision_check.core.ccd import swept
+from collision_check.core.ccd.features import triangle_times
+from collision_check.core.ccd.paths import Paths
 from support.motions import pose, poses_between, random_motions
 
 TIMES = np.linspace(0, 1, 41)

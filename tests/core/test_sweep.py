@@ -259,7 +259,7 @@ def test_a_mould_gives_the_verdicts_of_a_full_build():
     bent = core.Mesh(base.vertices + 0.2 * np.sin(3 * base.vertices[:, ::-1]), base.triangles)
     torn = core.Mesh(base.vertices + rng.normal(0, 0.01, base.vertices.shape), base.triangles)
     cubes = judge.place([box(0.2, 0.2, 0.2)] * 60, np.array([random_pose(rng) for _ in range(60)]))
-    mould = Mould(judge.forest, base)
+    mould = Mould(judge.store, base)
     assert mould.fits(bent) and not mould.fits(torn)
     mould.cast(bent)
     cast, built = (

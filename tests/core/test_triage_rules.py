@@ -11,14 +11,14 @@ from collision_check.core.level.options import Options
 from collision_check.core.triage import rules
 from collision_check.core.triage.groups import fold_groups, group_findings, rule_for
 from collision_check.core.triage.model import Effect, Rule, Selector
-from collision_check.core.triage.patterns import Catalogue, asset_name, escape
+from collision_check.core.triage.patterns import NameIndex, asset_name, escape
 from support.results import CUBE, every_kind, finding, result_of, side
 
 NAMES = st.text(st.characters(exclude_characters="\0"), min_size=1) | st.text("a*?,\\. 1[]", min_size=1)
 
 
 def selected(pattern, names):
-    chosen = Catalogue([Body(name, CUBE) for name in names]).select(Selector(pattern))
+    chosen = NameIndex([Body(name, CUBE) for name in names]).select(Selector(pattern))
     return [name for name, taken in zip(names, chosen, strict=True) if taken]
 
 

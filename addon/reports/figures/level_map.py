@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Bools, Floats, Ints
+from ....core.base.arrays import Bools, Floats, Ints
 from ....core.level.bodies import Level
 from ....core.level.findings import Point
 from ....core.shapes import Mesh

@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ....core.arrays import Floats, Ints
+from ....core.base.arrays import Floats, Ints
 
 
 def ramp(dark: ArrayLike, light: ArrayLike, steps: int) -> Floats:

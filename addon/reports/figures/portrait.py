@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Bools, Floats, Ints
+from ....core.base.arrays import Bools, Floats, Ints
+from ....core.base.vectors import unit
 from ....core.level.findings import Finding, Kind, Side
-from ....core.vectors import unit
 from .png import data_url, ramp
 from .raster import FINEST_PIXEL, Camera, Layer, borders, normals, place
 

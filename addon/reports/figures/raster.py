@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.arrays import Bools, Floats, Ints, expand, weighted_chunks
-from ....core.vectors import cross, ratio, unit
+from ....core.base.arrays import Bools, Floats, Ints, expand, weighted_chunks
+from ....core.base.vectors import cross, ratio, unit
 
 FINEST_PIXEL = 1e-9  # Metres. What has no size at all still needs a camera.
 _CHUNK = 1 << 16  # Rows of triangles, or pixels, that are worked on at once.

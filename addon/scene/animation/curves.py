@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 
 
 class Clip(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Set
 import bpy
 import numpy as np
 
-from ....core.arrays import Bools, Ints
+from ....core.base.arrays import Bools, Ints
 from ....core.level.bodies import Body, Unchecked
 from ....core.level.sweep.animation import Moment, Surface, Timeline
 from ....core.shapes import Mesh

@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 import bpy
 import numpy as np
 
-from ....core.arrays import Ints
+from ....core.base.arrays import Ints
 from ....core.level.sweep.animation import Surface
 from ....core.shapes import Mesh
 from ..meshes import BrokenMeshError, mesh_of, read_triangles, read_vertices

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.convex.fit import fit_box, fit_capsule, fit_sphere
 from ....core.convex.hull import Surface, limited_hull
 from ....core.level.errors import CheckError

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Finding
 from ...scene.units import metres_per_unit
 from ..drawing.screen import redraw, uncovered_width

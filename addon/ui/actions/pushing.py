@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Vector
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.bodies import Body
 from ....core.level.errors import CheckError
 from ....core.level.findings import Finding, Kind

@@ -7,7 +7,7 @@ from typing import Any
 import bpy.utils.previews
 import numpy as np
 
-from ....core.arrays import Bools, Floats
+from ....core.base.arrays import Bools, Floats
 from ....core.level.findings import Kind
 from .paint import SHADE, Color
 

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Finding
 from ..stubs import Context, blf
 from ..text import wording

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ....core.arrays import Floats, Ints, run_starts
+from ....core.base.arrays import Floats, Ints, run_starts
 from ....core.convex.hull import Surface
 from ....core.convex.surface import tessellate
 from ....core.level.findings import Side

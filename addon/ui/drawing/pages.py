@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from gpu.types import GPUBatch
 
-from ....core.arrays import Floats, chunks
+from ....core.base.arrays import Floats, chunks
 from ....core.level.findings import Finding, Kind
 from .strokes import OUTLINED, Pen, Stroke, corners_of, inked, plain_strokes, width_of
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ..stubs import gpu
 from .screen import ui_scale
 

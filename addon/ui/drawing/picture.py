@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Finding, Kind, Side
 from .pages import Book, Sketch
 from .standins import Wireframes, is_within

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 import numpy as np
 
-from ....core.arrays import chunks
+from ....core.base.arrays import chunks
 from ....core.level.bodies import Body, Level
 from ....core.level.options import Options, StandIn
 from ....core.level.standins import stand_ins

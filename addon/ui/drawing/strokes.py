@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Finding, Kind, Side, Stretch
 from .outlines import box_of, outline, outline_of, placed, surface
 

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Kind
 from ..preferences import color_of
 from ..results.review import review_of

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Floats
+from ....core.base.arrays import Floats
 from ....core.level.findings import Kind
 from ...scene.placements import object_namer
 from ...scene.units import metres_per_unit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import bpy
 import numpy as np
 
-from ....core.arrays import Ints
+from ....core.base.arrays import Ints
 from ....core.level.bodies import Body, Level
 from ...scene.placements import object_namer
 

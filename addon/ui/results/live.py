@@ -9,7 +9,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ....core.arrays import Ints
+from ....core.base.arrays import Ints
 from ....core.level.bodies import Level
 from ....core.level.check import check_level
 from ....core.level.findings import Finding, Kind, Result, rank

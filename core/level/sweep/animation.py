@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...base.arrays import Bools, Floats, Ints
 from ..limits import MAX_FRAMES, require_within
 
 # Blender gives a key's value from a ten-thousandth of a frame before it, so times closer than this tell nothing.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints, marked
+from ...base.arrays import Floats, Ints, mask_of
 from ...triage.rules import body_clearances
 from ..bodies import Unchecked
 from ..findings import Finding
@@ -58,7 +58,7 @@ class Sweeper:
         search = Search(samples, snapshots, self._options.tolerance)
         yield from search.run(spans)
 
-        self.moved_bodies |= marked(self._troupe.movers[reach.active.any(axis=1)], len(self.moved_bodies))
+        self.moved_bodies |= mask_of(self._troupe.movers[reach.active.any(axis=1)], len(self.moved_bodies))
         self.widest_tolerance = max(self.widest_tolerance, search.widest_tolerance)
         if search.moved:
             yield from self._look_once(snapshots, Spans.joined(search.moved))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...arrays import Bools
+from ...base.arrays import Bools
+from ...ccd.methods import first_impacts
+from ...ccd.movers import Movers
+from ...ccd.paths import Paths
 from ...mesh.convexity import as_convex, is_convex
-from ...motion.methods import first_impacts
-from ...motion.movers import Movers
-from ...motion.paths import Paths
 from .motions import Motions
 from .precision import BAND
 from .spans import Spans
@@ -27,8 +27,7 @@ def convex_misses(troupe: Troupe, spans: Spans, motions: Motions) -> Work[Bools]
         return misses
     shapes = [as_convex(side[convex]) for side in placed]
     a, b = (
-        Movers(own.catalogue, own.ids, Paths.between(*poses[:, convex]))
-        for own, poses in zip(shapes, ends, strict=True)
+        Movers(own.table, own.ids, Paths.between(*poses[:, convex])) for own, poses in zip(shapes, ends, strict=True)
     )
     # Those searches follow an arc, which strays from the chord as the true path may, and perhaps to the other side.
     separation = (

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, Table
-from ...vectors import cross, dot, length, ratio, turned
+from ...base.arrays import Bools, Floats, Ints, Table
+from ...base.vectors import cross, dot, length, mul, ratio
 from .animation import instant, snapped
 from .samples import Samples
 from .work import Work
@@ -140,13 +140,13 @@ def carried(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: 
 
 
 def carry_box(maps: Floats, centre: Floats, half: Floats) -> tuple[Floats, Floats]:
-    middle, extent = turned(maps[:, :3], centre) + maps[:, 3], turned(np.abs(maps[:, :3]), half)
+    middle, extent = mul(maps[:, :3], centre) + maps[:, 3], mul(np.abs(maps[:, :3]), half)
     return middle - extent, middle + extent
 
 
 def greatest_shift(change: Floats, centre: Floats, half: Floats) -> Floats:
     """How far a (3, 4, n) change of map moves any point of a box, along each axis."""
-    shift: Floats = np.abs(turned(change[:, :3], centre) + change[:, 3]) + turned(np.abs(change[:, :3]), half)
+    shift: Floats = np.abs(mul(change[:, :3], centre) + change[:, 3]) + mul(np.abs(change[:, :3]), half)
     return shift
 
 

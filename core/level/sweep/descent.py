@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...arrays import Floats, Ints, groups, weighted_chunks
-from ...mesh.bvh import FLOAT32_STEP, Forest
-from ...motion.swept import meeting_times
-from ...tree import build_trees, split_pairs, walk
-from ...vectors import turned
+from ...base.arrays import Floats, Ints, groups, weighted_chunks
+from ...base.vectors import mul
+from ...bvh.tree import build_bvh, split_pairs, traverse
+from ...ccd.swept import meeting_times
+from ...mesh.store import FLOAT32_STEP, MeshStore
 from .courses import Courses, Flow, flow
 from .motions import Motions, beyond_noise
 from .precision import BAND
@@ -68,14 +68,14 @@ def near_leaves(samples: Samples, spans: Spans, motions: Motions, visits: Floats
 
 
 def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits: Floats) -> Iterator[Leaves | None]:
-    motions, forest = motions[chosen], samples.troupe.judge.forest
+    motions, store = motions[chosen], samples.troupe.judge.store
     pairs = list(zip(spans.bodies[:, chosen], (motions.a, motions.b), strict=True))
     sides: dict[int, _Side] = {}
     for place, (bodies, courses) in enumerate(pairs):
         if not courses.deformed[0]:
             numbers = yield from samples.troupe.plant(bodies)
-            sides[place] = _Rigid(forest, numbers, courses, motions.margin(courses.stray))
-    children = forest.children[:, : forest.triangle_count]
+            sides[place] = _Rigid(store, numbers, courses, motions.margin(courses.stray))
+    children = store.children[:, : store.triangle_count]
     for place, (bodies, courses) in enumerate(pairs):
         if courses.deformed[0]:
             side = sides[place] = _Deforming(samples, bodies, motions, pairs[1 - place][1], children.shape[1])
@@ -95,29 +95,29 @@ def _walk(samples: Samples, chosen: Ints, spans: Spans, motions: Motions, visits
         met = np.flatnonzero(enter <= leave)
         return split_pairs(items.take(met, axis=1), (size_a[met], size_b[met]), children)
 
-    for items in walk(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
+    for items in traverse(np.array([np.arange(len(chosen)), a.roots, b.roots]), step):
         items = items.compress(visits[chosen][items[0]] >= 0, axis=1)
         rows, (enter, leave) = items[0], np.array(meeting(items)[:2], dtype=np.float64)
         yield Leaves(chosen[rows], enter, leave, a.triangles(rows, items[1] >> 1), b.triangles(rows, items[2] >> 1))
 
 
 class _Rigid:
-    def __init__(self, forest: Forest, meshes: Ints, courses: Courses, margin: Floats) -> None:
-        self.roots = forest.root[meshes]
-        self._forest, self._margin = forest, margin
+    def __init__(self, store: MeshStore, meshes: Ints, courses: Courses, margin: Floats) -> None:
+        self.roots = store.root[meshes]
+        self._store, self._margin = store, margin
         # Seen from itself, the larger body stands still unless it stretches.
         self._maps = courses.maps if courses.travel.any() else courses.maps[:1]
         # Boxes are tested in single precision, which is twice as quick, and grown by what that may round away.
-        reach = forest.extent(meshes)
-        largest = np.maximum(*(turned(np.abs(maps[:, :3]), reach) + np.abs(maps[:, 3]) for maps in courses.maps))
+        reach = store.extent(meshes)
+        largest = np.maximum(*(mul(np.abs(maps[:, :3]), reach) + np.abs(maps[:, 3]) for maps in courses.maps))
         self._view = np.concatenate([*self._maps, (margin + _ROUNDING * largest)[:, None]], axis=1, dtype=np.float32)
 
     def boxes(self, rows: Ints, nodes: Ints) -> Floats:
-        own, view = self._forest.boxes.take(nodes, axis=1), self._view.take(rows, axis=2)
+        own, view = self._store.boxes.take(nodes, axis=1), self._view.take(rows, axis=2)
         boxes = np.empty((len(self._maps), 2, 3, len(rows)), dtype=np.float32)
         for end, box in enumerate(boxes):
             linear = view[:, 4 * end : 4 * end + 3]
-            middle, extent = turned(linear, own[:3]), turned(np.abs(linear), own[3:])
+            middle, extent = mul(linear, own[:3]), mul(np.abs(linear), own[3:])
             middle += view[:, 4 * end + 3]
             extent += view[:, -1]
             np.subtract(middle, extent, out=box[0])
@@ -125,8 +125,8 @@ class _Rigid:
         return np.broadcast_to(boxes, (2, *boxes.shape[1:]))
 
     def triangles(self, rows: Ints, leaves: Ints) -> Triangles:
-        local = self._forest.vertices.take(self._forest.corners.take(leaves, axis=1), axis=1)
-        corners = np.array([turned(maps[:, :3], local) + maps[:, 3, None] for maps in self._maps.take(rows, axis=3)])
+        local = self._store.vertices.take(self._store.corners.take(leaves, axis=1), axis=1)
+        corners = np.array([mul(maps[:, :3], local) + maps[:, 3, None] for maps in self._maps.take(rows, axis=3)])
         return Triangles(leaves, np.broadcast_to(corners, (2, *local.shape)), self._margin.take(rows, axis=1))
 
 
@@ -147,10 +147,10 @@ class _Deforming:
             margin = beyond_noise(moving.stray, motions.noise[rows].min())
             parts.append(_cropped(moving, margin, lower[:, rows], upper[:, rows]))
         numbered, corners, margins = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-        trees = build_trees(corners.sum(axis=(0, 2)), np.array([len(part.numbers) for part in parts]))
+        trees = build_bvh(corners.sum(axis=(0, 2)), np.array([len(part.numbers) for part in parts]))
         self._leaves = Triangles(numbered, corners, margins).chosen(trees.order)
         _, corners, margins = self._leaves
-        self._boxes = np.array([trees.fitted(end.min(axis=1) - margins, end.max(axis=1) + margins) for end in corners])
+        self._boxes = np.array([trees.refit(end.min(axis=1) - margins, end.max(axis=1) + margins) for end in corners])
         self._first_leaf = first_leaf
         self.roots, self.children = trees.roots[numbers.ravel()] + 2 * first_leaf, trees.children + 2 * first_leaf
 

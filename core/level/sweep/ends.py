@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats
-from ...vectors import ratio
+from ...base.arrays import Floats
+from ...base.vectors import ratio
 from .motions import Motions
 from .precision import FINE, FINE_FRAMES, SHORTEST_SPAN
 from .snapshots import Snapshots

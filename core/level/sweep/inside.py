@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, expand, marked
+from ...base.arrays import Bools, Floats, Ints, expand, mask_of
 from .ends import finest_step
 from .meetings import Meetings
 from .motions import Motions
@@ -21,9 +21,9 @@ def look_inside(
     """The pieces of the chosen spans that may yet hold an overlap, and the crossings in those that do not pierce."""
     contact, piercing = (windows[chosen[windows.rows]] for windows in (meetings.contact, meetings.piercing))
     piercing = piercing[motions.divisible[piercing.rows]]
-    pierced = marked(piercing.rows, len(spans))
+    pierced = mask_of(piercing.rows, len(spans))
     rows, shares = _slide_moments(contact[~pierced[contact.rows]], motions)
-    unsure = chosen & ~spans.fitted & (pierced | meetings.doubtful | marked(rows, len(spans)))
+    unsure = chosen & ~spans.fitted & (pierced | meetings.doubtful | mask_of(rows, len(spans)))
 
     sliding = chosen & spans.fitted & ~pierced
     crossed, slid = sliding[meetings.crossing_rows], sliding[rows]

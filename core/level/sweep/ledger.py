@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, Table, run_starts
+from ...base.arrays import Bools, Floats, Ints, Table, run_starts
 from .spans import Spans, pair_keys
 
 

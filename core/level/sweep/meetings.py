@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, marked
+from ...base.arrays import Bools, Floats, Ints, mask_of
+from ...base.vectors import cross, dot, length, ratio, unit
+from ...ccd.features import triangle_times
+from ...ccd.swept import meeting_times, prisms_apart
 from ...mesh.triangles import edges_of
-from ...motion.features import triangle_times
-from ...motion.swept import meeting_times, prisms_apart
-from ...vectors import cross, dot, length, ratio, unit
 from .descent import Leaves, Triangles, near_leaves
 from .motions import Motions
 from .passages import Crossings
@@ -51,7 +51,7 @@ def meet(samples: Samples, spans: Spans, motions: Motions, visits: Floats) -> Wo
             near, deep = _windows(pairs, leaves, tolerance)
             if motions.deformed[leaves.rows].any():
                 # A span that pierces or overlaps anywhere gets its snapshots anyway.
-                settled = marked(np.append(piercing.rows, leaves.rows[deep.rows]), len(spans))
+                settled = mask_of(np.append(piercing.rows, leaves.rows[deep.rows]), len(spans))
                 near = _closer_look(leaves, near, settled | (spans.depths > 0).any(axis=0), tolerance)
             near, deep = (replace(windows, rows=leaves.rows[windows.rows]) for windows in (near, deep))
             contact, piercing = Windows.joined([contact, near]).merged(), Windows.joined([piercing, deep]).merged()

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
-from ...vectors import length, turned
+from ...base.arrays import Bools, Floats, Ints
+from ...base.vectors import length, mul
 from ..precision import resolution
 from .animation import snapped
 from .courses import SAFETY, Courses, carried, greatest_shift, indivisible, poses_at, probe_times, seen_from, trace
@@ -81,7 +81,7 @@ class Motions:
     def translating(self, halves: Floats) -> Bools:
         """Whether neither body turns, stretches or swerves by enough to matter. `halves` size their (3, 2, n) boxes."""
         twists = (
-            length(turned(np.abs(side.maps[1, :, :3] - side.maps[0, :, :3]), half))
+            length(mul(np.abs(side.maps[1, :, :3] - side.maps[0, :, :3]), half))
             for side, half in zip((self.a, self.b), halves.swapaxes(0, 1), strict=True)
         )
         translating: Bools = ~self.deformed & (sum(twists, self.stray) <= (SLACK - 1) * self.tolerance)

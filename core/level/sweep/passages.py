@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, Table
+from ...base.arrays import Bools, Floats, Ints, Table
 from .spans import Spans, pair_keys
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, chunks, expand
-from ...broadphase import box_pairs
+from ...base.arrays import Bools, Floats, Ints, chunks, expand
+from ...bvh.broad_phase import candidate_pairs
 from ...triage.rules import wanted_pairs
 from ..limits import MAX_PAIRS, require_within
 from ..options import Options
@@ -81,7 +81,7 @@ def near_spans(samples: Samples, steps: Floats, reach: Reach, margins: Floats, o
     active[: len(columns)] = np.logical_or.reduceat(reach.active, groups, axis=1)[columns, group[: len(columns)]]
 
     found, total = [Spans.new(np.empty((2, 0), dtype=np.intp), np.empty((2, 0)))], 0
-    for items in box_pairs((lower - grown).T, (upper + grown).T, active):
+    for items in candidate_pairs((lower - grown).T, (upper + grown).T, active):
         # The lower index comes first, so the first item is always a mover.
         items = items[:, (group[items[1]] < 0) | (group[items[0]] == group[items[1]])]
         items = items[:, _wanted(samples, bodies[items], options)]

@@ -3,16 +3,16 @@
 import numpy as np
 
 from ... import dispatch
-from ...arrays import Bools, Floats
+from ...base.arrays import Bools, Floats
+from ...base.vectors import length
+from ...ccd.movers import Movers
+from ...ccd.paths import Paths
+from ...ccd.swept import largest_stretch, swept_gap
+from ...ccd.volumes import swept_volumes
 from ...mesh.convexity import as_convex, is_convex
 from ...mesh.distance import meets_surface
-from ...motion.movers import Movers
-from ...motion.paths import Paths
-from ...motion.swept import largest_stretch, swept_gap
-from ...motion.volumes import swept_volumes
-from ...posed import Posed, catalogue_of, matrices_of
 from ...shapes import Sphere
-from ...vectors import length
+from ...shapes.posed import Posed, matrices_of, shape_table
 from .courses import off_chord, poses_at, seen_from
 from .motions import Motions
 from .samples import Samples
@@ -42,8 +42,8 @@ def rolls_clear(samples: Samples, spans: Spans, motions: Motions) -> Work[Bools]
     radius = radii.max(axis=0) + np.ptp(radii, axis=0) + sum(strays) + motions.b.travel - motions.tolerance
 
     paths = Paths.between(*(matrices_of(np.eye(3)[..., None] * radius, centre) for centre in centres[::3]))
-    capsules, poses = swept_volumes(Movers(*catalogue_of("balls", [_UNIT_BALL] * len(rows)), paths))
-    swept = Posed(*catalogue_of("capsules", capsules), poses[:, :3, :3].transpose(1, 2, 0), poses[:, :3, 3].T)
+    capsules, poses = swept_volumes(Movers(*shape_table("balls", [_UNIT_BALL] * len(rows)), paths))
+    swept = Posed(*shape_table("capsules", capsules), poses[:, :3, :3].transpose(1, 2, 0), poses[:, :3, 3].T)
     clear[rows] = ~meets_surface((yield from troupe.place(others, motions.b.maps[0])), swept)
     return clear
 
@@ -61,7 +61,7 @@ def deepest_reach(troupe: Troupe, spans: Spans, motions: Motions) -> Work[Floats
     sides = []
     for bodies, courses in zip(spans.bodies, (motions.a, motions.b), strict=True):
         middle = as_convex((yield from troupe.place(bodies, courses.maps.mean(axis=0))))
-        sides.append([middle, *(Posed(middle.catalogue, middle.ids, end[:, :3], end[:, 3]) for end in courses.maps)])
+        sides.append([middle, *(Posed(middle.table, middle.ids, end[:, :3], end[:, 3]) for end in courses.maps)])
     (a, *ends_a), (b, *ends_b) = sides
     normals = dispatch.contacts(a, b).normal.T
     points = [end.support(sign * normals)[:, None] for sign, ends in ((1, ends_a), (-1, ends_b)) for end in ends]

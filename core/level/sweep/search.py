@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, marked
+from ...base.arrays import Bools, Floats, Ints, mask_of
 from .convex import convex_misses
 from .courses import indivisible
 from .ends import pin_ends
@@ -122,10 +122,10 @@ class Search:
         thorough = motions.deformed | simple & (motions.travel <= share * motions.size)
         visits = np.where((spans.depths == 0).all(axis=0), np.inf, np.where(thorough, _MANY_VISITS, _VISITS))
         meetings = yield from self._meet(spans, motions, walked, visits)
-        in_contact = meetings.crowded | marked(meetings.contact.rows, len(spans))
+        in_contact = meetings.crowded | mask_of(meetings.contact.rows, len(spans))
         # A snapshot of a deforming body costs more than a closer look at its path.
         vague = motions.deformed & ~spans.fitted & (motions.stray > _SLIGHT_BEND * motions.size)
-        vague &= ~meetings.crowded & marked(meetings.piercing.rows, len(spans))
+        vague &= ~meetings.crowded & mask_of(meetings.piercing.rows, len(spans))
         in_contact &= ~vague
         yield from self._judge_ends(spans, in_contact)
 
@@ -134,7 +134,7 @@ class Search:
         # Where triangles pierce each other, so do the bodies. Windows are exact for a translation, and nearly if short.
         trusted = ~meetings.crowded & (short | motions.translating(self._samples.troupe.halves[:, spans.bodies]))
         lulls = meetings.piercing.lulls(np.flatnonzero(may_part & trusted))
-        lulled = marked(lulls.rows, len(spans))
+        lulled = mask_of(lulls.rows, len(spans))
         unsure = vague | may_part & ~short & (lulled | ~trusted) | lulled & ~spans.fitted
         return [
             *(yield from self._narrow(spans, motions, unsure)),
@@ -164,7 +164,7 @@ class Search:
         if (rows := np.flatnonzero(clear & meetings.crowded)).size:
             rows = rows[~(yield from convex_misses(self._samples.troupe, spans[rows], motions[rows]))]
             in_full = yield from self._meet(spans, motions, rows, np.full(len(spans), np.inf))
-            looks.append((in_full, marked(rows, len(spans))))
+            looks.append((in_full, mask_of(rows, len(spans))))
         pieces = []
         for found, chosen in looks:
             own, crossings = yield from look_inside(self._snapshots, spans, motions, found, chosen)
@@ -175,7 +175,7 @@ class Search:
     def _meet(self, spans: Spans, motions: Motions, rows: Ints, visits: Floats) -> Work[Meetings]:
         found = yield from meet(self._samples, spans[rows], motions[rows], visits[rows])
         contact, piercing = (replace(windows, rows=rows[windows.rows]) for windows in (found.contact, found.piercing))
-        doubtful, crowded = (marked(rows[flags], len(spans)) for flags in (found.doubtful, found.crowded))
+        doubtful, crowded = (mask_of(rows[flags], len(spans)) for flags in (found.doubtful, found.crowded))
         return Meetings(contact, piercing, found.crossings, rows[found.crossing_rows], doubtful, crowded)
 
     def _judge_ends(self, spans: Spans, chosen: Bools) -> Work[None]:

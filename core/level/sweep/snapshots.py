@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...arrays import Floats, Ints, chunk_from
-from ...mesh.placed import Placed
+from ...base.arrays import Floats, Ints, chunk_from
+from ...mesh.instances import MeshInstances
 from ...tasks import finish
 from ..verdicts import Verdicts
 from .ledger import Sightings
@@ -43,7 +43,7 @@ class Snapshots:
         bodies, times = bodies[:, order[fresh]], times[order[fresh]]
         depths = np.zeros(len(times))
 
-        def judge(rows: Ints, a: Placed, b: Placed) -> None:
+        def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
             overlap = self._samples.troupe.judge.overlapping(a, b, self._tolerance)
             depths[rows] = overlap.depth * overlap.deep
 
@@ -56,13 +56,15 @@ class Snapshots:
     def verdicts(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Verdicts]:
         verdicts = Verdicts.clear(len(times))
 
-        def judge(rows: Ints, a: Placed, b: Placed) -> None:
+        def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
             verdicts[rows] = finish(self._samples.troupe.judge.verdicts(a, b, self._tolerance, touching=touching))
 
         yield from self._in_batches(bodies, times, judge)
         return verdicts
 
-    def _in_batches(self, bodies: Ints, times: Floats, judge: Callable[[Ints, Placed, Placed], None]) -> Work[None]:
+    def _in_batches(
+        self, bodies: Ints, times: Floats, judge: Callable[[Ints, MeshInstances, MeshInstances], None]
+    ) -> Work[None]:
         """Hidden bodies are passed over. A deformed one gets a tree for each time, which lasts only for its batch."""
         samples, troupe = self._samples, self._samples.troupe
         shown, deformed = (flags.reshape(2, -1) for flags in samples.flags(bodies.ravel(), np.tile(times, 2)))
@@ -73,7 +75,7 @@ class Snapshots:
         counts = troupe.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
         for part in _timed_chunks(counts.min(axis=0) + _A_PAIR + new):
-            rows, forest = order[part], troupe.judge.forest
+            rows, store = order[part], troupe.judge.store
             poses, own_numbers = (
                 np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]]),
                 numbers[:, rows],
@@ -84,14 +86,18 @@ class Snapshots:
             moulds = {
                 side.mesh: troupe.moulds.find(troupe.meshes[body], side.mesh) for (body, _), side in sides.items()
             }
-            with forest.scratch():
+            with store.scratch():
                 for mesh, mould in moulds.items():
                     if mould:
                         mould.cast(mesh)
                 if moments:
-                    own_numbers[places] = forest.add(sides[moment].mesh for moment in moments)
+                    own_numbers[places] = store.add(sides[moment].mesh for moment in moments)
                     poses[places] = [sides[moment].pose[:3] for moment in moments]
-                judge(rows, Placed.at(forest, own_numbers[0], poses[0]), Placed.at(forest, own_numbers[1], poses[1]))
+                judge(
+                    rows,
+                    MeshInstances.at(store, own_numbers[0], poses[0]),
+                    MeshInstances.at(store, own_numbers[1], poses[1]),
+                )
             yield
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints, Table, run_starts
+from ...base.arrays import Bools, Floats, Ints, Table, run_starts
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, Ints
+from ...base.arrays import Floats, Ints
+from ...base.vectors import closest_fraction, dot, length
 from ...mesh.triangles import nearest_on_triangles
-from ...vectors import dot, length, nearest_share
 from ..findings import Finding, Kind, Side, Stretch
 from ..verdicts import CLEAR, CODE
 from .animation import snapped
@@ -102,7 +102,7 @@ def _is_straight(path: Floats) -> bool:
     if len(path) < _ENDS_AND_PROBES:
         return False
     offsets, chord = (path - path[0]).T, (path[-1] - path[0])[:, None]
-    astray = length(offsets - chord * nearest_share(offsets, chord))
+    astray = length(offsets - chord * closest_fraction(offsets, chord))
     return bool(astray.max() < _STRAIGHT * length(chord)[0])
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Bools, Floats, Ints
+from ...base.arrays import Bools, Floats, Ints
+from ...base.vectors import length
 from ...convex.hull import convex_hull
 from ...mesh.convexity import Proxy, used_vertices
-from ...mesh.placed import Placed
+from ...mesh.instances import MeshInstances
 from ...shapes import Capsule, Cone, Cylinder, Mesh, Sphere
-from ...vectors import length
 from ..bodies import Level, Unchecked
 from ..bounds import world_boxes
 from ..judge import Judge
@@ -37,7 +37,7 @@ def fitting_level(level: Level, movers: Ints) -> Level:
 class Troupe:
     def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
         self.level, self.timeline, self.movers, self.judge = level, animation.timeline, animation.movers, judge
-        self.meshes, self.moulds = shapes.meshes, Moulds(judge.forest)
+        self.meshes, self.moulds = shapes.meshes, Moulds(judge.store)
         self.unchecked: dict[str, Unchecked] = {}
         self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
         self.column[self.movers] = np.arange(len(self.movers))
@@ -89,24 +89,24 @@ class Troupe:
         return Moment(poses, shown & ~lost, surfaces)
 
     def plant(self, bodies: Ints) -> Work[Ints]:
-        """The numbers of these bodies' meshes in the judge's forest. Trees are built on first use."""
+        """The numbers of these bodies' meshes in the judge's store. Trees are built on first use."""
         new = np.unique(bodies[self._numbers[bodies] < 0])
         if new.size:
             meshes = [self.meshes[body] for body in new.tolist()]
             for _ in self.judge.prepare(meshes):
                 yield
-            self._numbers[new] = self.judge.forest.add(meshes)
+            self._numbers[new] = self.judge.store.add(meshes)
         return self._numbers[bodies]
 
-    def place(self, bodies: Ints, maps: Floats) -> Work[Placed]:
+    def place(self, bodies: Ints, maps: Floats) -> Work[MeshInstances]:
         """For (3, 4, n) maps."""
         numbers = yield from self.plant(bodies)
-        return Placed.at(self.judge.forest, numbers, maps.transpose(2, 0, 1))
+        return MeshInstances.at(self.judge.store, numbers, maps.transpose(2, 0, 1))
 
     def stout(self, bodies: Ints, thickness: float) -> Work[Bools]:
         """Which bodies are solids, and thicker than this on the first frame."""
         numbers = yield from self.plant(bodies)
-        stout: Bools = self.judge.forest.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
+        stout: Bools = self.judge.store.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
         return stout
 
     @staticmethod

@@ -1,0 +1,1 @@
+"""Arrays, vectors, validation, batching, and the tolerances that decide a verdict."""

@@ -1,0 +1,148 @@
+"""Binary trees of boxes, built many at a time, and the walk down them that every search shares.
+
+Leaves lie along a Morton curve. Node `2 * i` is leaf `i`, and node `2 * i + 1` is the branch that parts leaf `i` from
+leaf `i + 1`. So leaves are the even nodes, and `node >> 1` is always one of a node's own leaves.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Floats, Ints, chunks, expand, gather, run_starts, sort_keys
+from ..base.vectors import ratio
+
+# Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
+ITEMS_AT_ONCE = 20_000
+
+_CELL_BITS = 12
+_SPREAD = sum(((np.arange(1 << _CELL_BITS) >> bit) & 1) << (3 * bit) for bit in range(_CELL_BITS))
+_CROWDED = 8  # Leaves in one cell past which the cell is cut again, as when an outlier stretches the grid.
+_MAX_CUTS = 6
+
+
+@dataclass(frozen=True)
+class Bvh:
+    order: Ints  # (n,) The item at each leaf.
+    children: Ints  # (2, n) The two nodes under branch `2 * i + 1`.
+    spans: Ints  # (2, n) The first and the last leaf under it.
+    roots: Ints
+    layers: Sequence[Ints]  # The `i` of every branch, each layer above those before it.
+
+    def refit(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The corners of every node's box, (3, 2n), from those of the leaves in leaf order, (3, n)."""
+        # With its low corner negated, a box around two others is their maximum.
+        boxes = np.zeros((2 * low.shape[1], 6), dtype=low.dtype)
+        boxes[::2, :3], boxes[::2, 3:] = -low.T, high.T
+        for layer in self.layers:
+            left, right = self.children.take(layer, axis=1)
+            boxes[2 * layer + 1] = np.maximum(boxes.take(left, axis=0), boxes.take(right, axis=0))
+        return np.negative(boxes.T[:3], order="C"), np.ascontiguousarray(boxes.T[3:])
+
+
+def build_bvh(centres: Floats, counts: Ints) -> Bvh:
+    """One tree for each run of `counts` items, which are placed by their centres, (3, n). No run is empty."""
+    total = centres.shape[1]
+    starts = np.cumsum(counts) - counts
+    order, heights = _morton_order(centres, starts, counts)
+    inner = np.ones(total, dtype=bool)
+    inner[starts + counts - 1] = False
+    branches = np.flatnonzero(inner)
+    branches = branches[np.argsort(heights[branches], kind="stable")]
+    layers = np.split(branches, run_starts(heights[branches])[1:])
+
+    # Join neighbouring runs of leaves from the bottom up. Each end of a run knows the other, and the run's node.
+    far_end, node_at = np.arange(total), 2 * np.arange(total)
+    children, spans = np.zeros((2, 2, total), dtype=np.intp)
+    for layer in layers:
+        first, last = far_end[layer], far_end[layer + 1]
+        children[0, layer], children[1, layer] = node_at[layer], node_at[layer + 1]
+        spans[0, layer], spans[1, layer] = first, last
+        far_end[first], far_end[last] = last, first
+        node_at[first] = node_at[last] = 2 * layer + 1
+    return Bvh(order, children, spans, node_at[starts], layers)
+
+
+def _morton_order(centres: Floats, starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Sort each run. Returns the order, and how high in its tree each leaf is parted from the next."""
+    order = np.arange(centres.shape[1])
+    heights = _top_bit(order ^ (order + 1))  # Items that no cut parts are halved by their number.
+    for cut in range(_MAX_CUTS):
+        run, places = expand(starts, counts)
+        points, firsts = centres.take(order[places], axis=1), np.cumsum(counts) - counts
+        low = np.minimum.reduceat(points, firsts, axis=1)
+        size = (np.maximum.reduceat(points, firsts, axis=1) - low).max(axis=0)
+        cells = ratio(points - np.repeat(low, counts, axis=1), size[run]) * ((1 << _CELL_BITS) - 1)
+        x, y, z = np.take(_SPREAD, cells.astype(np.intp))
+        codes = run << 3 * _CELL_BITS | x << 2 | y << 1 | z
+        ranks, codes = sort_keys(codes)
+        order[places] = order[places[ranks]]
+        parted = np.flatnonzero((codes[1:] != codes[:-1]) & (run[1:] == run[:-1]))
+        heights[places[parted]] = _top_bit(codes[parted] ^ codes[parted + 1]) + 64 * (_MAX_CUTS - cut)
+
+        leaders = run_starts(codes)
+        counts = np.diff(leaders, append=len(codes))
+        crowded = (counts > _CROWDED) & (size[run[leaders]] > 0)
+        if not crowded.any():
+            break
+        starts, counts = places[leaders[crowded]], counts[crowded]
+    return order, heights
+
+
+def _top_bit(numbers: Ints) -> Ints:
+    return np.frexp(numbers)[1].astype(np.int16)
+
+
+def traverse(items: Ints, step: Callable[[Ints], tuple[Ints, Ints]]) -> Iterator[Ints]:
+    """Refine the columns of `items` until none is left, depth first in chunks, so that memory stays bounded.
+
+    `step` returns the columns that are finished and those to go on with. The finished are yielded in chunks.
+    """
+    stack = [items]
+    finished: list[Ints] = []
+    waiting = 0
+    while stack:
+        items = stack.pop()
+        if items.shape[1] > ITEMS_AT_ONCE:
+            parts = -(-items.shape[1] // ITEMS_AT_ONCE)
+            stack += [items[:, part] for part in chunks(items.shape[1], -(-items.shape[1] // parts))][::-1]
+            continue
+        done, unfinished = step(items)
+        if unfinished.shape[1]:
+            # A few stragglers ride along with the next chunk rather than take steps of their own.
+            few = stack and unfinished.shape[1] < ITEMS_AT_ONCE // 4
+            stack.append(np.hstack([unfinished, stack.pop()]) if few else unfinished)
+        finished.append(done)
+        waiting += done.shape[1]
+        if waiting and (waiting >= ITEMS_AT_ONCE // 2 or not stack):
+            yield np.hstack(finished)
+            finished, waiting = [], 0
+
+
+def gathered(parts: Iterator[Ints], width: int) -> Ints:
+    """All that a walk yields, as one array of `width` rows."""
+    return np.hstack([np.empty((width, 0), dtype=np.intp), *parts])
+
+
+def opened(items: Ints, side: int, children: Ints) -> Ints:
+    """Each column twice, with the children of the branch that it has in row `side`."""
+    below = np.empty((*items.shape, 2), dtype=items.dtype)
+    below[:, :, 0] = below[:, :, 1] = items
+    below[side, :, 0], below[side, :, 1] = children.take(items[side] >> 1, axis=1)
+    return below.reshape(len(items), -1)
+
+
+def split_pairs(items: Ints, sizes: tuple[Floats, Floats], children: Ints) -> tuple[Ints, Ints]:
+    """One step for columns that end in two nodes: pairs of leaves finish, and the rest open their larger node.
+
+    The columns keep their order.
+    """
+    branches = (items[-2:] & 1).astype(bool)
+    unfinished = branches[0] | branches[1]
+    kept = np.flatnonzero(unfinished)
+    opens_second = (~branches[0] | (branches[1] & (sizes[0] < sizes[1])))[kept]
+    below = gather(items, kept.repeat(2))
+    places = 2 * (np.arange(len(kept)) + (len(items) - 2 + opens_second) * len(kept))
+    cells = below.reshape(-1)
+    cells[places], cells[places + 1] = gather(children, cells[places] >> 1)
+    return items.take(np.flatnonzero(~unfinished), axis=1), below

@@ -1,0 +1,115 @@
+"""Faces that lie in one plane and face the same way: the patch that z-fights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats, Ints, Table, columns, max_by_group
+from ..base.vectors import cross, dot, length, ratio, unit
+from .instances import MeshInstances
+from .pairs import MeshPairs
+from .topology import NEXT
+from .triangles import clip, edges_of, inward_normals
+
+PARALLEL = np.cos(np.radians(1))
+# Faces that cross are flush along a strip. Only below this slope is it wide enough to flicker.
+_FLICKERING_SLOPE = 1e-3
+_CREASE = np.cos(np.radians(10))  # A sharper bend ends a patch.
+# One of two triangles is shrunk by this share, so that an edge which they have in common counts once.
+_TIE_BREAK = 1e-9
+MAX_DRAWN = 100_000  # Triangles of one pair's patch.
+
+
+@dataclass(frozen=True)
+class CoplanarPolygons(Table):
+    """Where single triangles overlap."""
+
+    row: Ints
+    area: Floats
+    width: Floats  # About that of the widest circle in it.
+    border: Floats  # How much of its outline is also the outline of the whole patch.
+    centre: Floats
+    normal: Floats
+
+
+class CoplanarOverlap:
+    """The flush area of each pair, added up piece by piece."""
+
+    def __init__(self, pairs: MeshPairs) -> None:
+        self._pairs = pairs
+        self.area, self._width, self._border, self._drawn_count = np.zeros((4, len(pairs)))
+        self.samples = [CoplanarPolygons(pairs.a.mesh[:0], *np.zeros((3, 0)), *np.zeros((2, 3, 0)))]
+        self.drawn: list[tuple[Ints, Floats]] = []  # Rows, and triangles as (3, 3, k).
+
+    def fights(self, tolerance: Floats) -> Bools:
+        """More than a sliver: wider than the tolerance in one piece or, for small triangles, as a whole."""
+        return (self._width > tolerance) | (2 * self.area > tolerance * np.maximum(self._border, 4 * tolerance))
+
+    def add(self, items: Ints, a: Floats, b: Floats, normals: Floats) -> None:
+        """Take in (row, triangle, triangle) that are parallel, with their corners and the normals of `b`."""
+        origin = b[:, :1]
+        b = b - origin
+        heights = dot(a - origin, normals)
+        a = a - origin - normals[:, None] * heights
+        b += _TIE_BREAK * (b.mean(axis=1, keepdims=True) - b)
+        # How far each corner is within each edge of the other triangle: (edge, corner, m).
+        a_in_b, b_in_a = (dot(x[:, None] - y[:, :, None], inward_normals(y)[:, :, None]) for x, y in ((a, b), (b, a)))
+        width = np.minimum(a_in_b.max(axis=1), b_in_a.max(axis=1)).min(axis=0)
+        kept = np.flatnonzero(width > 0)
+        items, origin, a, b, heights, normals, a_in_b, b_in_a, width = columns(
+            kept, items, origin, a, b, heights, normals, a_in_b, b_in_a, width
+        )
+        rows = items[0]
+
+        # The outline of the overlap is made of each triangle's edges, cut to the other.
+        first, last = np.concatenate([clip(within, within[:, NEXT]) for within in (a_in_b, b_in_a)], axis=1)
+        used = first < last
+        corners, edges = np.concatenate([a, b], axis=1), np.concatenate([edges_of(a), edges_of(b)], axis=1)
+        starts, ends = corners + edges * first, corners + edges * last
+        centre = ratio(((starts + ends) * used).sum(axis=1), 2.0 * used.sum(axis=0))
+        areas = length(cross(starts - centre[:, None], ends - centre[:, None])) / 2 * used
+
+        fraction, strip = _flush_part(a, heights, starts, used, self._pairs.flush[rows])
+        creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < _CREASE
+        sides, area = length(ends - starts) * used, areas.sum(axis=0)
+        width = np.minimum(np.minimum(width, strip), ratio(4 * area, sides.sum(axis=0)))
+        pieces = CoplanarPolygons(
+            rows, area * fraction, width, (sides * creases).sum(axis=0), centre + origin[:, 0], normals
+        )
+        self._count(pieces[pieces.area > 0])
+
+        fans = np.stack([np.broadcast_to(centre[:, None], starts.shape), starts, ends], axis=1) + origin[:, None]
+        shown = (areas > 0) & (fraction > 0) & (self._drawn_count[rows] < MAX_DRAWN)
+        self.drawn.append((np.broadcast_to(rows, shown.shape)[shown], fans[:, :, shown].astype(np.float32)))
+        self._drawn_count += np.bincount(self.drawn[-1][0], minlength=len(self.area))
+
+    def _count(self, pieces: CoplanarPolygons) -> None:
+        count = len(self.area)
+        self.area += np.bincount(pieces.row, pieces.area, count)
+        self._border += np.bincount(pieces.row, pieces.border, count)
+        np.maximum(self._width, max_by_group(pieces.row, pieces.width, count), out=self._width)
+        # The larger pieces stand for the patch when a place on it is wanted.
+        self.samples.append(pieces[pieces.area >= max_by_group(pieces.row, pieces.area, count)[pieces.row] / 4])
+
+
+def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush: Floats) -> tuple[Floats, Floats]:
+    """The share of each overlap that is flush, and how wide that strip is, from the heights of `a`'s corners."""
+    edges = edges_of(a)
+    normals = cross(edges[:, 0], edges[:, 1])
+    gradient = ratio(cross(normals, (edges[:, NEXT] * heights).sum(axis=1)), dot(normals, normals))
+    rises = heights[0] + dot(outline - a[:, :1], gradient)
+    low, high = np.where(used, rises, np.inf).min(axis=0), np.where(used, rises, -np.inf).max(axis=0)
+    whole = (low >= -flush) & (high <= flush)
+    band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (length(gradient) < _FLICKERING_SLOPE)
+    return np.where(whole, 1.0, ratio(band, high - low)), np.where(whole, np.inf, ratio(band, length(gradient)))
+
+
+def bends(instances: MeshInstances, rows: Ints, triangles: Ints) -> Floats:
+    """For each edge, (3, m), the cosine of the angle by which the surface bends there; -1 at a rim."""
+    store = instances.store
+    across = store.neighbours.take(triangles, axis=1)
+    corners = instances.corners(np.tile(rows, 4), np.concatenate([triangles, across.ravel()]).clip(0))
+    normals = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])).reshape(3, 4, len(rows))
+    return np.where(across < 0, -1.0, dot(normals[:, 1:], normals[:, 0]))

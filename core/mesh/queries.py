@@ -1,0 +1,236 @@
+"""Ray casts, closest points and containment: points and rays against meshes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, gather, mask_of, unique_inverse
+from ..base.vectors import dot, length, mul
+from ..bvh.tree import gathered, opened, traverse
+from .instances import MeshInstances
+from .store import FLOAT32_STEP, MeshStore
+from .triangles import nearest_on_triangles, ray_hits
+
+# No level is built along this direction, so a ray along it does not meet an edge exactly.
+_ASKEW = np.array([[0.1373209154067], [0.2190841735921], [0.9659942871353]])
+_EDGE_SLACK = 1e-9  # A ray along the border of two triangles must hit one of them.
+
+
+@dataclass(frozen=True)
+class SurfacePoints(Table):
+    distance: Floats  # Infinite where nothing is within the radius.
+    point: Floats
+    triangle: Ints
+
+
+@dataclass(frozen=True)
+class RayHits(Table):
+    ray: Ints
+    distance: Floats
+    triangle: Ints
+    from_behind: Bools
+
+
+def closest_point(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats | None = None) -> SurfacePoints:
+    """The nearest point of the surface to each point, (3, m), which asks the mesh in its own one of `rows`."""
+    radius = np.full(len(rows), np.inf) if radius is None else radius
+    return closest_among(instances, rows, points, radius, nearest_to_points(instances, rows, points, radius))
+
+
+def closest_among(
+    instances: MeshInstances, rows: Ints, points: Floats, radius: Floats, candidates: Iterator[Ints]
+) -> SurfacePoints:
+    """As `closest_point`, among chunks of (point, triangle)."""
+    found = SurfacePoints(np.full(len(rows), np.inf), points.copy(), np.zeros(len(rows), dtype=np.intp))
+    for queries, triangles in candidates:
+        own = points.take(queries, axis=1)
+        feet = nearest_on_triangles(instances.corners(rows[queries], triangles), own)
+        distances = length(feet - own)
+        best = argmax_by_group(queries, -distances, len(rows))
+        best = best[distances[best] <= np.minimum(found.distance, radius)[queries[best]]]
+        found.distance[queries[best]], found.triangle[queries[best]] = distances[best], triangles[best]
+        found.point[:, queries[best]] = feet[:, best]
+    return found
+
+
+def ray_cast(instances: MeshInstances, rows: Ints, starts: Floats, directions: Floats, reach: Floats) -> RayHits:
+    """Every hit of each ray, in no order. The directions are unit vectors in the world."""
+    local = mul(instances.inverse.take(rows, axis=2), directions)
+    return _cast_locally(instances, rows, instances.to_local(rows, starts), local, reach, _EDGE_SLACK)
+
+
+def first_hits(hits: RayHits, rays: int) -> RayHits:
+    """The nearest hit of each ray that has one."""
+    return hits[argmax_by_group(hits.ray, -hits.distance, rays)]
+
+
+def contains(instances: MeshInstances, rows: Ints, points: Floats) -> Bools:
+    """Whether each point is in its mesh's solid. A point on the surface may fall either way."""
+    store, mesh, local = instances.store, instances.mesh[rows], instances.to_local(rows, points)
+    boxed = ((local >= store.low.take(mesh, axis=1)) & (local <= store.high.take(mesh, axis=1))).all(axis=0)
+    asked = np.flatnonzero(boxed & store.solid[mesh])
+    directions = np.repeat(_ASKEW, len(asked), axis=1)
+    hits = _cast_locally(instances, rows[asked], local[:, asked], directions, np.full(len(asked), np.inf), 0.0)
+
+    # The winding number of each shell about each point.
+    first, numbers = unique_inverse(hits.ray * store.shell_count + store.shell[hits.triangle])
+    winding = np.bincount(numbers, np.where(hits.from_behind, 1, -1), len(first))
+    ray, shell = hits.ray[first], store.shell[hits.triangle[first]]
+    holds = (store.shell_volume[shell] != 0) & np.where(store.shell_oriented[shell], winding != 0, winding % 2 == 1)
+    ray, volume = ray[holds], store.shell_volume[shell[holds]]
+    # A cavity cancels the solid around it, but a room does not cancel a pillar that stands in it.
+    innermost = argmax_by_group(ray, -np.abs(volume), len(asked))
+    solid = np.bincount(ray, np.sign(volume), len(asked)) > 0
+    solid[ray[innermost]] |= volume[innermost] > 0
+    return mask_of(asked[solid], len(rows))
+
+
+def slant(instances: MeshInstances, rows: Ints, triangles: Ints, directions: Floats) -> Floats:
+    """The cosine between each direction and a triangle's normal."""
+    return dot(instances.normals(rows, instances.corners(rows, triangles)), directions)
+
+
+def _cast_locally(
+    instances: MeshInstances, rows: Ints, starts: Floats, directions: Floats, reach: Floats, slack: float
+) -> RayHits:
+    store = instances.store
+    parts = [RayHits(rows[:0], reach[:0], rows[:0], np.zeros(0, dtype=bool))]
+    for rays, triangles in along_rays(store, instances.root[rows], starts, directions, reach):
+        corners = store.vertices.take(store.corners.take(triangles, axis=1), axis=1)
+        hit, distance, from_behind = ray_hits(corners, starts.take(rays, axis=1), directions.take(rays, axis=1), slack)
+        parts.append(RayHits(rays, distance, triangles, from_behind)[hit & (distance >= 0) & (distance <= reach[rays])])
+    return RayHits.joined(parts)
+
+
+# Boxes are compared in single precision; this many steps cover the rounding of a transform.
+ROUNDING = 8 * FLOAT32_STEP
+_FEW = 200  # With fewer items a step costs only its calls, so it goes down several levels at once.
+
+
+def descend(
+    store: MeshStore,
+    roots: Ints,
+    meets: Callable[[Ints, Ints], Bools],
+    stops: Callable[[Ints, Ints], Bools] | None = None,
+) -> Iterator[Ints]:
+    """Yield (query, node) for the leaves, or the nodes that `stops` picks, on whose way down `meets` always holds."""
+
+    def step(items: Ints) -> tuple[Ints, Ints]:
+        items = gather(items, np.flatnonzero(meets(items[0], items[1])))
+        done = (items[1] & 1) == 0
+        if stops:
+            done |= stops(items[0], items[1])
+        below = opened(items.take(np.flatnonzero(~done), axis=1), 1, store.children)
+        while not stops and 0 < below.shape[1] < _FEW and (branches := (below[1] & 1) == 1).any():
+            below = np.hstack([below[:, ~branches], opened(below[:, branches], 1, store.children)])
+        return items.take(np.flatnonzero(done), axis=1), below
+
+    return traverse(np.array([np.arange(len(roots)), roots]), step)
+
+
+def box_test(instances: MeshInstances, rows: Ints, centres: Floats, halves: Floats) -> Callable[[Ints, Ints], Bools]:
+    """A test for `descend`: whether a node meets a box, given by its world centre and its local half size."""
+    query = np.vstack([instances.to_local(rows, centres), halves])
+
+    def meets(queries: Ints, nodes: Ints) -> Bools:
+        own, box = query.take(queries, axis=1), instances.store.boxes.take(nodes, axis=1)
+        inside: Bools = (np.abs(own[:3] - box[:3]) - own[3:] - box[3:]).max(axis=0) <= 0
+        return inside
+
+    return meets
+
+
+def near_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
+    """Yield (point, triangle) for every triangle within `radius` of a point, and some that are a little farther."""
+    meets = box_test(instances, rows, points, radius / instances.axis_scale.take(rows, axis=1))
+    for queries, nodes in descend(instances.store, instances.root[rows], meets):
+        yield np.array([queries, nodes >> 1])
+
+
+def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
+    """Yield (point, triangle) for some triangles, among them each point's nearest if that is within `radius`."""
+    store, local, radius = instances.store, instances.to_local(rows, points), radius.copy()
+    scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1)
+
+    def meets(queries: Ints, nodes: Ints) -> Bools:
+        own, box = local.take(queries, axis=1), store.boxes.take(nodes, axis=1)
+        sample = store.vertices.take(store.corners[0].take(nodes >> 1), axis=1)
+        np.minimum.at(radius, queries, length(mul(instances.linear.take(rows[queries], axis=2), sample - own)))
+        gaps = np.maximum(np.abs(own - box[:3]) - box[3:], 0) * scale.take(queries, axis=1)
+        return length(gaps) <= radius[queries] * (1 + ROUNDING)
+
+    for queries, nodes in descend(store, instances.root[rows], meets):
+        yield np.array([queries, nodes >> 1])
+
+
+def along_rays(store: MeshStore, roots: Ints, starts: Floats, directions: Floats, reach: Floats) -> Iterator[Ints]:
+    """Yield (ray, triangle) for the triangles whose boxes a local ray meets within `reach` of its directions."""
+    tiny = np.abs(directions).max(axis=0) * 1e-20
+    rays = np.vstack([starts, 1 / np.where(np.abs(directions) < tiny, tiny, directions), reach[None]])
+
+    def meets(queries: Ints, nodes: Ints) -> Bools:
+        ray, box = gather(rays, queries), gather(store.boxes, nodes)
+        middle, half = (box[:3] - ray[:3]) * ray[3:6], box[3:] * np.abs(ray[3:6])
+        crossed: Bools = np.maximum((middle - half).max(axis=0), 0) <= np.minimum((middle + half).min(axis=0), ray[6])
+        return crossed
+
+    for queries, nodes in descend(store, roots, meets):
+        yield np.array([queries, nodes >> 1])
+
+
+def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) -> Bools:
+    """Whether each point is in its mesh's solid, and farther than `depth` from the surface."""
+    deep = contains(instances, rows, points)
+    deep[deep] = ~within(instances, rows[deep], points[:, deep], depth[deep])
+    return deep
+
+
+def within(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Bools:
+    """Whether each point is within `radius` of its mesh's surface."""
+    found = closest_among(instances, rows, points, radius, near_points(instances, rows, points, radius))
+    return np.isfinite(found.distance)
+
+
+def probes_on(instances: MeshInstances, rows: Ints, triangles: Ints) -> tuple[Ints, Floats]:
+    """The corners and the centres of these triangles, each once in each row."""
+    store = instances.store
+    once = unique_inverse(rows * store.triangle_count + triangles)[0]
+    rows, corners = rows[once], store.corners.take(triangles[once], axis=1)
+    corner_rows = np.tile(rows, 3)
+    once = unique_inverse(corner_rows * store.vertex_count + corners.ravel())[0]
+    points = [store.vertices.take(corners.ravel()[once], axis=1), store.vertices.take(corners, axis=1).mean(axis=1)]
+    rows = np.concatenate([corner_rows[once], rows])
+    return rows, instances.to_world(rows, np.hstack(points))
+
+
+def shell_points(
+    instances: MeshInstances, rows: Ints, around: MeshInstances | None = None, *, cavities: bool = False
+) -> tuple[Ints, Floats]:
+    """A point on each shell of these rows' meshes. With `around`, those outside its boxes may be left out.
+
+    With `cavities`, only the closed shells that face inward.
+    """
+    store = instances.store
+    firsts = store.shell_first[: store.shell_count]
+    centres, edges = (instances if around is None else around)[rows].box()
+    halves = np.abs(mul(instances.inverse.take(rows, axis=2), edges)).sum(axis=1)
+    in_box = box_test(instances, rows, centres, halves)
+
+    def shells_in(nodes: Ints) -> Ints:
+        first, end = np.searchsorted(firsts, np.array(store.span_of(nodes), dtype=firsts.dtype))
+        return np.array([first, end - first])
+
+    queries, nodes = gathered(
+        descend(
+            store,
+            instances.root[rows],
+            lambda queries, nodes: in_box(queries, nodes) & (shells_in(nodes)[1] > 0),
+            lambda _, nodes: shells_in(nodes)[1] == 1,
+        ),
+        2,
+    )
+    rows, shells = rows[queries], shells_in(nodes)[0]
+    if cavities:
+        rows, shells = columns(np.flatnonzero(store.shell_volume[shells] < 0), rows, shells)
+    return rows, instances.corners(rows, firsts[shells]).mean(axis=1)

@@ -1,0 +1,253 @@
+"""The trees and shells of many meshes, each in its own frame, in one set of flat arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..base.arrays import Bools, Floats, Ints, expand, offsets, weighted_chunks
+from ..base.vectors import cross, dot, length
+from ..bvh.tree import build_bvh
+from ..shapes import Mesh
+from .topology import NEXT, topology, welded
+
+TRIANGLES_AT_ONCE = 30_000
+# Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
+_FORGIVEN_TRIANGLES = 1000
+FLOAT32_STEP = float(np.finfo(np.float32).eps)
+
+
+def _empty(dtype: DTypeLike, *rows: int) -> NDArray[Any]:
+    return np.zeros((*rows, 0), dtype=dtype)
+
+
+class MeshStore:
+    """Meshes are numbered as they are added. Their triangles are welded, and stand in the order of the leaves.
+
+    Nodes are numbered as in `core.tree`: node `2 * t` is triangle `t`. The arrays have spare room at their ends.
+    """
+
+    def __init__(self) -> None:
+        self.meshes: list[Mesh] = []
+        self._numbers: dict[Mesh, int] = {}
+        self.vertex_count = self.triangle_count = self.shell_count = 0
+
+        self.vertices: Floats = _empty(np.float64, 3)  # In the order in which the triangles first use them.
+        self.corners: Ints = _empty(np.int32, 3)
+        self.neighbours: Ints = _empty(np.int32, 3)
+        self.shell: Ints = _empty(np.int32)
+        self.vertices_before: Ints = _empty(np.int32)  # For each triangle, those that earlier ones use.
+        self.children: Ints = _empty(np.int32, 2)
+        self.spans: Ints = _empty(np.int32, 2)
+        self.boxes: Floats = _empty(np.float32, 6)  # For each node, its centre and half size, rounded outward.
+
+        self.shell_first: Ints = _empty(np.int32)
+        self.shell_volume: Floats = _empty(np.float64)
+        self.shell_oriented: Bools = _empty(bool)
+
+        self.root: Ints = _empty(np.intp)
+        self.ranges: Ints = _empty(np.intp, 2)  # For each mesh, its first triangle and how many it has.
+        self.low: Floats = _empty(np.float64, 3)
+        self.high: Floats = _empty(np.float64, 3)
+        self.grain: Floats = _empty(np.float64)  # Half the size of a typical triangle.
+        self.solid: Bools = _empty(bool)  # It has a closed shell that faces outward.
+        self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
+        self.convex: Bools = _empty(bool)  # It is one convex solid.
+
+    def add(self, meshes: Iterable[Mesh]) -> Ints:
+        """Each mesh's number. Those not seen before are built together."""
+        meshes = list(meshes)
+        for batch in self.batches(meshes):
+            self._build(batch)
+        return np.array([self._numbers[mesh] for mesh in meshes], dtype=np.intp)
+
+    def add_like(self, number: int, mesh: Mesh, vertices: Floats, low: Floats, high: Floats) -> int:
+        """Add a deformed copy of a known mesh, given that one's vertices and node boxes as they are now."""
+        self.batches([mesh])
+        (first, count), new = self.ranges[:, number].tolist(), len(self.meshes)
+        own = slice(first, first + count)
+        shells = slice(self.shell[first], self.shell[own].max() + 1)
+        shift, vertex_shift = self.triangle_count - first, self.vertex_count - self.vertices_before[first]
+        self._write(self.vertex_count, vertices=vertices)
+        self._write(
+            self.triangle_count,
+            corners=self.corners[:, own] + vertex_shift,
+            neighbours=np.where(self.neighbours[:, own] < 0, -1, self.neighbours[:, own] + shift),
+            shell=self.shell[own] + (self.shell_count - shells.start),
+            vertices_before=np.append(self.vertices_before[own] + vertex_shift, self.vertex_count + vertices.shape[1]),
+            children=self.children[:, own] + 2 * shift,
+            spans=self.spans[:, own] + shift,
+        )
+        self._write(2 * self.triangle_count, boxes=_centred(low, high))
+        kept = {name: getattr(self, name)[shells] for name in ("shell_volume", "shell_oriented")}
+        self._write(self.shell_count, shell_first=self.shell_first[shells] + shift, **kept)
+        self._write(
+            new,
+            root=self.root[[number]] + 2 * shift,
+            ranges=np.array([[self.triangle_count], [count]]),
+            low=vertices.min(axis=1, keepdims=True),
+            high=vertices.max(axis=1, keepdims=True),
+            grain=self.grain[[number]],
+            solid=self.solid[[number]],
+            room=self.room[[number]],
+            convex=np.array([False]),
+        )
+        self.vertex_count += vertices.shape[1]
+        self.triangle_count += count
+        self.shell_count += int(shells.stop - shells.start)
+        self._numbers[mesh] = new
+        self.meshes.append(mesh)
+        return new
+
+    def batches(self, meshes: Iterable[Mesh]) -> list[list[Mesh]]:
+        """Make room for the meshes that are new, and part them into batches that each take a moment to `add`."""
+        new = [mesh for mesh in dict.fromkeys(meshes) if mesh not in self._numbers]
+        sizes = np.array([len(mesh.triangles) + 1 for mesh in new], dtype=np.intp)
+        triangles = self.triangle_count + int(sizes.sum())
+        for name in "corners", "neighbours", "shell", "vertices_before", "children", "spans":
+            self._reserve(name, triangles + 1)
+        self._reserve("boxes", 2 * triangles)
+        self._reserve("vertices", self.vertex_count + sum(len(mesh.vertices) for mesh in new))
+        return [new[part] for part in weighted_chunks(sizes, TRIANGLES_AT_ONCE)]
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """On leaving, forget the meshes that were added meanwhile, and reuse their room."""
+        known, counts = len(self.meshes), (self.vertex_count, self.triangle_count, self.shell_count)
+        try:
+            yield
+        finally:
+            for mesh in self.meshes[known:]:
+                del self._numbers[mesh]
+            del self.meshes[known:]
+            self.vertex_count, self.triangle_count, self.shell_count = counts
+
+    def encloses(self, triangles: Ints) -> Bools:
+        """Whether each triangle belongs to a closed shell: a solid or a room."""
+        closed: Bools = self.shell_volume[self.shell[triangles]] != 0
+        return closed
+
+    def extent(self, numbers: Ints) -> Floats:
+        """How far each of these meshes reaches from its own origin along each axis, (3, n)."""
+        return np.maximum(self.high[:, numbers], -self.low[:, numbers])
+
+    def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Each node's first triangle, and the one after its last."""
+        first, last = np.where(nodes & 1, self.spans.take(nodes >> 1, axis=1), nodes >> 1)
+        return first, last + 1
+
+    def vertices_of(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """The first of the vertices that each node is the first to use, and their number. A root has all its mesh's."""
+        first, end = (self.vertices_before[triangle].astype(np.intp) for triangle in self.span_of(nodes))
+        return first, end - first
+
+    def triangles_of(self, numbers: Ints) -> tuple[Ints, Ints]:
+        """Every triangle of these meshes, as its mesh's place in `numbers` and its own number."""
+        return expand(self.ranges[0, numbers], self.ranges[1, numbers])
+
+    def _build(self, meshes: Sequence[Mesh]) -> None:
+        vertices, corners, counts = _welded_together(meshes)
+        points = vertices.astype(np.float32).take(corners, axis=1)
+        low, high = points.min(axis=1), points.max(axis=1)
+        trees = build_bvh(low + high, counts)
+        low, high = trees.refit(low.take(trees.order, axis=1), high.take(trees.order, axis=1))
+        vertices, corners, vertices_before = _in_order_of_use(vertices, corners.take(trees.order, axis=1))
+        shape = topology(vertices, corners)
+
+        mesh, vertex, triangle, shell = len(self.meshes), self.vertex_count, self.triangle_count, self.shell_count
+        starts = offsets(counts)
+        first_shells = shape.shell[starts[:-1]]
+        solid = np.logical_or.reduceat(shape.volume > 0, first_shells)
+        sizes = np.maximum((high[:, ::2] - low[:, ::2]).max(axis=0), np.finfo(np.float32).tiny)
+        single = solid & (np.diff(first_shells, append=len(shape.first)) == 1)
+        self._write(vertex, vertices=vertices)
+        self._write(
+            triangle,
+            corners=shape.corners + vertex,
+            neighbours=np.where(shape.neighbours < 0, -1, shape.neighbours + triangle),
+            shell=shape.shell + shell,
+            vertices_before=vertices_before + vertex,
+            children=trees.children + 2 * triangle,
+            spans=trees.spans + triangle,
+        )
+        self._write(2 * triangle, boxes=_centred(low, high))
+        self._write(shell, shell_first=shape.first + triangle, shell_volume=shape.volume, shell_oriented=shape.oriented)
+        self._write(
+            mesh,
+            root=trees.roots + 2 * triangle,
+            ranges=np.array([starts[:-1] + triangle, counts]),
+            low=np.minimum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
+            high=np.maximum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
+            grain=np.exp(np.add.reduceat(np.log(sizes), starts[:-1]) / counts) / 2,
+            solid=solid,
+            room=np.add.reduceat(shape.volume, first_shells) < 0,
+            convex=single,
+        )
+        self.vertex_count += vertices.shape[1]
+        self.triangle_count += corners.shape[1]
+        self.shell_count += len(shape.first)
+        self._numbers.update({each: mesh + place for place, each in enumerate(meshes)})
+        self.meshes += meshes
+        # Most meshes that are not convex show it within a sample of their edges.
+        for stride in 16, 1:
+            numbers = mesh + np.flatnonzero(self.convex[mesh : len(self.meshes)])
+            owner, triangles = (each[::stride] for each in self.triangles_of(numbers))
+            self.convex[numbers[owner[self._is_reflex(numbers[owner], triangles)]]] = False
+
+    def _is_reflex(self, numbers: Ints, triangles: Ints) -> Bools:
+        """Whether each triangle has a neighbour that rises above it by more than rounding, or lacks one."""
+        own = self.corners.take(triangles, axis=1)
+        across = self.neighbours.take(triangles, axis=1)
+        tips = np.clip(self.corners.take(across, axis=1).sum(axis=0) - own - own[NEXT], 0, self.vertex_count - 1)
+        corners = self.vertices.take(own, axis=1)
+        edges = corners[:, NEXT] - corners
+        normals = cross(edges[:, 0], edges[:, 1])
+        arms = self.vertices.take(tips, axis=1)[:, None] - corners[:, :, None]
+        # Rounding a corner lifts a tip by the tip's barycentric weight for that corner.
+        lever = length(normals) + length(cross(edges[:, :, None], arms)).sum(axis=0)
+        rounding = FLOAT32_STEP * self.extent(numbers).max(axis=0)
+        rounding *= np.minimum(_FORGIVEN_TRIANGLES / self.ranges[1, numbers], 1)
+        reflex: Bools = ((dot(arms[:, 0], normals) > rounding * lever) | (across < 0)).any(axis=0)
+        return reflex
+
+    def _write(self, start: int, **arrays: NDArray[Any]) -> None:
+        for name, values in arrays.items():
+            self._reserve(name, start + values.shape[-1])
+            getattr(self, name)[..., start : start + values.shape[-1]] = values
+
+    def _reserve(self, name: str, size: int) -> None:
+        old = getattr(self, name)
+        if size > old.shape[-1]:
+            new = np.zeros((*old.shape[:-1], max(size, 2 * old.shape[-1])), dtype=old.dtype)
+            new[..., : old.shape[-1]] = old
+            setattr(self, name, new)
+
+
+def _centred(low: Floats, high: Floats) -> Floats:
+    return np.vstack([(low + high) / 2, (high - low) / 2 + 2 * FLOAT32_STEP * np.maximum(high, -low)])
+
+
+def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints]:
+    """The vertices and the corners of all the meshes, and how many triangles each has: at least one."""
+    faces = [mesh.triangles if len(mesh.triangles) else np.zeros((1, 3), dtype=np.int32) for mesh in meshes]
+    vertex_counts = np.array([len(mesh.vertices) for mesh in meshes])
+    counts = np.array([len(each) for each in faces])
+    vertices = np.ascontiguousarray(np.concatenate([mesh.vertices for mesh in meshes]).T)
+    corners = np.add(np.concatenate(faces).T, np.repeat(offsets(vertex_counts)[:-1], counts), order="C")
+    corners, keep = welded(vertices, np.repeat(np.arange(len(meshes)), vertex_counts), corners)
+    starts = offsets(counts)[:-1]
+    keep[starts[~np.logical_or.reduceat(keep, starts)]] = True
+    return vertices, corners.compress(keep, axis=1), np.add.reduceat(keep, starts, dtype=np.intp)
+
+
+def _in_order_of_use(vertices: Floats, corners: Ints) -> tuple[Floats, Ints, Ints]:
+    """Renumber the vertices, so that each node's are one run. Also counts those used before each triangle."""
+    uses = corners.T.ravel()
+    first_use = np.full(vertices.shape[1], len(uses))
+    first_use[uses[::-1]] = np.arange(len(uses) - 1, -1, -1)
+    is_first = np.zeros(len(uses) + 1, dtype=bool)
+    is_first[first_use] = True
+    before = offsets(is_first[:-1].view(np.int8))
+    return vertices.take(uses[is_first[:-1]], axis=1), before[first_use].take(corners), before[::3]
