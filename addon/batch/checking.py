@@ -14,13 +14,13 @@ from ...core.level.findings import Result, Status
 from ...core.tasks import Progress, Task
 from .. import settings
 from ..demo import build_demo
+from ..importing.clips import CLIP_FORMATS, play_every_object
+from ..importing.loading import Remarks, open_empty, open_level, version_warnings
 from ..reports import file_record
 from ..scene.outline import Outline, has_geometry
 from ..scene.placements import active_scene, active_view_layer
 from ..scene.run import check_scene
-from .clips import CLIP_FORMATS, play_every_object
 from .jobs import Job, Outcome, Source, failure
-from .loading import Remarks, open_empty, open_level, version_warnings
 
 Listener = Callable[[Progress], None]
 

@@ -9,13 +9,13 @@ from contextlib import closing, redirect_stdout
 from typing import NoReturn
 
 from ...core.level.errors import CheckError
+from ..importing.formats import FRAGILE
 from ..reports import Record, exit_status, format_report, write_baseline, write_report
 from ..reports.record import ERROR
 from .arguments import parse_arguments
 from .cluster import run_on_cluster
 from .console import Console
 from .forking import can_fork, run_forked
-from .formats import FRAGILE
 from .jobs import Job, Outcome
 from .outputs import STANDARD_OUTPUT, report_paths
 from .planning import plan_jobs

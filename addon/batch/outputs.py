@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.level.errors import CheckError
+from ..importing.formats import EXTENSIONS
 from ..reports import FORMATS
-from .formats import EXTENSIONS
 
 STANDARD_OUTPUT = "-"
 # A level may need files that are not named on the command line: libraries, buffers, materials.

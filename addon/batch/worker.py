@@ -20,8 +20,8 @@ LONGEST_WATCH = 1e6  # Seconds; the watchdog's timer overflows on some systems.
 
 
 def serve(folder: Path) -> NoReturn:
+    from ..importing.loading import has_startup_scripts
     from .checking import run_job  # These load Blender, which the parent process need not.
-    from .loading import has_startup_scripts
 
     (folder / READY).touch()
     while sys.stdin.readline():

@@ -15,12 +15,12 @@ from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
 from ...core.level.options import StandIn
 from ...core.shapes import Mesh, Shape
 from ...core.tasks import Progress, Task
+from ..units import in_metres
 from .colliders import is_convex, rigid_body_shape
 from .meshes import BrokenMeshError, MeshPool
-from .parts import NO_FACES, REPLACED, SCENERY, Part
 from .placements import Placement, evaluated, object_namer, placements, world_matrices
 from .survey import Survey
-from .units import in_metres
+from .usage import NO_FACES, REPLACED, SCENERY, Usage
 
 STAGE = "Reading the scene"
 PAUSE_SECONDS = 0.1
@@ -28,7 +28,7 @@ BODIES_PER_PAUSE = 50_000
 SMALLER_SCOPE = "Hide some objects, or check a collection or a selection."
 
 # A placement's index, object, instance and source, the address of its mesh in one evaluation, and its part.
-Row = tuple[int, str, str | None, str | None, int, Part]
+Row = tuple[int, str, str | None, str | None, int, Usage]
 
 
 @dataclass(eq=False)
@@ -45,14 +45,14 @@ class BodyMaker:
         self._survey = survey
         self._rigid_shapes: dict[tuple[str, Mesh], StandIn | Shape] = {}
 
-    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Part) -> Body:
+    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Usage) -> Body:
         collections, parents, stand_in = self._survey.entries[name]
         if part is SCENERY:
             return Body(name, mesh, instance, source, collections, parents, None, stand_in)
         shape = stand_in or self._shape(part, mesh)
         return Body(name, mesh, instance, source, collections, parents, part.collider_of, shape)
 
-    def _shape(self, part: Part, mesh: Mesh) -> StandIn | Shape | None:
+    def _shape(self, part: Usage, mesh: Mesh) -> StandIn | Shape | None:
         if part.rigid_shape is None:
             return part.stand_in
         key = part.rigid_shape, mesh
@@ -66,7 +66,7 @@ class Gatherer:
 
     def __init__(self, view_layer: bpy.types.ViewLayer, survey: Survey, pool: MeshPool) -> None:
         self._view_layer, self._pool, self._maker = view_layer, pool, BodyMaker(survey)
-        self._parts, self._found = survey.parts, Gathered()
+        self._parts, self._found = survey.usages, Gathered()
         self._hulls: dict[str, Mesh] = {}
         self._meshes: dict[int, Mesh | BrokenMeshError | None] = {}
         self._unread: dict[int, bpy.types.Object] = {}
@@ -101,12 +101,12 @@ class Gatherer:
     def _walk(self, found: Iterable[Placement]) -> list[Row]:
         """Never pauses: Blender frees what the walk points at when it next evaluates the scene."""
         rows: list[Row] = []
-        parts, name_of = self._parts, object_namer()
+        usages, name_of = self._parts, object_namer()
         replaced: set[tuple[str, str]] = set()
         replaceable: dict[int, tuple[str, str]] = {}
         for name, instance, source, index, obj in found:
-            part = parts.get(name, SCENERY)
-            if parts and source is not None and (own := parts.get(key := name_of(obj))):
+            part = usages.get(name, SCENERY)
+            if usages and source is not None and (own := usages.get(key := name_of(obj))):
                 replaced.update((name, mesh) for mesh in own.replaces)
                 if own.left_out == REPLACED:
                     replaceable[index] = name, key

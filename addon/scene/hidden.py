@@ -8,7 +8,7 @@ import bpy
 
 from ...core.level.options import Geometry, Options
 from .outline import Outline, may_instance, prefabs_of
-from .parts import Part, assign_parts
+from .usage import Usage, classify_objects
 
 
 class HiddenColliders(NamedTuple):
@@ -30,7 +30,7 @@ def colliders_shown(
         yield HiddenColliders()
         return
     outline = Outline(view_layer)
-    colliders = {name: part for name, part in assign_parts(outline, options).items() if part.counts_hidden}
+    colliders = {name: part for name, part in classify_objects(outline, options).items() if part.counts_hidden}
     prefabs = prefabs_of(outline.objects.values())
     in_prefabs = {outline.name_of(obj): obj for prefab in prefabs for obj in prefab.all_objects}
     hidden = {
@@ -66,7 +66,7 @@ def _show_in_scene(scene: bpy.types.Scene, outline: Outline, names: set[str], un
 def _show_in_prefabs(
     prefabs: set[bpy.types.Collection],
     members: Mapping[str, bpy.types.Object],
-    colliders: Mapping[str, Part],
+    colliders: Mapping[str, Usage],
     undo: ExitStack,
 ) -> None:
     wanted = {

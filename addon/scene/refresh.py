@@ -13,13 +13,13 @@ from ...core.level.bodies import Body, Level
 from ...core.level.options import Options
 from ...core.tasks import finish
 from ..settings import stand_in_of
+from ..units import in_metres
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
 from .outline import has_geometry, may_instance, parents_of
-from .parts import SCENERY
 from .placements import evaluated, object_name, scene_objects
 from .reader import SceneLevel, take_census
-from .units import in_metres
+from .usage import SCENERY
 
 # Looking an object up by name searches them all, so past this many it is quicker to list them once.
 MAX_LOOKUPS = 32
@@ -118,7 +118,7 @@ class _Refresher:
             if mesh is None:
                 raise _StaleError
             name = level.bodies[row].object
-            part = level.survey.parts.get(name, SCENERY)
+            part = level.survey.usages.get(name, SCENERY)
             self._set_body(row, BodyMaker(level.survey).make(name, None, None, mesh, part))
 
     def _follow_parent(self, obj: bpy.types.Object, rows: list[int], *, edited: bool) -> None:

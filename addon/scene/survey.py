@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ...core.level.options import Options, StandIn
 from .. import settings
 from .outline import Outline, has_geometry, parents_of
-from .parts import HIDDEN, SCENERY, Part, assign_parts
 from .scope import Scope
+from .usage import HIDDEN, SCENERY, Usage, classify_objects
 
 
 class Entry(NamedTuple):
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 class Survey:
     """Holds no reference to Blender's data, so it outlives an undo."""
 
-    parts: dict[str, Part]
+    usages: dict[str, Usage]
     chosen: Set[str] | None  # Those that the scope names, and their colliders.
     entries: dict[str, Entry] = field(default_factory=dict)  # Those that take part.
     left_out: Counter[str] = field(default_factory=Counter)
@@ -30,12 +30,12 @@ class Survey:
 
 def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: Container[str]) -> Survey:
     """The objects named in `unlisted` take part though they are hidden."""
-    parts = assign_parts(outline, options)
-    survey = Survey(parts, _with_colliders(scope.objects, parts))
+    usages = classify_objects(outline, options)
+    survey = Survey(usages, _with_colliders(scope.objects, usages))
     for name, obj in outline.objects.items():
         if not (scope.against_scene or survey.chosen is None or name in survey.chosen):
             continue
-        reason = parts.get(name, SCENERY).left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
+        reason = usages.get(name, SCENERY).left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
         if reason is None:
             parents = parents_of(obj, outline.name_of)
             survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj))
@@ -44,7 +44,7 @@ def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: C
     return survey
 
 
-def _with_colliders(names: Set[str] | None, parts: dict[str, Part]) -> Set[str] | None:
+def _with_colliders(names: Set[str] | None, usages: dict[str, Usage]) -> Set[str] | None:
     if names is None:
         return None
-    return names | {name for name, part in parts.items() if not names.isdisjoint(part.replaces)}
+    return names | {name for name, usage in usages.items() if not names.isdisjoint(usage.replaces)}

@@ -16,7 +16,7 @@ from bpy.props import (
 )
 
 from ...core.level.options import LAST_FRAME, MAX_LENGTH, MAX_TICK_RATE, MIN_TICK_RATE, Naming, Options
-from ..scene.units import metres_per_unit
+from ..units import metres_per_unit
 from . import choices
 
 FORMAT_VERSION = 1

@@ -1,5 +1,5 @@
 """The viewport.
 
-`operators` start checks and call `actions`. Each scene's latest check is kept in `results`, which `panels` and
-`drawing` show as `view` asks, in the words of `text`.
+`operators` start checks in `running` and call `actions`. Each scene's latest check is kept in `results`, which `panels`
+show in the words of `text`, and `drawing` as the lines and triangles of `geometry`.
 """

@@ -7,9 +7,8 @@ from bpy.props import FloatVectorProperty
 
 from ...core.level.findings import Kind
 from ..settings.properties import option
-from .drawing.paint import Color
 from .keymap import draw_shortcuts
-from .stubs import current_context
+from .stubs import Color, current_context
 from .text.wording import KIND_MEANINGS, KIND_NAMES
 
 ADDON = __package__.removesuffix(".addon.ui")

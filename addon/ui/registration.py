@@ -4,11 +4,12 @@ from typing import Any
 
 import bpy
 
-from . import keymap, preferences, view
+from . import keymap, preferences
 from .drawing.icons import icons
 from .operators import checking, files, fixing, navigating, triaging
 from .panels import details, main, rows
-from .results import jobs, watch
+from .results import view
+from .running import jobs, watch
 from .text import translations
 
 # Blender shows panels in the order of their registration, which is that of their definition.

@@ -18,8 +18,8 @@ STEP = 0.02, 0.01, -0.03
 
 
 def measure(path: str) -> None:
-    from collision_check.addon.ui import view
-    from collision_check.addon.ui.results import review, watch
+    from collision_check.addon.ui.results import review, view
+    from collision_check.addon.ui.running import watch
 
     blender: Any = bpy
     bpy.ops.wm.open_mainfile(filepath=path, use_scripts=False)
@@ -34,7 +34,7 @@ def measure(path: str) -> None:
             blender.context.view_layer.update()
             began = time.perf_counter()
             watch.settle(current, live=True)
-            current.pictured(blender.context)
+            current.picture_for(blender.context)
             times.append(1000 * (time.perf_counter() - began))
     tenths = statistics.quantiles(times, n=10)
     print(f"{path}: median {tenths[4]:.1f} ms, nine in ten under {tenths[8]:.1f} ms", flush=True)

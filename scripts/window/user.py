@@ -43,7 +43,7 @@ class User:
     @property
     def view(self) -> Any:
         """The add-on's own view settings."""
-        return module("addon.ui.view").view_of(context)
+        return module("addon.ui.results.view").view_of(context)
 
     @property
     def review(self) -> Any:
@@ -51,7 +51,7 @@ class User:
 
     @property
     def job(self) -> Any:
-        return module("addon.ui.results.jobs").Job.running
+        return module("addon.ui.running.jobs").Job.running
 
     @property
     def space(self) -> Any:
@@ -84,7 +84,7 @@ class User:
         for _ in range(TURNS_TO_SETTLE):
             yield
         if EXTENSION in context.preferences.addons and not self.job:
-            work = module("addon.ui.results.watch").work
+            work = module("addon.ui.running.watch").work
             yield from self.wait(lambda: not bpy.app.timers.is_registered(work))
         yield
         yield

@@ -10,8 +10,8 @@ import bpy
 import pytest
 
 from collision_check.addon.batch.checking import run_job
-from collision_check.addon.batch.formats import FRAGILE
 from collision_check.addon.batch.jobs import Job, Source
+from collision_check.addon.importing.formats import FRAGILE
 from scenes.kit import about, animate, box, collection
 from support.checking import command, files_in, pairs_in, save
 

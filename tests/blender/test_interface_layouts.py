@@ -13,11 +13,11 @@ import bpy
 import gpu
 import pytest
 
-from collision_check.addon.ui import registration
+from collision_check.addon.ui import layout, registration
 from collision_check.addon.ui.operators.fixing import COLLISION_CHECK_OT_create_colliders
-from collision_check.addon.ui.panels import layout, main
+from collision_check.addon.ui.panels import main
 from collision_check.addon.ui.preferences import ADDON, Preferences
-from collision_check.addon.ui.results.jobs import Job
+from collision_check.addon.ui.running.jobs import Job
 from scenes.kit import animate, box, floor
 from support.interface_strings import SOURCE, calls_in
 from support.reviewing import checked, choose, listing, ops, review, select, view, viewport

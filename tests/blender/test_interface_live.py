@@ -8,9 +8,9 @@ import pytest
 
 from collision_check.addon.scene.run import check_scene
 from collision_check.addon.settings import options_of
-from collision_check.addon.ui.results import watch
-from collision_check.addon.ui.results.jobs import Job
 from collision_check.addon.ui.results.review import is_following, review_of, reviews
+from collision_check.addon.ui.running import watch
+from collision_check.addon.ui.running.jobs import Job
 from collision_check.core.level.errors import CheckError
 from collision_check.core.tasks import finish
 from scenes.kit import add, animate, box, collection, floor, placed
@@ -68,9 +68,9 @@ def test_live_mode_keeps_the_findings_and_the_drawing_of_what_did_not_move(crate
     assert before.labels == ["Barrel", "Floor"]
     assert [finding.depth for finding in review().result.findings] == pytest.approx([0.2, 0.05], abs=1e-5)
     assert review().result.findings[0] is before
-    still = next(page for page in review().pictured(bpy.context).book.pages if before in page.findings)
+    still = next(page for page in review().picture_for(bpy.context).buffers.pages if before in page.findings)
     crate.location.z = 0.42
-    assert still in review().pictured(bpy.context).book.pages
+    assert still in review().picture_for(bpy.context).buffers.pages
 
 
 def test_live_mode_follows_edit_mode(crate, view_layer):
@@ -117,7 +117,7 @@ def test_an_object_that_is_gone_leaves_no_highlight(crate, edit):
     edit(crate)
     assert review().outdated
     assert drawn() == {OTHER}
-    assert review().pictured(bpy.context).active is None
+    assert review().picture_for(bpy.context).active is None
 
 
 def test_a_renamed_object_can_still_be_selected(crate):
@@ -187,7 +187,7 @@ class TestSweep:
         for frame, plane in (5, -0.5), (8, 0.5):
             scene.frame_set(frame)
             assert drawn() == {("collision", "Mover", "Wall")}
-            assert review().pictured(bpy.context).active.marks.lines[..., 0] == pytest.approx(plane)
+            assert review().picture_for(bpy.context).active.marks.lines[..., 0] == pytest.approx(plane)
         scene.frame_set(10)
         assert (drawn(), review().outdated) == (set(), False)
 

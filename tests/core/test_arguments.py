@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from collision_check.addon.batch.arguments import option_changes, parse_arguments
-from collision_check.addon.batch.inputs import find_levels
-from collision_check.addon.batch.planning import plan_jobs
+from collision_check.addon.batch.planning import find_levels, plan_jobs
 from collision_check.core.level.errors import CheckError
 
 

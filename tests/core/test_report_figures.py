@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from collision_check.addon.reports.figures import level_map
-from collision_check.addon.reports.figures.portrait import draw_pair
+from collision_check.addon.reports.figures.closeup import draw_pair
 from collision_check.addon.reports.figures.raster import Camera
 from collision_check.core.level.findings import Kind
 from collision_check.core.shapes import Mesh

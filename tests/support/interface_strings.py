@@ -5,7 +5,8 @@ from pathlib import Path
 
 import bpy
 
-from collision_check.addon.scene import parts, roles
+from collision_check.addon.scene import roles
+from collision_check.addon.scene import usage as parts
 from collision_check.addon.settings import properties as stored
 from collision_check.addon.ui import registration
 

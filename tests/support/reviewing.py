@@ -2,9 +2,9 @@
 
 import bpy
 
-from collision_check.addon.ui.results import watch
 from collision_check.addon.ui.results.review import review_of
-from collision_check.addon.ui.view import view_of
+from collision_check.addon.ui.results.view import view_of
+from collision_check.addon.ui.running import watch
 
 ops = bpy.ops.collision_check
 
@@ -46,8 +46,8 @@ def found():
 
 
 def drawn():
-    picture = review().pictured(bpy.context)
-    return pairs(finding for page in picture.book.pages for finding in page.findings)
+    picture = review().picture_for(bpy.context)
+    return pairs(finding for page in picture.buffers.pages for finding in page.findings)
 
 
 def select(*objects):

@@ -5,8 +5,8 @@ from typing import Any
 
 from ....core.level.bodies import Level
 from ....core.triage.groups import Group
+from .closeup import draw_pair
 from .level_map import draw_map
-from .portrait import draw_pair
 
 MAX_PICTURES = 150  # For one level; each takes some 40 ms and 10 kB.
 

@@ -8,7 +8,7 @@ import bpy
 from ....core.level.bodies import Body
 from ..placements import evaluated, object_namer, scene_objects
 from .curves import animated_blocks, drivers_of, keyed_curves
-from .state import go_to
+from .frames import go_to
 
 _VISIBILITY = ("hide_viewport", "show_instancer_for_viewport", "instance_type")
 
@@ -18,17 +18,17 @@ class Movers:
     """Objects by name. An instancer counts for what it instances."""
 
     moving: set[str] = field(default_factory=set)  # All of them.
-    reshaping: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
-    blinking: set[str] = field(default_factory=set)  # Those that may come and go.
-    unsteady: bool = False  # Whether the scene's list of things may change, also through objects not kept here.
+    deforming: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
+    toggling: set[str] = field(default_factory=set)  # Those that may come and go.
+    listing_changes: bool = False  # Whether the scene's list of things may change, also through objects not kept here.
 
     def keep(self, names: Set[str]) -> None:
-        self.unsteady = bool(self.reshaping or self.blinking)
-        for own in self.moving, self.reshaping, self.blinking:
+        self.listing_changes = bool(self.deforming or self.toggling)
+        for own in self.moving, self.deforming, self.toggling:
             own.intersection_update(names)
 
     def inherit(self, name: str, sources: set[str]) -> None:
-        for names in self.moving, self.reshaping, self.blinking:
+        for names in self.moving, self.deforming, self.toggling:
             if not names.isdisjoint(sources):
                 names.add(name)
 
@@ -43,7 +43,7 @@ def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, fram
                 name = name_of(update.id.original or update.id)
                 movers.moving.add(name)
                 if update.is_updated_geometry and update.id.type != "ARMATURE":
-                    movers.reshaping.add(name)
+                    movers.deforming.add(name)
 
     # The first change after an edit also lists what was edited.
     go_to(scene, frame)
@@ -55,11 +55,11 @@ def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, fram
     for block in animated_blocks(evaluated(view_layer)):
         curves = (*keyed_curves(block), *drivers_of(block))
         if isinstance(block, bpy.types.Object) and any(curve.data_path in _VISIBILITY for curve in curves):
-            movers.blinking.add(name_of(block))
+            movers.toggling.add(name_of(block))
             # Blender does not evaluate a hidden object's geometry, so it cannot have said whether that changes.
             if block.type != "MESH" or block.modifiers or getattr(block.data, "shape_keys", None):
-                movers.reshaping.add(name_of(block))
-    movers.moving |= movers.blinking
+                movers.deforming.add(name_of(block))
+    movers.moving |= movers.toggling
     return movers
 
 

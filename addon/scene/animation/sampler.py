@@ -9,11 +9,11 @@ from ....core.base.arrays import Bools, Ints
 from ....core.level.bodies import Body, Unchecked
 from ....core.level.sweep.animation import Moment, Surface, Timeline
 from ....core.shapes import Mesh
+from ...units import metres_per_unit
 from ..meshes import BrokenMeshError
 from ..placements import placements, world_matrices
-from ..units import metres_per_unit
+from .frames import EvaluatedScene
 from .movers import Movers
-from .stage import Stage
 from .surfaces import SurfaceReader, has_faces
 
 # A body's object and instance.
@@ -23,20 +23,22 @@ Key = tuple[str, str | None]
 class Sampler:
     """An `Animation` of these bodies. A body that Blender does not list at some time is hidden then."""
 
-    def __init__(self, stage: Stage, bodies: list[Body], movers: Movers, timeline: Timeline, scene: bpy.types.Scene):
+    def __init__(
+        self, source: EvaluatedScene, bodies: list[Body], movers: Movers, timeline: Timeline, scene: bpy.types.Scene
+    ):
         self.timeline = timeline
         self.movers: Ints = np.flatnonzero([body.object in movers.moving for body in bodies])
         self.unchecked: dict[str, Unchecked] = {}
-        self.strangers: dict[Key, float] = {}  # Placements with faces that are no body, and when each was first seen.
-        self._stage, self._names, self._metres = stage, movers, metres_per_unit(scene)
+        self.unknown: dict[Key, float] = {}  # Placements with faces that are no body, and when each was first seen.
+        self._source, self._names, self._metres = source, movers, metres_per_unit(scene)
         self._bodies = [bodies[index] for index in self.movers]
         self._rows = {(body.object, body.instance): row for row, body in enumerate(self._bodies)}
         self._reader = SurfaceReader()
-        self._steady = not (movers.unsteady if stage.scene == scene else movers.reshaping or movers.blinking)
+        self._steady = not (movers.listing_changes if source.scene == scene else movers.deforming or movers.toggling)
         self._listing: Ints | None = None
 
     def at(self, frame: float) -> Moment:
-        depsgraph = self._stage.at(frame)
+        depsgraph = self._source.at(frame)
         listing, surfaces = self._listing, dict[int, Surface]()
         if listing is None:
             listing = self._walk(depsgraph, frame, surfaces)
@@ -46,14 +48,14 @@ class Sampler:
         poses = np.zeros((len(listing), 4, 4))
         poses[shown] = world_matrices(depsgraph)[listing[shown]]
         if not np.isfinite(poses).all():
-            shown &= ~self._set_aside(np.logical_not(np.isfinite(poses).all(axis=(1, 2))), frame)
+            shown &= ~self._report_broken(np.logical_not(np.isfinite(poses).all(axis=(1, 2))), frame)
             poses[~shown] = 0
         poses[:, :3] *= self._metres
         return Moment(poses, shown, surfaces)
 
-    def admit_strangers(self, left_out: Set[Key]) -> None:
+    def report_unknown(self, left_out: Set[Key]) -> None:
         """List what showed only between the times at which bodies were looked for."""
-        for key, frame in self.strangers.items():
+        for key, frame in self.unknown.items():
             if key not in left_out:
                 self._give_up(key[0], "some of its geometry exists only between two frames", frame)
 
@@ -64,10 +66,10 @@ class Sampler:
         for name, instance, _, index, obj in placements(depsgraph, self._names.moving):
             row = self._rows.get((name, instance))
             if row is None:
-                if (name, instance) not in self.strangers and has_faces(obj):
-                    self.strangers[name, instance] = frame
+                if (name, instance) not in self.unknown and has_faces(obj):
+                    self.unknown[name, instance] = frame
                 continue
-            if name in self._names.reshaping and obj.data:
+            if name in self._names.deforming and obj.data:
                 key = obj.data.as_pointer(), self._bodies[row].mesh
                 try:
                     surface = read[key] = read[key] if key in read else self._reader.read(obj, key[1])
@@ -81,7 +83,7 @@ class Sampler:
             listing[row] = index
         return listing
 
-    def _set_aside(self, broken: Bools, frame: float) -> Bools:
+    def _report_broken(self, broken: Bools, frame: float) -> Bools:
         for row in np.flatnonzero(broken):
             self._give_up(self._bodies[row].object, "its transform becomes NaN or infinite", frame)
         return broken

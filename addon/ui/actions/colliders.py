@@ -14,7 +14,7 @@ from ....core.convex.hull import Surface, limited_hull
 from ....core.level.errors import CheckError
 from ....core.level.options import Naming, StandIn
 from ...scene.meshes import read_vertices
-from ..drawing.outlines import coarse_surface, placed
+from ..geometry.outlines import coarse_surface, placed
 from ..text.wording import tr
 
 FITS = {StandIn.BOX: fit_box, StandIn.SPHERE: fit_sphere, StandIn.CAPSULE: fit_capsule}

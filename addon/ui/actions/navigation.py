@@ -10,10 +10,10 @@ from mathutils import Euler
 
 from ....core.base.arrays import Floats
 from ....core.level.findings import Finding
-from ...scene.units import metres_per_unit
-from ..drawing.screen import redraw, uncovered_width
-from ..drawing.strokes import extent
+from ...units import metres_per_unit
+from ..geometry.strokes import extent
 from ..results.review import Review, names_of
+from ..screen import redraw, uncovered_width
 from ..stubs import Context
 
 MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.

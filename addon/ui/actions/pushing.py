@@ -12,9 +12,9 @@ from ....core.level.bodies import Body
 from ....core.level.errors import CheckError
 from ....core.level.findings import Finding, Kind
 from ....core.level.pushout import push_out
-from ...scene.units import metres_per_unit
-from ..results import watch
+from ...units import metres_per_unit
 from ..results.review import Review
+from ..running import watch
 from ..text.wording import tr
 
 OVERLAPS = Kind.INTERSECTING, Kind.CONTAINED, Kind.DUPLICATE, Kind.Z_FIGHTING

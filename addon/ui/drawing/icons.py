@@ -9,7 +9,8 @@ import numpy as np
 
 from ....core.base.arrays import Bools, Floats
 from ....core.level.findings import Kind
-from .paint import SHADE, Color
+from ..stubs import Color
+from .paint import SHADE
 
 SIZE = 32
 SAMPLES = 4  # Along each side of a pixel.
@@ -72,11 +73,11 @@ class Icons:
 def _pixels(kind: Kind, color: Color, badge: Color | None) -> Floats:
     """Premultiplied RGBA."""
     steps = (np.arange(SIZE * SAMPLES) + 0.5) * 2 / (SIZE * SAMPLES) - 1
-    inked = FORMS[kind](*np.meshgrid(steps, steps))
+    with_color_keys = FORMS[kind](*np.meshgrid(steps, steps))
     # A dark rim keeps it readable on the list's selection colour, and on a light theme.
     shifts = itertools.product((-RIM, 0, RIM), repeat=2)
-    rimmed = np.any([np.roll(inked, shift, axis=(0, 1)) for shift in shifts], axis=0)
-    fine = np.where(inked[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
+    rimmed = np.any([np.roll(with_color_keys, shift, axis=(0, 1)) for shift in shifts], axis=0)
+    fine = np.where(with_color_keys[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
     if badge:
         fine[: BADGE + RIM, -BADGE - RIM :] = *SHADE, 1.0
         fine[RIM:BADGE, -BADGE:-RIM] = *badge, 1.0

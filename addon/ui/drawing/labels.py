@@ -9,12 +9,12 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ....core.base.arrays import Floats
 from ....core.level.findings import Finding
-from ..stubs import Context, blf
+from ..geometry.strokes import MEASURED, corners_of, own_ghosts
+from ..screen import ui_scale, uncovered_width
+from ..stubs import Color, Context, blf
 from ..text import wording
 from ..text.wording import tr
-from .paint import SHADE, Color, blending, paint, upload
-from .screen import ui_scale, uncovered_width
-from .strokes import MEASURED, corners_of, own_ghosts
+from .paint import SHADE, blending, paint, upload
 
 FONT = 0
 # In pixels, before the interface's scale.

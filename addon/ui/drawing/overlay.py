@@ -4,8 +4,8 @@ from typing import Any
 
 import bpy
 
+from ..screen import redraw
 from . import timeline, viewport
-from .screen import redraw
 
 _DRAWERS: tuple[tuple[Any, Any, str], ...] = (
     (bpy.types.SpaceView3D, viewport.draw_findings, "POST_VIEW"),

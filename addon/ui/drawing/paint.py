@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 import numpy as np
 from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
 from ....core.base.arrays import Floats
-from ..stubs import gpu
-from .screen import ui_scale
-
-Color: TypeAlias = tuple[float, float, float]
+from ..screen import ui_scale
+from ..stubs import Color, gpu
 
 SHADE: Color = 0.04, 0.04, 0.04  # Behind lines and text, so that they read on any background.
 _QUAD = [0, 1, 2, 0, 2, 3]

@@ -5,13 +5,13 @@ import numpy as np
 
 from ....core.base.arrays import Floats
 from ....core.level.findings import Kind
+from ..geometry.picture import SWEPT_KINDS
 from ..preferences import color_of
 from ..results.review import review_of
+from ..results.view import view_of
+from ..screen import ui_scale
 from ..stubs import current_context
-from ..view import view_of
 from .paint import blending, fill_boxes
-from .picture import SWEPT_KINDS
-from .screen import ui_scale
 
 # In pixels, before the interface's scale.
 RULER_HEIGHT = 23  # Blender's own strip of frame numbers.
@@ -26,7 +26,7 @@ def draw_bands() -> None:
     review = review_of(context)
     if review is None or not review.options.sweep or not view_of(context).bands:
         return
-    picture, region, scale = review.pictured(context), context.region, ui_scale()
+    picture, region, scale = review.picture_for(context), context.region, ui_scale()
     # The strips lie on the ruler, which is all that shows of a Timeline at its default height.
     foot = region.height - RULER_HEIGHT * scale
     with blending():

@@ -9,17 +9,17 @@ import numpy as np
 from ....core.base.arrays import Floats
 from ....core.level.findings import Kind
 from ...scene.placements import object_namer
-from ...scene.units import metres_per_unit
+from ...units import metres_per_unit
+from ..geometry.buffers import Page, StrokeBuffer
+from ..geometry.picture import Picture
+from ..geometry.strokes import ACTIVE_FACES, ACTIVE_LINE, FACES
 from ..preferences import color_of
 from ..results.review import review_of
+from ..results.view import view_of
+from ..screen import ui_scale
 from ..stubs import Context, current_context, gpu
-from ..view import view_of
 from .labels import draw_labels, labels_of
-from .pages import Page, Sketch
 from .paint import SHADE, blending, fill_quads, paint, upload
-from .picture import Picture
-from .screen import ui_scale
-from .strokes import ACTIVE_FACES, ACTIVE_LINE, FACES
 
 # Marks lie on surfaces. Drawn this share of their distance nearer, they win against those and against nothing else.
 DEPTH_BIAS = 0.004
@@ -38,19 +38,19 @@ def draw_findings() -> None:
     if picture is None:
         return
     view = view_of(context)
-    sketches = [
-        *(picture.stand_ins.sketches.values() if view.stand_ins else ()),
-        *picture.book.pages,
+    buffers = [
+        *(picture.stand_ins.buffers.values() if view.stand_ins else ()),
+        *picture.buffers.pages,
         picture.highlight,
     ]
     with blending(), _in_metres(context):
         for hidden in True, False:
             gpu.state.depth_test_set("GREATER" if hidden else "LESS_EQUAL")
             for lines in False, True:
-                for sketch in sketches:
-                    _draw_sketch(sketch, view, hidden=hidden, lines=lines)
+                for buffer in buffers:
+                    _draw_buffer(buffer, view, hidden=hidden, lines=lines)
         gpu.state.depth_test_set("NONE" if view.through else "LESS_EQUAL")
-        _draw_dots(context, picture.book.pages)
+        _draw_dots(context, picture.buffers.pages)
 
 
 def draw_words() -> None:
@@ -67,8 +67,8 @@ def _picture(context: Context) -> Picture | None:
     if review is None or not (view_of(context).overlay and space.overlay.show_overlays):
         return None
     if space.local_view is None:
-        return review.pictured(context)
-    return review.pictured(context, frozenset(map(object_namer(), context.visible_objects)))
+        return review.picture_for(context)
+    return review.picture_for(context, frozenset(map(object_namer(), context.visible_objects)))
 
 
 @contextmanager
@@ -85,16 +85,16 @@ def _in_metres(context: Context) -> Iterator[None]:
         yield
 
 
-def _draw_sketch(sketch: Sketch, view: Any, *, hidden: bool, lines: bool) -> None:
-    for (ink, pen), vertices in sketch.vertices.items():
+def _draw_buffer(buffer: StrokeBuffer, view: Any, *, hidden: bool, lines: bool) -> None:
+    for (color_key, pen), vertices in buffer.vertices.items():
         alpha = max(pen.hidden_alpha, view.through * THROUGH_ALPHA * pen.alpha) if hidden else pen.alpha
         if not alpha or lines != (pen.width > 0) or (pen in (FACES, ACTIVE_FACES) and not view.faces):
             continue
-        if (ink, pen) not in sketch.batches:
-            sketch.batches[ink, pen] = upload(vertices, lines=lines)
-        paint(sketch.batches[ink, pen], color_of(ink), alpha, pen.width)
+        if (color_key, pen) not in buffer.batches:
+            buffer.batches[color_key, pen] = upload(vertices, lines=lines)
+        paint(buffer.batches[color_key, pen], color_of(color_key), alpha, pen.width)
         if pen == ACTIVE_LINE:
-            paint(sketch.batches[ink, pen], CORE, alpha, CORE_WIDTH)
+            paint(buffer.batches[color_key, pen], CORE, alpha, CORE_WIDTH)
 
 
 def _draw_dots(context: Context, pages: Sequence[Page]) -> None:

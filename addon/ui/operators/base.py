@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 import bpy
 
 from ....core.level.errors import CheckError
-from ..results import watch
-from ..results.jobs import Job
 from ..results.listing import Row
 from ..results.review import Review, review_of
+from ..running import watch
+from ..running.jobs import Job
 from ..stubs import Context
 from ..text.wording import CONTEXT, tr
 
@@ -16,14 +16,14 @@ Outcome: TypeAlias = set[Any]
 
 
 class Operator:
-    """Blender looks for `poll` and `execute` here; operators give `obstacle` and `run`."""
+    """Blender looks for `poll` and `execute` here; operators give `poll_reason` and `run`."""
 
     bl_translation_context = CONTEXT
     layout: bpy.types.UILayout
     report: Any
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         """Why the operator cannot run now."""
         return None
 
@@ -32,7 +32,7 @@ class Operator:
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        reason = tr("A check is running. Press Esc to stop it") if Job.running else cls.obstacle(context)
+        reason = tr("A check is running. Press Esc to stop it") if Job.running else cls.poll_reason(context)
         if reason:
             cls.poll_message_set(reason)  # type: ignore[attr-defined]
         return not reason
@@ -48,7 +48,7 @@ class Operator:
 
 class ReviewOperator(Operator):
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         return None if review_of(context) else tr("Press Check or Sweep first")
 
 
@@ -56,7 +56,7 @@ class FindingOperator(Operator):
     """Acts on the active row."""
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         review = review_of(context)
         return None if review and review.listed(context).active else tr("Choose a finding in the list first")
 

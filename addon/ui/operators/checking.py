@@ -8,14 +8,14 @@ from ....core.level.errors import CheckError
 from ...demo import build_demo
 from ...settings import settings_of
 from ..actions import navigation
-from ..drawing.screen import redraw
-from ..results import watch
-from ..results.jobs import Job
 from ..results.review import is_following, review_of
+from ..results.view import view_of
+from ..running import watch
+from ..running.jobs import Job
+from ..screen import redraw
 from ..stubs import Context
 from ..text import summary
 from ..text.wording import tr
-from ..view import view_of
 from .base import Operator, Outcome, ReviewOperator, current_review, unless_object_mode
 
 SLICE_SECONDS = 0.1
@@ -39,7 +39,7 @@ class Checker(Operator):
     _job: Job
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         settings = settings_of(context.scene)
         if settings.scope == "COLLECTION":
             return None if settings.collection else tr("Choose a collection, or set the scope to Scene")
@@ -131,8 +131,8 @@ class COLLISION_CHECK_OT_live(Operator, bpy.types.Operator):
     bl_label = "Live"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        return None if review_of(context) else Checker.obstacle(context)
+    def poll_reason(cls, context: Context) -> str | None:
+        return None if review_of(context) else Checker.poll_reason(context)
 
     def run(self, context: Context) -> None:
         view, review = view_of(context), review_of(context)
@@ -165,7 +165,7 @@ class COLLISION_CHECK_OT_demo(Operator, bpy.types.Operator):
     bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         return unless_object_mode(context)
 
     def run(self, context: Context) -> None:

@@ -12,10 +12,10 @@ from ....core.level.errors import CheckError
 from ... import settings
 from ...reports import export_report
 from ...settings.properties import option
-from ..results import watch
+from ..results.view import view_of
+from ..running import watch
 from ..stubs import Context
 from ..text.wording import tr
-from ..view import view_of
 from .base import Operator, Outcome, ReviewOperator, current_review, take_up_settings
 from .triaging import Storing
 

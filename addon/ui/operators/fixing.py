@@ -14,7 +14,7 @@ from ...settings import choices, options_of
 from ...settings.properties import option
 from ..actions.colliders import FITS, Recipe, create_collider
 from ..actions.pushing import can_push_out, push
-from ..panels.layout import form
+from ..layout import form
 from ..results.review import Review, names_of
 from ..stubs import Context
 from ..text import wording
@@ -38,8 +38,8 @@ class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
     side: option(EnumProperty, "Object", "Which to move", items=SIDES, options={"SKIP_SAVE"})
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        if reason := super().obstacle(context):
+    def poll_reason(cls, context: Context) -> str | None:
+        if reason := super().poll_reason(context):
             return reason
         if not can_push_out(active_row(context).finding) or current_review(context).options.sweep:
             return tr("Push Out mends the overlaps that Check finds")
@@ -81,7 +81,7 @@ class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
     enclose: option(BoolProperty, "Enclose Mesh", "Enlarge a hull that the limit leaves smaller than its mesh")
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         if reason := unless_object_mode(context):
             return reason
         return None if any(obj.type == "MESH" for obj in context.selected_objects) else tr("Select some meshes first")

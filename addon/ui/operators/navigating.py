@@ -23,7 +23,7 @@ class Stepper(Operator):
     by: ClassVar[int]
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         review = review_of(context)
         return None if review and review.listed(context).rows else tr("There are no findings in the list")
 
@@ -78,8 +78,8 @@ class ObjectOperator(FindingOperator):
     bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        return super().obstacle(context) or unless_object_mode(context)
+    def poll_reason(cls, context: Context) -> str | None:
+        return super().poll_reason(context) or unless_object_mode(context)
 
 
 def sides_of(context: Context, which: str) -> list[Side | None]:
@@ -121,11 +121,11 @@ class COLLISION_CHECK_OT_isolate(ObjectOperator, bpy.types.Operator):
     bl_label = "Isolate Objects"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         area = navigation.viewport_of(context)
         if area is None:
             return tr("Open a 3D viewport first")
-        return None if navigation.is_isolated(area) else super().obstacle(context)
+        return None if navigation.is_isolated(area) else super().poll_reason(context)
 
     def run(self, context: Context) -> None:
         area = navigation.viewport_of(context)

@@ -28,17 +28,17 @@ class Storing(Operator):
     bl_options: set[Any] = {"UNDO"}
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         linked = tr("This scene is linked from another file") if context.scene.library else None
-        return linked or super().obstacle(context)
+        return linked or super().poll_reason(context)
 
 
 class Triaging(Storing, FindingOperator):
     """Stores something about the active row. It would miss an object that has since been renamed or moved."""
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        if reason := super().obstacle(context):
+    def poll_reason(cls, context: Context) -> str | None:
+        if reason := super().poll_reason(context):
             return reason
         stale = current_review(context).is_stale(context, active_row(context).findings)
         return tr("These objects have changed. Press Update first") if stale else None
@@ -54,8 +54,8 @@ class COLLISION_CHECK_OT_accept(Triaging, bpy.types.Operator):
     note: option(StringProperty, "Note", "Why this is meant. It may stay empty", options={"SKIP_SAVE"})
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        if reason := super().obstacle(context):
+    def poll_reason(cls, context: Context) -> str | None:
+        if reason := super().poll_reason(context):
             return reason
         return None if active_row(context).finding.is_fault else tr("Touching is no fault")
 
@@ -75,8 +75,8 @@ class COLLISION_CHECK_OT_reopen(Triaging, bpy.types.Operator):
     bl_label = "Reopen"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
-        if reason := super().obstacle(context):
+    def poll_reason(cls, context: Context) -> str | None:
+        if reason := super().poll_reason(context):
             return reason
         return None if active_row(context).finding.status is Status.ACCEPTED else tr("This finding is not accepted")
 
@@ -92,9 +92,9 @@ class COLLISION_CHECK_OT_reopen_all(Storing, bpy.types.Operator):
     bl_label = "Reopen All Accepted"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         nothing = None if settings.settings_of(context.scene).acceptances else tr("Nothing is accepted")
-        return super().obstacle(context) or nothing
+        return super().poll_reason(context) or nothing
 
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
         return set(context.window_manager.invoke_confirm(self, event))
@@ -148,10 +148,10 @@ class COLLISION_CHECK_OT_remove_rule(Storing, bpy.types.Operator):
     bl_label = "Remove Rule"
 
     @classmethod
-    def obstacle(cls, context: Context) -> str | None:
+    def poll_reason(cls, context: Context) -> str | None:
         stored = settings.settings_of(context.scene)
         nothing = None if 0 <= stored.active_rule < len(stored.rules) else tr("Choose a rule in the list first")
-        return super().obstacle(context) or nothing
+        return super().poll_reason(context) or nothing
 
     def run(self, context: Context) -> None:
         stored = settings.settings_of(context.scene)

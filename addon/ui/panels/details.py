@@ -11,12 +11,12 @@ from ....core.level.bodies import Unchecked
 from ....core.level.findings import Kind
 from ....core.level.options import Naming
 from ...settings import settings_of
+from ..layout import SubPanel, form, paragraph, say
 from ..operators.files import REPORTS
 from ..results.review import review_of
+from ..results.view import view_of
 from ..text import summary, wording
 from ..text.wording import tr
-from ..view import view_of
-from .layout import SubPanel, form, paragraph, say
 
 MAX_NOTES = 8  # Of each sort; the reports have them all.
 

@@ -9,15 +9,15 @@ from ....core.tasks import Progress
 from ...settings import settings_of
 from ..actions import navigation
 from ..actions.pushing import can_push_out
-from ..results import watch
-from ..results.jobs import Job
+from ..layout import Menu, Panel, badged_icon_of, icon_of, is_narrow, paragraph, say, with_side_button
 from ..results.listing import Listing, Row
 from ..results.review import Review, is_following, review_of
+from ..results.view import view_of
+from ..running import watch
+from ..running.jobs import Job
 from ..stubs import Context
 from ..text import summary, wording
 from ..text.wording import tr
-from ..view import view_of
-from .layout import Menu, Panel, badged_icon_of, icon_of, is_narrow, paragraph, say, with_side_button
 from .rows import draw_list
 
 ACTION_HEIGHT = 1.4

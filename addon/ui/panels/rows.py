@@ -9,14 +9,14 @@ from bpy.props import CollectionProperty, IntProperty, StringProperty
 from ....core.level.findings import Status
 from ...settings.properties import option
 from ..actions import navigation
-from ..results.jobs import Job
+from ..layout import badged_icon_of, fitted_pair, is_narrow, say
 from ..results.listing import Listing, Row
 from ..results.review import names_of, review_of
+from ..results.view import view_of
+from ..running.jobs import Job
 from ..stubs import Context, current_context
 from ..text import wording
 from ..text.wording import tr
-from ..view import view_of
-from .layout import badged_icon_of, fitted_pair, is_narrow, say
 
 FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.
 FOLD_ARROW, SCROLL_BAR = 28, 14  # Their widths in pixels, before the interface's scale.

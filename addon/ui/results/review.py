@@ -16,14 +16,14 @@ from ...scene.meshes import MeshPool
 from ...scene.placements import scene_objects
 from ...scene.reader import read_level
 from ...scene.run import measure_scene, triage
-from ...scene.units import metres_per_unit
 from ...settings import acceptances_of, options_of
-from ..drawing.picture import Picture, Subjects
+from ...units import metres_per_unit
+from ..geometry.picture import Picture, PictureInputs
 from ..stubs import Context
-from ..view import filters_of, view_of
 from .changes import Changes
 from .listing import Listing
 from .subject import Subject
+from .view import filters_of, view_of
 
 MAX_PICTURES = 5
 
@@ -73,14 +73,14 @@ class Review:
         self.listing.update(self.result.findings, filters_of(context))
         return self.listing
 
-    def pictured(self, context: Context, within: frozenset[str] | None = None) -> Picture:
+    def picture_for(self, context: Context, within: frozenset[str] | None = None) -> Picture:
         """What to draw in a viewport that shows everything, or else only the objects `within` its local view."""
         if within not in self.pictures and len(self.pictures) >= MAX_PICTURES:
             self.pictures.clear()
         picture = self.pictures.get(within) or self.pictures.setdefault(within, Picture(within))
         listing, frame = self.listed(context), context.scene.frame_float if self.options.sweep else 0.0
         active = listing.active.finding if listing.active else None
-        picture.update(Subjects(listing.shown, self.doubtful(context), self.overlapping, active, frame))
+        picture.update(PictureInputs(listing.shown, self.doubtful(context), self.overlapping, active, frame))
         if view_of(context).stand_ins:
             picture.stand_ins.show(self.level, self.options, self.doubtful(context))
         return picture

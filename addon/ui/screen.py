@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..stubs import current_context
+from .stubs import current_context
 
 
 def ui_scale() -> float:

@@ -19,8 +19,8 @@ from ....core.triage.rules import apply_rules
 from ...scene.placements import scene_objects
 from ...scene.reader import read_level
 from ...scene.refresh import refresh_level
-from .changes import Changes, changed_bodies
-from .review import Review, conditions_of, identities_in
+from ..results.changes import Changes, changed_bodies
+from ..results.review import Review, conditions_of, identities_in
 
 
 def catch_up(review: Review, *, live: bool) -> Task[None]:

@@ -5,14 +5,14 @@ from typing import Any
 
 import bpy
 
-from ....core.level.findings import Finding, Kind
-from ..drawing.icons import icons
-from ..drawing.labels import FONT
-from ..drawing.screen import ui_scale
-from ..preferences import color_of
-from ..stubs import Context, blf
-from ..text import wording
-from ..text.wording import CONTEXT
+from ...core.level.findings import Finding, Kind
+from .drawing.icons import icons
+from .drawing.labels import FONT
+from .preferences import color_of
+from .screen import ui_scale
+from .stubs import Context, blf
+from .text import wording
+from .text.wording import CONTEXT
 
 # In pixels, before the interface's scale: what the tabs, the margins and a button take of the sidebar's width.
 MARGINS = 62

@@ -6,11 +6,11 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ...core.level.findings import Kind
-from ..settings.properties import option
-from .results.listing import Filters
-from .stubs import Context
-from .text.wording import KIND_MEANINGS, KIND_NAMES
+from ....core.level.findings import Kind
+from ...settings.properties import option
+from ..stubs import Context
+from ..text.wording import KIND_MEANINGS, KIND_NAMES
+from .listing import Filters
 
 ORDER_ITEMS = [
     ("SEVERITY", "Worst First", "By kind, and within a kind by size"),

@@ -10,13 +10,13 @@ import bpy
 from ....core.level.errors import CheckError
 from ....core.tasks import Task, finish
 from ..drawing import overlay
-from ..drawing.screen import redraw
+from ..results.changes import Changes
+from ..results.review import Review, reviews
+from ..results.subject import Subject
+from ..results.view import view_of
+from ..screen import redraw
 from ..stubs import current_context
-from ..view import view_of
-from .changes import Changes
 from .live import catch_up
-from .review import Review, reviews
-from .subject import Subject
 
 SLICE_SECONDS = 0.03  # Of catching up, before the window gets its turn.
 PATIENCE_SECONDS = 0.4

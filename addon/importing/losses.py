@@ -16,7 +16,8 @@ import numpy as np
 from ...core.level.bodies import Unchecked
 from ..scene.meshes import NAN_MESH
 from . import gltf
-from .process import STDERR, STDOUT
+
+STDOUT, STDERR = 1, 2
 
 # These importers say what they skip only on the console.
 LOST_LAYER = re.compile(r"(?:In <([^>]*)>: Could not open asset|Could not load sublayer) @([^@]*)@")

@@ -17,8 +17,7 @@ from ...core.level.bodies import Unchecked
 from ...core.level.errors import CheckError
 from ..scene.placements import active_scene
 from . import gltf
-from .formats import BLEND, EXTENSIONS, IMPORTERS
-from .headers import blend_version, require_readable
+from .formats import BLEND, EXTENSIONS, IMPORTERS, blend_version, require_readable
 from .losses import drop_nan_objects, skipped_parts
 
 # Each is passed to the importers that know it, which differ from one Blender to the next.

@@ -8,12 +8,12 @@ import bpy
 
 from ....core.level.errors import CheckError
 from ....core.tasks import Progress, Task
+from ..results.review import Review, make_review
+from ..results.subject import Subject
+from ..results.view import view_of
 from ..stubs import Context, current_context
 from ..text.wording import tr
-from ..view import view_of
 from . import watch
-from .review import Review, make_review
-from .subject import Subject
 
 # An undo from another window would free what the check is reading.
 _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre

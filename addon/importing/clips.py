@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..scene.animation.actions import Role, assign, stashed_clips
+from ..scene.animation.actions import Assignment, assign, stashed_clips
 from ..scene.animation.curves import animation_of, clips_of
 from .loading import fit_range_to_keys
 
@@ -11,10 +11,12 @@ CLIP_FORMATS = ".gltf", ".glb", ".fbx"
 
 def play_every_object(scene: bpy.types.Scene) -> list[str]:
     """Start each clip that moves only what nothing else does. Returns a warning if others remain."""
-    for roles in stashed_clips(scene).values():
-        if not any(map(_plays, roles)):
-            for role in roles:
-                assign(animation_of(role.block), {"action": role.action, "action_slot": role.action_slot})
+    for assignments in stashed_clips(scene).values():
+        if not any(map(_plays, assignments)):
+            for assignment in assignments:
+                assign(
+                    animation_of(assignment.block), {"action": assignment.action, "action_slot": assignment.action_slot}
+                )
     if bpy.data.actions:
         fit_range_to_keys(scene)
     blocks = (*bpy.data.objects, *bpy.data.shape_keys)
@@ -23,5 +25,5 @@ def play_every_object(scene: bpy.types.Scene) -> list[str]:
     return [f'{len(idle)} of its actions were not played, such as "{idle[0]}"; --action chooses one.'] if idle else []
 
 
-def _plays(role: Role) -> bool:
-    return any(clip.curves for clip in clips_of(role.block))
+def _plays(assignment: Assignment) -> bool:
+    return any(clip.curves for clip in clips_of(assignment.block))

@@ -9,41 +9,41 @@ import numpy as np
 from ....core.level.limits import MAX_BODIES, require_within
 from ....core.level.options import Options
 from ....core.tasks import Progress, Task, part
-from ..parts import HIDDEN
 from ..reader import SceneLevel, read_level
 from ..scope import Scope
+from ..usage import HIDDEN
+from .frames import go_to
 from .sampler import Key, Sampler
-from .state import go_to
 
 
 @dataclass
-class Cast:
+class SweepBodies:
     level: SceneLevel
-    entrances: list[float]  # The frames on which bodies were read.
+    read_frames: list[float]  # The frames on which bodies were read.
     left_out: set[Key] = field(default_factory=set)  # Listed by Blender, but no part of the level.
 
 
-def scout(sampler: Sampler) -> Task[dict[Key, float]]:
+def find_late_objects(sampler: Sampler) -> Task[dict[Key, float]]:
     """When each placement that is not yet a body first shows."""
     steps = sampler.timeline.steps().tolist()
     for number, frame in enumerate(steps):
         sampler.at(frame)
         yield Progress("Looking for objects that appear", number / len(steps))
-    return sampler.strangers
+    return sampler.unknown
 
 
-def add_latecomers(
-    cast: Cast,
-    latecomers: dict[Key, float],
+def add_late_objects(
+    swept: SweepBodies,
+    late_objects: dict[Key, float],
     scene: bpy.types.Scene,
     view_layer: bpy.types.ViewLayer,
     options: Options,
 ) -> Task[None]:
     """Read each on the frame where it first shows."""
-    level = cast.level
+    level = swept.level
     arrivals: dict[float, set[Key]] = {}
-    for key, frame in latecomers.items():
-        if frame != cast.entrances[0]:
+    for key, frame in late_objects.items():
+        if frame != swept.read_frames[0]:
             arrivals.setdefault(frame, set()).add(key)
     bodies, poses = list(level.bodies), [level.poses]
     for number, (frame, keys) in enumerate(sorted(arrivals.items())):
@@ -54,11 +54,11 @@ def add_latecomers(
         bodies += [late.bodies[row] for row in rows]
         poses.append(late.poses[rows])
         level.unchecked += [item for item in late.unchecked if item not in level.unchecked]
-        cast.entrances.append(frame)
+        swept.read_frames.append(frame)
         require_within(len(bodies), MAX_BODIES, "objects and instances", "Sweep a shorter range.")
-    cast.left_out = latecomers.keys() - {(body.object, body.instance) for body in bodies}
+    swept.left_out = late_objects.keys() - {(body.object, body.instance) for body in bodies}
     chosen = level.survey.chosen or ()
     focus = None if level.focus is None else np.array([body.object in chosen for body in bodies], dtype=bool)
     shown_later = {body.object for body in bodies} - level.survey.entries.keys()
     left_out = dict(Counter(level.left_out) - Counter({HIDDEN: len(shown_later)}))
-    cast.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=focus, left_out=left_out)
+    swept.level = replace(level, bodies=bodies, poses=np.concatenate(poses), focus=focus, left_out=left_out)

@@ -1,4 +1,4 @@
-"""What the first and last bytes of a file say about why it will not open."""
+"""The file formats that can be checked, and what a file's first and last bytes say about why it will not open."""
 
 import gzip
 import importlib
@@ -8,6 +8,29 @@ import stat
 from pathlib import Path
 
 from ...core.level.errors import CheckError
+
+BLEND = ".blend"
+
+# Blender's operator for each extension.
+IMPORTERS = {
+    ".glb": "import_scene.gltf",
+    ".gltf": "import_scene.gltf",
+    ".fbx": "import_scene.fbx",
+    ".obj": "wm.obj_import",
+    ".stl": "wm.stl_import",
+    ".ply": "wm.ply_import",
+    ".usd": "wm.usd_import",
+    ".usda": "wm.usd_import",
+    ".usdc": "wm.usd_import",
+    ".usdz": "wm.usd_import",
+    ".abc": "wm.alembic_import",
+}
+
+EXTENSIONS = (BLEND, *IMPORTERS)
+
+# A file that is merely cut short aborts Blender, so even one alone is opened in a worker.
+FRAGILE = (".abc",)
+
 
 HEADER_BYTES, TAIL_BYTES = 64, 1024
 GZIP, ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"

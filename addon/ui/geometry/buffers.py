@@ -9,35 +9,35 @@ from gpu.types import GPUBatch
 
 from ....core.base.arrays import Floats, chunks
 from ....core.level.findings import Finding, Kind
-from .strokes import OUTLINED, Pen, Stroke, corners_of, inked, plain_strokes, width_of
+from .strokes import OUTLINED, Pen, Stroke, corners_of, plain_strokes, width_of, with_color_keys
 
-Ink: TypeAlias = Kind | None  # Whose colour to draw in. None: the stand-ins'.
+ColorKey: TypeAlias = Kind | None  # Whose colour to draw in. None: the stand-ins'.
 
 # A change to one finding rebuilds its page, and each page costs a few draw calls.
 FINDINGS_PER_PAGE = 128
 
 
-class Sketch:
+class StrokeBuffer:
     """Vertices for each ink and pen. They go to the GPU when first drawn, since there is none in the background."""
 
-    def __init__(self, strokes: Iterable[tuple[Ink, Stroke]] = ()) -> None:
-        parts: dict[tuple[Ink, Pen], list[Floats]] = defaultdict(list)
-        for ink, (pen, points) in strokes:
+    def __init__(self, strokes: Iterable[tuple[ColorKey, Stroke]] = ()) -> None:
+        parts: dict[tuple[ColorKey, Pen], list[Floats]] = defaultdict(list)
+        for color_key, (pen, points) in strokes:
             if len(points):
-                parts[ink, pen].append(points.reshape(-1, 3))
+                parts[color_key, pen].append(points.reshape(-1, 3))
         self.vertices = {key: np.concatenate(arrays, dtype=np.float32) for key, arrays in parts.items()}
-        self.batches: dict[tuple[Ink, Pen], GPUBatch] = {}
+        self.batches: dict[tuple[ColorKey, Pen], GPUBatch] = {}
 
 
-class Trace(NamedTuple):
+class FindingStrokes(NamedTuple):
     """One finding, ready to go on a page."""
 
     strokes: list[tuple[Kind, Stroke]]
     dot: tuple[float, ...]  # Its place, and how wide it is drawn. A dot stands in for it from too far away.
 
 
-class Page(Sketch):
-    def __init__(self, traces: Mapping[Finding, Trace]) -> None:
+class Page(StrokeBuffer):
+    def __init__(self, traces: Mapping[Finding, FindingStrokes]) -> None:
         super().__init__(stroke for trace in traces.values() for stroke in trace.strokes)
         self.findings = frozenset(traces)
         dots = defaultdict(list)
@@ -46,12 +46,12 @@ class Page(Sketch):
         self.dots: dict[Kind, Floats] = {kind: np.array(rows) for kind, rows in dots.items()}
 
 
-class Book:
+class PagedBuffers:
     """The pages for a changing set of findings."""
 
     def __init__(self) -> None:
         self.pages: list[Page] = []
-        self._traces: dict[Finding, Trace] = {}  # Also of findings that a filter hides for the moment.
+        self._traces: dict[Finding, FindingStrokes] = {}  # Also of findings that a filter hides for the moment.
         self._most_shown = FINDINGS_PER_PAGE
 
     def show(self, findings: Sequence[Finding]) -> None:
@@ -62,8 +62,8 @@ class Book:
         known = [finding for finding in findings if finding in unplaced and finding in self._traces]
         new = [finding for finding in findings if finding not in self._traces]
         for finding in new:
-            strokes = list(inked(finding, plain_strokes(finding)))
-            self._traces[finding] = Trace(strokes, (*finding.point, _drawn_width(finding)))
+            strokes = list(with_color_keys(finding, plain_strokes(finding)))
+            self._traces[finding] = FindingStrokes(strokes, (*finding.point, _drawn_width(finding)))
         self.pages = kept + self._paginate(known) + self._paginate(new)
         self._most_shown = max(self._most_shown, len(findings))
         if len(self._traces) > 2 * self._most_shown:

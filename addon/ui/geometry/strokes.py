@@ -42,7 +42,7 @@ ARROW_TO_PATH = 0.06
 SURROUNDINGS = 2.0  # How much of an object is framed around a crossing, in widths of that crossing.
 
 
-def inked(finding: Finding, strokes: Iterable[Stroke]) -> Iterator[tuple[Kind, Stroke]]:
+def with_color_keys(finding: Finding, strokes: Iterable[Stroke]) -> Iterator[tuple[Kind, Stroke]]:
     """Whose colour each stroke is in. A patch z-fights, whatever else is wrong with the pair."""
     return (
         (Kind.Z_FIGHTING if pen in (PATCH, ACTIVE_PATCH) else finding.kind, (pen, points)) for pen, points in strokes

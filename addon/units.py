@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from ...core.base.arrays import Floats
+from ..core.base.arrays import Floats
 
 
 def metres_per_unit(scene: bpy.types.Scene) -> float:

@@ -1,4 +1,4 @@
-"""The part that each object plays in a check: scenery, a collider, or none."""
+"""How a check uses each object: as scenery, as a collider, or not at all."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ REPLACED = "replaced by colliders"
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Usage:
     left_out: str | None = None
     collider_of: str | None = None
     replaces: tuple[str, ...] = ()
@@ -28,31 +28,31 @@ class Part:
     must_be_convex: bool = False
 
 
-SCENERY = Part()
+SCENERY = Usage()
 
 
-def assign_parts(outline: Outline, options: Options) -> dict[str, Part]:
+def classify_objects(outline: Outline, options: Options) -> dict[str, Usage]:
     """The part of every object that is not plain scenery, in the whole file: any of them may be instanced."""
     reader, everything = RoleReader(options.naming), bpy.data.objects.items()
     roles = {outline.name_of(obj): role for name, obj in everything if (role := reader.role_of(name))}
     if options.geometry is Geometry.VISIBLE:
-        return {name: Part(role.left_out or COLLIDER) for name, role in roles.items() if not role.drawn}
+        return {name: Usage(role.left_out or COLLIDER) for name, role in roles.items() if not role.drawn}
     objects = {outline.name_of(obj): obj for _, obj in everything}
     drawn = {name: obj for name, obj in objects.items() if name not in roles or roles[name].drawn}
     finder = OwnerFinder(drawn, reader, outline)
-    named = {name: _named_part(name, objects[name], role, finder) for name, role in roles.items()}
-    rigid = _rigid_body_parts(drawn, outline)
-    replaced = {mesh for part in (rigid | named).values() for mesh in part.replaces}
-    return rigid | dict.fromkeys(replaced, Part(REPLACED)) | named
+    named = {name: _usage_by_name(name, objects[name], role, finder) for name, role in roles.items()}
+    rigid = _rigid_body_usages(drawn, outline)
+    replaced = {mesh for usage in (rigid | named).values() for mesh in usage.replaces}
+    return rigid | dict.fromkeys(replaced, Usage(REPLACED)) | named
 
 
-def _named_part(name: str, obj: bpy.types.Object, role: Role, finder: OwnerFinder) -> Part:
+def _usage_by_name(name: str, obj: bpy.types.Object, role: Role, finder: OwnerFinder) -> Usage:
     if role.left_out:
-        return Part(role.left_out)
+        return Usage(role.left_out)
     if role.drawn:
-        return Part(collider_of=name, stand_in=role.shape)
+        return Usage(collider_of=name, stand_in=role.shape)
     owner = finder.find(obj, role)
-    return Part(
+    return Usage(
         collider_of=owner.name,
         replaces=owner.meshes,
         counts_hidden=True,
@@ -61,16 +61,16 @@ def _named_part(name: str, obj: bpy.types.Object, role: Role, finder: OwnerFinde
     )
 
 
-def _rigid_body_parts(drawn: Mapping[str, bpy.types.Object], outline: Outline) -> dict[str, Part]:
-    parts = {}
+def _rigid_body_usages(drawn: Mapping[str, bpy.types.Object], outline: Outline) -> dict[str, Usage]:
+    usages = {}
     for name, obj in drawn.items():
         if obj.rigid_body is None:
             continue
-        part, whole = Part(rigid_shape=obj.rigid_body.collision_shape), obj
+        usage, whole = Usage(rigid_shape=obj.rigid_body.collision_shape), obj
         while whole.parent and whole.parent.rigid_body and whole.parent.rigid_body.collision_shape == "COMPOUND":
             whole = whole.parent
         if whole != obj:
             owner = outline.name_of(whole)
-            part = replace(part, collider_of=owner, replaces=(owner,), counts_hidden=True)
-        parts[name] = part
-    return parts
+            usage = replace(usage, collider_of=owner, replaces=(owner,), counts_hidden=True)
+        usages[name] = usage
+    return usages

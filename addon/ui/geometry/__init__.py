@@ -1,0 +1,1 @@
+"""Findings as lines and triangles, ready to be drawn."""
