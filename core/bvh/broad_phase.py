@@ -1,12 +1,13 @@
-"""Which of many axis-aligned boxes overlap, in time that follows their number and that of the pairs."""
+"""The broad phase: which of many axis-aligned boxes overlap, by traversing a tree against itself."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, columns
+from ..base.arrays import Bools, Floats, Ints, columns, offsets
 from ..convex.primitives import boxes_meet
-from .tree import build_bvh, gathered, split_pairs, traverse
+from .traverse import Overlapping, query_pairs
+from .tree import build_bvh, gathered
 
 # Up to this many comparisons, making them all is quicker than building a tree.
 _ALL_AT_ONCE = 400_000
@@ -30,18 +31,18 @@ def candidate_pairs(low: Floats, high: Floats, focus: Bools | None = None) -> It
     tree = build_bvh((low + high).T, np.array([len(low)]))
     lows, highs = tree.refit(low[tree.order].T, high[tree.order].T)
     sizes = (highs - lows).sum(axis=0)
-    focused_before = np.concatenate([[0], np.cumsum(focus[tree.order])])
-    has_focus = np.stack([focus[tree.order], focused_before[tree.spans[1] + 1] > focused_before[tree.spans[0]]], 1)
+    first, end = tree.span_of(np.arange(len(sizes)))
+    focused_before = offsets(focus[tree.order].view(np.int8))
+    has_focus = focused_before[end] > focused_before[first]
 
-    def step(nodes: Ints) -> tuple[Ints, Ints]:
+    def test(nodes: Ints) -> Overlapping:
         first, second = nodes
         meets = boxes_meet(*columns(first, lows, highs), *columns(second, lows, highs))
         nodes = nodes.take(np.flatnonzero(meets & (has_focus.take(first) | has_focus.take(second))), axis=1)
-        return split_pairs(nodes, (sizes[nodes[0]], sizes[nodes[1]]), tree.children)
+        return Overlapping(nodes, sizes.take(nodes))
 
-    # Any two leaves are parted by exactly one branch.
-    for nodes in traverse(tree.children[:, :-1], step):
-        yield np.sort(tree.order[nodes >> 1], axis=0)
+    for leaves in query_pairs(tree, tree, tree.siblings(), test):
+        yield np.sort(tree.order[leaves], axis=0)
 
 
 def overlapping_boxes(low: Floats, high: Floats, focus: Bools | None = None) -> Ints:

@@ -1,13 +1,15 @@
-"""Binary trees of boxes, built many at a time, and the walk down them that every search shares.
+"""Linear bounding volume hierarchies (Karras, 2012), built and refit many at a time.
 
 Leaves lie along a Morton curve. Node `2 * i` is leaf `i`, and node `2 * i + 1` is the branch that parts leaf `i` from
 leaf `i + 1`. So leaves are the even nodes, and `node >> 1` is always one of a node's own leaves.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.arrays import Floats, Ints, chunks, expand, gather, run_starts, sort_keys
 from ..base.vectors import ratio
@@ -15,19 +17,77 @@ from ..base.vectors import ratio
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
 ITEMS_AT_ONCE = 20_000
 
+FLOAT32_STEP = float(np.finfo(np.float32).eps)
+
 _CELL_BITS = 12
 _SPREAD = sum(((np.arange(1 << _CELL_BITS) >> bit) & 1) << (3 * bit) for bit in range(_CELL_BITS))
 _CROWDED = 8  # Leaves in one cell past which the cell is cut again, as when an outlier stretches the grid.
 _MAX_CUTS = 6
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bvh:
+    """One or more trees. Outside this package, a node is only an index into `boxes` or into the result of `refit`."""
+
     order: Ints  # (n,) The item at each leaf.
     children: Ints  # (2, n) The two nodes under branch `2 * i + 1`.
     spans: Ints  # (2, n) The first and the last leaf under it.
     roots: Ints
     layers: Sequence[Ints]  # The `i` of every branch, each layer above those before it.
+    boxes: Floats = field(default_factory=lambda: np.zeros((6, 0), dtype=np.float32))  # As `fit` leaves them.
+
+    @staticmethod
+    def empty() -> "Bvh":
+        """A Bvh to `put` trees into. It keeps no order or layers: to refit one of its trees, `extract` that."""
+        none = np.zeros(0, dtype=np.intp)
+        return Bvh(none, np.zeros((2, 0), dtype=np.int32), np.zeros((2, 0), dtype=np.int32), none, [])
+
+    def reserve(self, leaves: int) -> None:
+        self.children, self.spans = with_room(self.children, leaves), with_room(self.spans, leaves)
+        self.boxes = with_room(self.boxes, 2 * leaves)
+
+    def put(self, first_tree: int, first_leaf: int, other: "Bvh") -> None:
+        """Copy fitted trees in, numbering them and their leaves from these places on."""
+        end, last_tree = first_leaf + len(other.order), first_tree + len(other.roots)
+        self.reserve(end)
+        self.children[:, first_leaf:end] = other.children + 2 * first_leaf
+        self.spans[:, first_leaf:end] = other.spans + first_leaf
+        self.boxes[:, 2 * first_leaf : 2 * end] = other.boxes
+        self.roots = with_room(self.roots, last_tree)
+        self.roots[first_tree:last_tree] = other.roots + 2 * first_leaf
+
+    def extract(self, number: int) -> "Bvh":
+        """One tree on its own, with its leaves numbered from zero."""
+        first, end = map(int, self.span_of(self.roots[number]))
+        children, root = self.children[:, first:end] - 2 * first, self.roots[[number]] - 2 * first
+        layers, nodes = [], root
+        while (branches := nodes[nodes & 1 == 1] >> 1).size:
+            layers.append(branches)
+            nodes = children[:, branches].ravel()
+        return Bvh(np.arange(end - first), children, self.spans[:, first:end] - first, root, layers[::-1])
+
+    def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Each node's first leaf, and the one after its last."""
+        first, last = np.where(nodes & 1, self.spans.take(nodes >> 1, axis=1), nodes >> 1)
+        return first, last + 1
+
+    @staticmethod
+    def leaf_under(nodes: Ints) -> Ints:
+        """One of each node's leaves, from about its middle."""
+        return nodes >> 1
+
+    @staticmethod
+    def node_of(leaves: Ints) -> Ints:
+        return 2 * leaves
+
+    def siblings(self) -> Ints:
+        """The two children of every branch, (2, k). Any two leaves of a tree lie under exactly one such pair."""
+        return self.children[:, np.concatenate(self.layers)]
+
+    def fit(self, low: Floats, high: Floats) -> None:
+        """Refit, and keep each node's centre and half size in `boxes`, (6, 2n), grown to cover single precision."""
+        low, high = self.refit(low, high)
+        self.boxes = np.vstack([(low + high) / 2, (high - low) / 2 + 2 * FLOAT32_STEP * np.maximum(high, -low)])
 
     def refit(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """The corners of every node's box, (3, 2n), from those of the leaves in leaf order, (3, n)."""
@@ -38,6 +98,15 @@ class Bvh:
             left, right = self.children.take(layer, axis=1)
             boxes[2 * layer + 1] = np.maximum(boxes.take(left, axis=0), boxes.take(right, axis=0))
         return np.negative(boxes.T[:3], order="C"), np.ascontiguousarray(boxes.T[3:])
+
+
+def with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
+    """The array, or a copy at least twice as long if its last axis is shorter than `size`."""
+    if size <= array.shape[-1]:
+        return array
+    larger = np.zeros((*array.shape[:-1], max(size, 2 * array.shape[-1])), dtype=array.dtype)
+    larger[..., : array.shape[-1]] = array
+    return larger
 
 
 def build_bvh(centres: Floats, counts: Ints) -> Bvh:
@@ -122,14 +191,6 @@ def traverse(items: Ints, step: Callable[[Ints], tuple[Ints, Ints]]) -> Iterator
 def gathered(parts: Iterator[Ints], width: int) -> Ints:
     """All that a walk yields, as one array of `width` rows."""
     return np.hstack([np.empty((width, 0), dtype=np.intp), *parts])
-
-
-def opened(items: Ints, side: int, children: Ints) -> Ints:
-    """Each column twice, with the children of the branch that it has in row `side`."""
-    below = np.empty((*items.shape, 2), dtype=items.dtype)
-    below[:, :, 0] = below[:, :, 1] = items
-    below[side, :, 0], below[side, :, 1] = children.take(items[side] >> 1, axis=1)
-    return below.reshape(len(items), -1)
 
 
 def split_pairs(items: Ints, sizes: tuple[Floats, Floats], children: Ints) -> tuple[Ints, Ints]:

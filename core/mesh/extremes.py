@@ -8,9 +8,9 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, expand, gather, offsets, run_starts, weighted_chunks
 from ..base.vectors import dot, mul
-from ..bvh.tree import gathered
+from ..bvh.traverse import query_subtrees
 from .instances import MeshInstances
-from .queries import box_test, descend
+from .queries import box_test
 
 _PATCHES = 24  # A mesh is cut into about this many, and each offers its lowest vertex.
 _VERTICES_AT_ONCE = 32_768
@@ -40,11 +40,11 @@ class Region:
         halves = radius / instances.axis_scale.take(rows, axis=1)
 
         def is_patch(queries: Ints, nodes: Ints) -> Bools:
-            small: Bools = (3 * store.boxes.take(nodes, axis=1)[3:] - halves[:, queries]).max(axis=0) <= 0
+            small: Bools = (3 * store.tree.boxes.take(nodes, axis=1)[3:] - halves[:, queries]).max(axis=0) <= 0
             return small
 
         meets = box_test(instances, rows, centres, halves)
-        queries, nodes = gathered(descend(store, instances.root[rows], meets, is_patch), 2)
+        queries, nodes = query_subtrees(store.tree, instances.root[rows], meets, is_patch)
         first, count = store.vertices_of(nodes)
         order = np.flatnonzero(count)
         order = order[np.argsort(rows[queries[order]], kind="stable")]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, gather, mask_of, unique_inverse
 from ..base.vectors import dot, length, mul
-from ..bvh.tree import gathered, opened, traverse
+from ..bvh.traverse import NodeTest, query, query_subtrees
 from .instances import MeshInstances
 from .store import FLOAT32_STEP, MeshStore
 from .triangles import nearest_on_triangles, ray_hits
@@ -105,36 +105,18 @@ def _cast_locally(
 
 # Boxes are compared in single precision; this many steps cover the rounding of a transform.
 ROUNDING = 8 * FLOAT32_STEP
-_FEW = 200  # With fewer items a step costs only its calls, so it goes down several levels at once.
 
 
-def descend(
-    store: MeshStore,
-    roots: Ints,
-    meets: Callable[[Ints, Ints], Bools],
-    stops: Callable[[Ints, Ints], Bools] | None = None,
-) -> Iterator[Ints]:
-    """Yield (query, node) for the leaves, or the nodes that `stops` picks, on whose way down `meets` always holds."""
-
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        items = gather(items, np.flatnonzero(meets(items[0], items[1])))
-        done = (items[1] & 1) == 0
-        if stops:
-            done |= stops(items[0], items[1])
-        below = opened(items.take(np.flatnonzero(~done), axis=1), 1, store.children)
-        while not stops and 0 < below.shape[1] < _FEW and (branches := (below[1] & 1) == 1).any():
-            below = np.hstack([below[:, ~branches], opened(below[:, branches], 1, store.children)])
-        return items.take(np.flatnonzero(done), axis=1), below
-
-    return traverse(np.array([np.arange(len(roots)), roots]), step)
+def descend(store: MeshStore, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
+    return (np.array([rows, store.tree.node_of(leaves)]) for rows, leaves in query(store.tree, roots, meets))
 
 
-def box_test(instances: MeshInstances, rows: Ints, centres: Floats, halves: Floats) -> Callable[[Ints, Ints], Bools]:
-    """A test for `descend`: whether a node meets a box, given by its world centre and its local half size."""
-    query = np.vstack([instances.to_local(rows, centres), halves])
+def box_test(instances: MeshInstances, rows: Ints, centres: Floats, halves: Floats) -> NodeTest:
+    """A test for `query`: whether a node meets a box, given by its world centre and its local half size."""
+    boxes = np.vstack([instances.to_local(rows, centres), halves])
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        own, box = query.take(queries, axis=1), instances.store.boxes.take(nodes, axis=1)
+        own, box = boxes.take(queries, axis=1), instances.store.tree.boxes.take(nodes, axis=1)
         inside: Bools = (np.abs(own[:3] - box[:3]) - own[3:] - box[3:]).max(axis=0) <= 0
         return inside
 
@@ -144,8 +126,7 @@ def box_test(instances: MeshInstances, rows: Ints, centres: Floats, halves: Floa
 def near_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
     """Yield (point, triangle) for every triangle within `radius` of a point, and some that are a little farther."""
     meets = box_test(instances, rows, points, radius / instances.axis_scale.take(rows, axis=1))
-    for queries, nodes in descend(instances.store, instances.root[rows], meets):
-        yield np.array([queries, nodes >> 1])
+    return query(instances.store.tree, instances.root[rows], meets)
 
 
 def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
@@ -154,14 +135,13 @@ def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radi
     scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1)
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        own, box = local.take(queries, axis=1), store.boxes.take(nodes, axis=1)
-        sample = store.vertices.take(store.corners[0].take(nodes >> 1), axis=1)
+        own, box = local.take(queries, axis=1), store.tree.boxes.take(nodes, axis=1)
+        sample = store.vertices.take(store.corners[0].take(store.tree.leaf_under(nodes)), axis=1)
         np.minimum.at(radius, queries, length(mul(instances.linear.take(rows[queries], axis=2), sample - own)))
         gaps = np.maximum(np.abs(own - box[:3]) - box[3:], 0) * scale.take(queries, axis=1)
         return length(gaps) <= radius[queries] * (1 + ROUNDING)
 
-    for queries, nodes in descend(store, instances.root[rows], meets):
-        yield np.array([queries, nodes >> 1])
+    return query(store.tree, instances.root[rows], meets)
 
 
 def along_rays(store: MeshStore, roots: Ints, starts: Floats, directions: Floats, reach: Floats) -> Iterator[Ints]:
@@ -170,13 +150,12 @@ def along_rays(store: MeshStore, roots: Ints, starts: Floats, directions: Floats
     rays = np.vstack([starts, 1 / np.where(np.abs(directions) < tiny, tiny, directions), reach[None]])
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        ray, box = gather(rays, queries), gather(store.boxes, nodes)
+        ray, box = gather(rays, queries), gather(store.tree.boxes, nodes)
         middle, half = (box[:3] - ray[:3]) * ray[3:6], box[3:] * np.abs(ray[3:6])
         crossed: Bools = np.maximum((middle - half).max(axis=0), 0) <= np.minimum((middle + half).min(axis=0), ray[6])
         return crossed
 
-    for queries, nodes in descend(store, roots, meets):
-        yield np.array([queries, nodes >> 1])
+    return query(store.tree, roots, meets)
 
 
 def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) -> Bools:
@@ -218,17 +197,14 @@ def shell_points(
     in_box = box_test(instances, rows, centres, halves)
 
     def shells_in(nodes: Ints) -> Ints:
-        first, end = np.searchsorted(firsts, np.array(store.span_of(nodes), dtype=firsts.dtype))
+        first, end = np.searchsorted(firsts, np.array(store.tree.span_of(nodes), dtype=firsts.dtype))
         return np.array([first, end - first])
 
-    queries, nodes = gathered(
-        descend(
-            store,
-            instances.root[rows],
-            lambda queries, nodes: in_box(queries, nodes) & (shells_in(nodes)[1] > 0),
-            lambda _, nodes: shells_in(nodes)[1] == 1,
-        ),
-        2,
+    queries, nodes = query_subtrees(
+        store.tree,
+        instances.root[rows],
+        lambda queries, nodes: in_box(queries, nodes) & (shells_in(nodes)[1] > 0),
+        lambda _, nodes: shells_in(nodes)[1] == 1,
     )
     rows, shells = rows[queries], shells_in(nodes)[0]
     if cavities:

@@ -2,36 +2,47 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..base.arrays import Bools, Floats, Ints, expand, offsets, weighted_chunks
+from ..base.arrays import Bools, Floats, Ints, columns, expand, offsets, weighted_chunks
 from ..base.vectors import cross, dot, length
-from ..bvh.tree import build_bvh
+from ..bvh.tree import FLOAT32_STEP as FLOAT32_STEP
+from ..bvh.tree import Bvh, build_bvh, with_room
 from ..shapes import Mesh
 from .topology import NEXT, topology, welded
 
 TRIANGLES_AT_ONCE = 30_000
 # Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
 _FORGIVEN_TRIANGLES = 1000
-FLOAT32_STEP = float(np.finfo(np.float32).eps)
 
 
 def _empty(dtype: DTypeLike, *rows: int) -> NDArray[Any]:
     return np.zeros((*rows, 0), dtype=dtype)
 
 
+class _Template(NamedTuple):
+    """What the deformed copies of a mesh share."""
+
+    twins: Ints  # For each of the mesh's vertices, the first one that it is welded to.
+    sources: Ints  # For each of the store's vertices, the mesh's.
+    corners: Ints
+    tree: Bvh
+
+
 class MeshStore:
     """Meshes are numbered as they are added. Their triangles are welded, and stand in the order of the leaves.
 
-    Nodes are numbered as in `core.tree`: node `2 * t` is triangle `t`. The arrays have spare room at their ends.
+    Mesh i has tree i of `tree`, whose leaf t is triangle t. The arrays have spare room at their ends.
     """
 
     def __init__(self) -> None:
         self.meshes: list[Mesh] = []
         self._numbers: dict[Mesh, int] = {}
+        self._templates: dict[Mesh, _Template] = {}
+        self.tree = Bvh.empty()
         self.vertex_count = self.triangle_count = self.shell_count = 0
 
         self.vertices: Floats = _empty(np.float64, 3)  # In the order in which the triangles first use them.
@@ -39,15 +50,11 @@ class MeshStore:
         self.neighbours: Ints = _empty(np.int32, 3)
         self.shell: Ints = _empty(np.int32)
         self.vertices_before: Ints = _empty(np.int32)  # For each triangle, those that earlier ones use.
-        self.children: Ints = _empty(np.int32, 2)
-        self.spans: Ints = _empty(np.int32, 2)
-        self.boxes: Floats = _empty(np.float32, 6)  # For each node, its centre and half size, rounded outward.
 
         self.shell_first: Ints = _empty(np.int32)
         self.shell_volume: Floats = _empty(np.float64)
         self.shell_oriented: Bools = _empty(bool)
 
-        self.root: Ints = _empty(np.intp)
         self.ranges: Ints = _empty(np.intp, 2)  # For each mesh, its first triangle and how many it has.
         self.low: Floats = _empty(np.float64, 3)
         self.high: Floats = _empty(np.float64, 3)
@@ -56,6 +63,25 @@ class MeshStore:
         self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
         self.convex: Bools = _empty(bool)  # It is one convex solid.
 
+    @property
+    def root(self) -> Ints:
+        return self.tree.roots
+
+    @property
+    def boxes(self) -> Floats:
+        return self.tree.boxes
+
+    @property
+    def children(self) -> Ints:
+        return self.tree.children
+
+    @property
+    def spans(self) -> Ints:
+        return self.tree.spans
+
+    def add_like(self, number: int, mesh: Mesh, *_: Floats) -> int:
+        return self.refit(self.meshes[number], mesh)
+
     def add(self, meshes: Iterable[Mesh]) -> Ints:
         """Each mesh's number. Those not seen before are built together."""
         meshes = list(meshes)
@@ -63,10 +89,21 @@ class MeshStore:
             self._build(batch)
         return np.array([self._numbers[mesh] for mesh in meshes], dtype=np.intp)
 
-    def add_like(self, number: int, mesh: Mesh, vertices: Floats, low: Floats, high: Floats) -> int:
-        """Add a deformed copy of a known mesh, given that one's vertices and node boxes as they are now."""
+    def can_refit(self, template: Mesh, mesh: Mesh) -> bool:
+        """Whether the mesh has the template's triangles, and every vertex that is welded there is welded here."""
+        if len(mesh.vertices) != len(template.vertices) or not np.array_equal(mesh.triangles, template.triangles):
+            return False
+        return np.array_equal(mesh.vertices.take(self._template(template).twins, axis=0), mesh.vertices)
+
+    def refit(self, template: Mesh, mesh: Mesh) -> int:
+        """Add a deformed copy that `can_refit` accepts, reusing the template's tree and shells. Returns its number."""
+        _, sources, corners, tree = self._template(template)
+        vertices = mesh.vertices.T.take(sources, axis=1)
+        points = vertices.astype(np.float32).take(corners, axis=1)
+        tree.fit(points.min(axis=1), points.max(axis=1))
         self.batches([mesh])
-        (first, count), new = self.ranges[:, number].tolist(), len(self.meshes)
+        number, new = self._numbers[template], len(self.meshes)
+        first, count = self.ranges[:, number].tolist()
         own = slice(first, first + count)
         shells = slice(self.shell[first], self.shell[own].max() + 1)
         shift, vertex_shift = self.triangle_count - first, self.vertex_count - self.vertices_before[first]
@@ -77,15 +114,12 @@ class MeshStore:
             neighbours=np.where(self.neighbours[:, own] < 0, -1, self.neighbours[:, own] + shift),
             shell=self.shell[own] + (self.shell_count - shells.start),
             vertices_before=np.append(self.vertices_before[own] + vertex_shift, self.vertex_count + vertices.shape[1]),
-            children=self.children[:, own] + 2 * shift,
-            spans=self.spans[:, own] + shift,
         )
-        self._write(2 * self.triangle_count, boxes=_centred(low, high))
+        self.tree.put(new, self.triangle_count, tree)
         kept = {name: getattr(self, name)[shells] for name in ("shell_volume", "shell_oriented")}
         self._write(self.shell_count, shell_first=self.shell_first[shells] + shift, **kept)
         self._write(
             new,
-            root=self.root[[number]] + 2 * shift,
             ranges=np.array([[self.triangle_count], [count]]),
             low=vertices.min(axis=1, keepdims=True),
             high=vertices.max(axis=1, keepdims=True),
@@ -106,9 +140,9 @@ class MeshStore:
         new = [mesh for mesh in dict.fromkeys(meshes) if mesh not in self._numbers]
         sizes = np.array([len(mesh.triangles) + 1 for mesh in new], dtype=np.intp)
         triangles = self.triangle_count + int(sizes.sum())
-        for name in "corners", "neighbours", "shell", "vertices_before", "children", "spans":
+        for name in "corners", "neighbours", "shell", "vertices_before":
             self._reserve(name, triangles + 1)
-        self._reserve("boxes", 2 * triangles)
+        self.tree.reserve(triangles)
         self._reserve("vertices", self.vertex_count + sum(len(mesh.vertices) for mesh in new))
         return [new[part] for part in weighted_chunks(sizes, TRIANGLES_AT_ONCE)]
 
@@ -120,7 +154,8 @@ class MeshStore:
             yield
         finally:
             for mesh in self.meshes[known:]:
-                del self._numbers[mesh]
+                self._numbers.pop(mesh, None)
+                self._templates.pop(mesh, None)
             del self.meshes[known:]
             self.vertex_count, self.triangle_count, self.shell_count = counts
 
@@ -133,26 +168,34 @@ class MeshStore:
         """How far each of these meshes reaches from its own origin along each axis, (3, n)."""
         return np.maximum(self.high[:, numbers], -self.low[:, numbers])
 
-    def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """Each node's first triangle, and the one after its last."""
-        first, last = np.where(nodes & 1, self.spans.take(nodes >> 1, axis=1), nodes >> 1)
-        return first, last + 1
-
     def vertices_of(self, nodes: Ints) -> tuple[Ints, Ints]:
         """The first of the vertices that each node is the first to use, and their number. A root has all its mesh's."""
-        first, end = (self.vertices_before[triangle].astype(np.intp) for triangle in self.span_of(nodes))
+        first, end = (self.vertices_before[triangle].astype(np.intp) for triangle in self.tree.span_of(nodes))
         return first, end - first
 
     def triangles_of(self, numbers: Ints) -> tuple[Ints, Ints]:
         """Every triangle of these meshes, as its mesh's place in `numbers` and its own number."""
         return expand(self.ranges[0, numbers], self.ranges[1, numbers])
 
+    def _template(self, mesh: Mesh) -> _Template:
+        if mesh not in self._templates:
+            number = int(self.add([mesh])[0])
+            first, count = self.ranges[:, number].tolist()
+            start, corners = self.vertices_before[first], self.corners[:, first : first + count]
+            # Welding renumbers the vertices, but keeps their positions to the last bit.
+            positions = np.vstack([mesh.vertices, self.vertices[:, start : corners.max() + 1].T]) + 0.0
+            _, firsts, numbers = np.unique(positions.view("V24").ravel(), return_index=True, return_inverse=True)
+            twins, sources = np.split(firsts[numbers], [len(mesh.vertices)])
+            self._templates[mesh] = _Template(twins, sources, corners - start, self.tree.extract(number))
+        return self._templates[mesh]
+
     def _build(self, meshes: Sequence[Mesh]) -> None:
         vertices, corners, counts = _welded_together(meshes)
         points = vertices.astype(np.float32).take(corners, axis=1)
         low, high = points.min(axis=1), points.max(axis=1)
         trees = build_bvh(low + high, counts)
-        low, high = trees.refit(low.take(trees.order, axis=1), high.take(trees.order, axis=1))
+        low, high = columns(trees.order, low, high)
+        trees.fit(low, high)
         vertices, corners, vertices_before = _in_order_of_use(vertices, corners.take(trees.order, axis=1))
         shape = topology(vertices, corners)
 
@@ -160,7 +203,7 @@ class MeshStore:
         starts = offsets(counts)
         first_shells = shape.shell[starts[:-1]]
         solid = np.logical_or.reduceat(shape.volume > 0, first_shells)
-        sizes = np.maximum((high[:, ::2] - low[:, ::2]).max(axis=0), np.finfo(np.float32).tiny)
+        sizes = np.maximum((high - low).max(axis=0), np.finfo(np.float32).tiny)
         single = solid & (np.diff(first_shells, append=len(shape.first)) == 1)
         self._write(vertex, vertices=vertices)
         self._write(
@@ -169,14 +212,11 @@ class MeshStore:
             neighbours=np.where(shape.neighbours < 0, -1, shape.neighbours + triangle),
             shell=shape.shell + shell,
             vertices_before=vertices_before + vertex,
-            children=trees.children + 2 * triangle,
-            spans=trees.spans + triangle,
         )
-        self._write(2 * triangle, boxes=_centred(low, high))
+        self.tree.put(mesh, triangle, trees)
         self._write(shell, shell_first=shape.first + triangle, shell_volume=shape.volume, shell_oriented=shape.oriented)
         self._write(
             mesh,
-            root=trees.roots + 2 * triangle,
             ranges=np.array([starts[:-1] + triangle, counts]),
             low=np.minimum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
             high=np.maximum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
@@ -218,15 +258,7 @@ class MeshStore:
             getattr(self, name)[..., start : start + values.shape[-1]] = values
 
     def _reserve(self, name: str, size: int) -> None:
-        old = getattr(self, name)
-        if size > old.shape[-1]:
-            new = np.zeros((*old.shape[:-1], max(size, 2 * old.shape[-1])), dtype=old.dtype)
-            new[..., : old.shape[-1]] = old
-            setattr(self, name, new)
-
-
-def _centred(low: Floats, high: Floats) -> Floats:
-    return np.vstack([(low + high) / 2, (high - low) / 2 + 2 * FLOAT32_STEP * np.maximum(high, -low)])
+        setattr(self, name, with_room(getattr(self, name), size))
 
 
 def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints]:

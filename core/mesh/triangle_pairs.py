@@ -1,21 +1,14 @@
-"""The walk down two trees together, to the triangles of one mesh that are near those of another.
-
-An item is a row and two nodes of each mesh, the second of which may be missing. Its four pairs are tested at once, so
-that each box is carried into the other's frame once for two tests.
-"""
+"""The mid phase: the triangles of one mesh that are near those of another, from both their trees."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, columns, gather, take_runs
+from ..base.arrays import Bools, Floats, Ints, gather, take_runs
 from ..base.vectors import dot, length, mul
-from ..bvh.tree import traverse
+from ..bvh.traverse import query_blocks
 from .instances import MeshInstances
 from .queries import ROUNDING
-
-_MISSING = -1
-_OUTGROWN = 8  # A node waits unopened while the other is this many times its size.
 
 
 def triangle_pairs(a: MeshInstances, b: MeshInstances, margin: Floats, *, nearest: bool = False) -> Iterator[Ints]:
@@ -28,12 +21,13 @@ def triangle_pairs(a: MeshInstances, b: MeshInstances, margin: Floats, *, neares
     scales = np.array([length(side.linear).max(axis=0) for side in (a, b)], dtype=np.float32)
     shear_bounds = a.shear_bound, b.shear_bound
 
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        rows, nodes = items[0], items[1:].reshape(2, 2, -1)
-        boxes, (from_a, from_b) = gather(store.boxes, nodes), take_runs(views, rows)
+    def test(payload: Ints, nodes: Ints) -> tuple[Bools, Floats]:
+        """Each box is carried into the other's frame once for two tests."""
+        rows = payload[0]
+        boxes, (from_a, from_b) = gather(store.tree.boxes, nodes), take_runs(views, rows)
         gaps = _gaps(from_a, boxes[:, 0], boxes[:, 1]), _gaps(from_b, boxes[:, 1], boxes[:, 0]).swapaxes(1, 2)
         if nearest:
-            samples = store.corners[0].take(np.maximum(nodes[:, 0], nodes[:, 1]) >> 1)
+            samples = store.corners[0].take(store.tree.leaf_under(nodes.max(axis=1)))
             apart = length(a.vertices(rows, samples[0]) - b.vertices(rows, samples[1]))
             np.minimum.at(margin, rows, (apart * (1 + ROUNDING)).astype(np.float32))
             least = np.maximum(
@@ -41,37 +35,15 @@ def triangle_pairs(a: MeshInstances, b: MeshInstances, margin: Floats, *, neares
             )
         else:
             least = np.maximum(*gaps, out=gaps[0]).max(axis=0)
-        near = least <= margin[rows]
-        near[1] &= nodes[0, 1] != _MISSING
-        near[:, 1] &= nodes[1, 1] != _MISSING
+        return least <= margin[rows], boxes[3:].max(axis=0) * gather(scales, rows)[:, None]
 
-        found = np.flatnonzero(near.reshape(4, -1).T)  # Item by item, which keeps the rows in runs.
-        item = found >> 2
-        places = np.array([item + (found >> 1 & 1) * len(rows), item + (2 + (found & 1)) * len(rows)])
-        sizes = boxes[3:].max(axis=0) * gather(scales, rows)[:, None]
-        return _open_pairs(rows[item], gather(nodes.ravel(), places), gather(sizes.ravel(), places), store.children)
-
-    missing = np.full(len(a), _MISSING)
-    return traverse(np.array([np.arange(len(a)), a.root, missing, b.root, missing]), step)
-
-
-def _open_pairs(rows: Ints, nodes: Ints, sizes: Floats, children: Ints) -> tuple[Ints, Ints]:
-    """Of pairs of nodes, (2, n): those of two leaves as a row and two triangles, and the items under the rest."""
-    branches = (nodes & 1).astype(bool)
-    unfinished = branches[0] | branches[1]
-    done_rows, leaves = columns(np.flatnonzero(~unfinished), rows, nodes)
-    rows, nodes, sizes, branches = columns(np.flatnonzero(unfinished), rows, nodes, sizes, branches)
-    sizes *= branches
-    waits = np.flatnonzero(~branches | (sizes * _OUTGROWN < sizes[::-1]))
-    first, second = gather(children, nodes >> 1)
-    first.ravel()[waits], second.ravel()[waits] = nodes.ravel()[waits], _MISSING
-    return np.vstack([done_rows, leaves >> 1]), np.array([rows, first[0], second[0], first[1], second[1]])
+    return query_blocks(store.tree, store.tree, np.array([np.arange(len(a)), a.root, b.root]), test)
 
 
 def _view(own: MeshInstances, other: MeshInstances) -> Floats:
     """How `other`'s frame looks from `own`'s, in metres along its axes: (6, 3, n).
 
-    The rows are the three columns of the matrix, the shift, the pitch, and what rounding may add to a gap.
+    The rows are the three columns of the matrix, the shift, the axis scale, and what rounding may add to a gap.
     """
     axes = own.inverse * own.axis_scale[:, None]
     matrix, shift = mul(axes, other.linear), mul(axes, other.origin - own.origin)

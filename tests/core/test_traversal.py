@@ -1,0 +1,91 @@
+"""The traversals against brute force, on trees of plain boxes."""
+
+import numpy as np
+import pytest
+
+from collision_check.core.bvh.traverse import Overlapping, query, query_blocks, query_pairs, query_subtrees
+from collision_check.core.bvh.tree import Bvh, build_bvh, gathered
+
+
+def boxes(seed, counts):
+    """Trees over boxes of very different sizes, some of them coincident, and the boxes in leaf order."""
+    rng = np.random.default_rng(seed)
+    centres, halves = rng.uniform(-1, 1, (3, sum(counts))), 10 ** rng.uniform(-2.5, -0.3, sum(counts))
+    centres[:, ::7] = centres[:, :1]
+    tree = build_bvh(centres, np.array(counts))
+    low, high = (centres - halves)[:, tree.order], (centres + halves)[:, tree.order]
+    tree.fit(low, high)
+    return tree, np.vstack([(low + high) / 2, (high - low) / 2])
+
+
+def meet(a, b):
+    return (np.abs(a[:3] - b[:3]) <= a[3:] + b[3:]).all(axis=0)
+
+
+def as_set(items):
+    found = set(map(tuple, items.T.tolist()))
+    assert len(found) == items.shape[1], "something was found twice"
+    return found
+
+
+@pytest.mark.parametrize("count", [1, 2, 900])
+def test_a_query_finds_the_leaves_that_it_meets(count):
+    (tree, leaves), (_, asked) = boxes(0, [count]), boxes(1, [700])
+    asked[3:, 0] = 2
+    roots = tree.roots.repeat(700)
+
+    def meets(queries, nodes):
+        return meet(asked[:, queries], tree.boxes[:, nodes])
+
+    expected = as_set(np.argwhere(meet(asked[:, :, None], leaves[:, None])).T)
+    assert as_set(gathered(query(tree, roots, meets), 2)) == expected
+    queries, nodes = query_subtrees(tree, roots, meets, lambda _, nodes: np.subtract(*tree.span_of(nodes)) > -9)
+    covered = [(row, leaf) for row, *span in zip(queries, *tree.span_of(nodes), strict=True) for leaf in range(*span)]
+    assert as_set(np.array(covered).T) >= expected
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (1, 300), (300, 2), (1300, 1000)])
+def test_both_pair_traversals_find_each_overlap_once(counts):
+    (a, leaves_a), (b, leaves_b) = boxes(2, counts[:1]), boxes(2, counts[1:])
+    start = np.array([[5], a.roots, b.roots])
+
+    def pairs(items):
+        items = items[:, meet(a.boxes[:, items[1]], b.boxes[:, items[2]])]
+        return Overlapping(items, np.array([a.boxes[3, items[1]], b.boxes[3, items[2]]]))
+
+    def blocks(_, nodes):
+        own, other = a.boxes[:, nodes[0]], b.boxes[:, nodes[1]]
+        return meet(own[:, :, None], other[:, None]), np.array([own[3], other[3]])
+
+    expected = {(5, *pair) for pair in np.argwhere(meet(leaves_a[:, :, None], leaves_b[:, None])).tolist()}
+    assert as_set(gathered(query_pairs(a, b, start, pairs), 3)) == expected
+    assert as_set(gathered(query_blocks(a, b, start, blocks), 3)) == expected
+    assert len(expected) > 20_000 or counts != (1300, 1000), "the largest case must span several chunks"
+
+
+def test_a_payload_can_be_split_on_the_way_down():
+    tree, leaves = boxes(3, [60])
+
+    def test(items):
+        items = items[:, meet(tree.boxes[:, items[1]], tree.boxes[:, items[2]])]
+        coarse = (items[0] < 4) & (tree.boxes[3, items[1]] < 0.6)
+        halves = items[:, coarse].repeat(2, axis=1)
+        halves[0] = 2 * halves[0] + np.arange(halves.shape[1]) % 2
+        items = np.hstack([halves, items[:, ~coarse]])
+        return Overlapping(items, tree.boxes[3, items[1:]], np.arange(items.shape[1]) < halves.shape[1])
+
+    pairs = np.argwhere(meet(leaves[:, :, None], leaves[:, None])).tolist()
+    found = gathered(query_pairs(tree, tree, np.array([[1], tree.roots, tree.roots]), test), 3)
+    assert as_set(found) == {(part, *pair) for part in range(4, 8) for pair in pairs}
+
+
+def test_a_tree_that_is_put_and_extracted_refits_to_new_boxes():
+    kept = Bvh.empty()
+    kept.put(0, 0, boxes(4, [3])[0])
+    kept.put(1, 3, boxes(5, [1, 40, 9])[0])
+    tree, low = kept.extract(2), np.random.default_rng(6).normal(size=(3, 40))
+    lows, highs = tree.refit(low, low + 1)
+    for node in [*tree.roots, *tree.siblings().ravel()]:
+        under = low[:, slice(*tree.span_of(node))]
+        assert np.array_equal([lows[:, node], highs[:, node]], [under.min(axis=1), under.max(axis=1) + 1])
+    assert tree.span_of(tree.roots[0]) == (0, 40)
