@@ -15,10 +15,10 @@ import bpy
 import numpy as np
 
 from collision_check.addon import settings
-from collision_check.addon.batch.loading import open_level
 from collision_check.addon.batch.process import leave
+from collision_check.addon.importing.loading import open_level
 from collision_check.addon.scene.animation import at_frame, sweep_scene
-from collision_check.addon.scene.animation.state import go_to
+from collision_check.addon.scene.animation.frames import go_to
 from collision_check.addon.scene.meshes import read_triangles, read_vertices
 from collision_check.addon.scene.placements import (
     active_scene,
@@ -28,7 +28,7 @@ from collision_check.addon.scene.placements import (
     world_matrices,
 )
 from collision_check.addon.scene.scope import WHOLE_SCENE
-from collision_check.addon.scene.units import in_metres
+from collision_check.addon.units import in_metres
 from collision_check.core.base.arrays import Floats
 from collision_check.core.bvh.broad_phase import overlapping_boxes
 from collision_check.core.level.bounds import world_boxes

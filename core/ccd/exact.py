@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..base.arrays import Floats, Ints
 from ..base.vectors import cross, dot
-from .steps import first_root
+from .paths import first_root
 
 Exact: TypeAlias = NDArray[Any]
 

@@ -66,14 +66,14 @@ def carried_triangle_times(
 ) -> Impacts:
     """Like `triangle_times`, for (3, 3, n) local corners that paths carry along curves."""
     paths_a, paths_b = paths_a.seen_from(paths_b), paths_b.seen_from(paths_b)
-    size = paths_a.reach(corners_a) + paths_b.reach(corners_b)
+    size = paths_a.max_radius(corners_a) + paths_b.max_radius(corners_b)
     size += np.maximum(np.abs(paths_a.origin), np.abs(paths_a.origin_at(1))).max(axis=0) + separation
     separations = ratio(separation + np.zeros_like(size), size)
     bends = ratio(np.stack([paths_a.bend(corners_a), paths_b.bend(corners_b)], axis=1), size)
 
     def search(rows: Ints, ends: Ints) -> Impacts:
-        course = _Carried((paths_a, paths_b), (corners_a, corners_b), rows, ends, size[rows], bends[..., rows])
-        return first_contacts(course, separations[rows])
+        motion = _Carried((paths_a, paths_b), (corners_a, corners_b), rows, ends, size[rows], bends[..., rows])
+        return first_contacts(motion, separations[rows])
 
     return _earliest_feature(len(size), search)
 
@@ -113,8 +113,8 @@ def _straight_times(start: Floats, end: Floats, separation: Floats | float) -> I
     start, end, separations = ratio(start, size), ratio(end, size), ratio(separation + np.zeros_like(size), size)
     found = Impacts.none(len(size))
     for part in chunks(len(size), _CHUNK):
-        course = _Straight(start[..., part], end[..., part] - start[..., part])
-        found[part] = first_contacts(course, separations[part])
+        motion = _Straight(start[..., part], end[..., part] - start[..., part])
+        found[part] = first_contacts(motion, separations[part])
     return found
 
 

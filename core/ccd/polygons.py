@@ -16,7 +16,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints
 from ..base.vectors import closest_fraction, cross, dot, length, ratio, unit
 from ..shapes.results import Impacts
-from .steps import first_root
+from .paths import first_root
 
 # A gap this small is a contact. Steps aim at half of it, which is still a hundred times their rounding error.
 CONTACT = 1e-12
@@ -31,7 +31,7 @@ _TIE_BREAK = 0.01
 _SHORTEST_AXIS = 1e-100
 
 
-class Course(Protocol):
+class PolygonMotion(Protocol):
     """How n polygons move."""
 
     def at(self, rows: Ints, time: Floats) -> tuple[Floats, Floats]:
@@ -42,7 +42,7 @@ class Course(Protocol):
         """(3, j, n): the corners' acceleration along d is at most the sum of |bend x d|. Straight lines have j = 0."""
 
 
-def first_contacts(course: Course, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
+def first_contacts(motion: PolygonMotion, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
     """Search t = 0..1 for the first time that each polygon is within `separation` (n,) of the origin."""
     count = len(separation)
     found = Impacts(np.zeros(count), np.zeros(count, dtype=bool))
@@ -54,7 +54,7 @@ def first_contacts(course: Course, separation: Floats, max_steps: int = MAX_STEP
         horizon = np.minimum(horizon, 1 - time)
         # Slivers can overflow an axis; `first_root` then allows no step along it.
         with np.errstate(over="ignore", invalid="ignore"):
-            distance, step = _look_ahead(*course.at(rows, time), course.bends[..., rows], separation[rows], horizon)
+            distance, step = _look_ahead(*motion.at(rows, time), motion.bends[..., rows], separation[rows], horizon)
         hit = distance <= separation[rows] + CONTACT
         clear = ~hit & (step >= 1 - time)
         found.time[rows] = np.where(hit, time, np.where(clear, np.inf, time + step))

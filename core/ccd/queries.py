@@ -19,11 +19,11 @@ from ..shapes.posed import Posed, shape_table
 from ..shapes.results import Impacts
 from ..shapes.table import ShapeTable
 from . import features
-from .deforming import deforming_impacts
+from .meshes import deforming_impacts
 from .methods import Method, first_impacts
-from .movers import Movers
+from .moving_shapes import MovingShapes
 from .paths import Paths
-from .volumes import swept_volumes
+from .swept_shapes import swept_volumes
 
 Shapes: TypeAlias = Shape | Iterable[Shape]
 Meshes: TypeAlias = Mesh | Iterable[Mesh]
@@ -51,8 +51,8 @@ def time_of_impact(
         A gap that already counts as contact.
     """
     gaps = validation.sizes("separation", separation)
-    count, movers = _movers({"a": (a, start_a, end_a), "b": (b, start_b, end_b)}, separation=len(gaps))
-    return first_impacts(movers[0], movers[1], np.broadcast_to(gaps, count), method)
+    count, moving = _movers({"a": (a, start_a, end_a), "b": (b, start_b, end_b)}, separation=len(gaps))
+    return first_impacts(moving[0], moving[1], np.broadcast_to(gaps, count), method)
 
 
 def deforming_impact(
@@ -98,9 +98,9 @@ def snapshots(
 ) -> Bools:
     """Whether each pair intersects at each of k times, (n, k). A pair that has an impact and none of these tunnels."""
     moments = _times("times", times)
-    count, movers = _movers({"a": (a, start_a, end_a), "b": (b, start_b, end_b)})
+    count, moving = _movers({"a": (a, start_a, end_a), "b": (b, start_b, end_b)})
     rows, when = np.repeat(np.arange(count), len(moments)), np.tile(moments, count)
-    return dispatch.hits(movers[0][rows].at(when), movers[1][rows].at(when)).reshape(count, len(moments))
+    return dispatch.hits(moving[0][rows].at(when), moving[1][rows].at(when)).reshape(count, len(moments))
 
 
 def poses_between(start: ArrayLike, end: ArrayLike, time: ArrayLike) -> Floats:
@@ -124,7 +124,7 @@ def swept_bounds(shapes: Shapes, start: ArrayLike, end: ArrayLike) -> tuple[Floa
     return lower.T, upper.T
 
 
-def _movers(sides: dict[str, tuple[Shapes, ArrayLike, ArrayLike]], **lengths: int) -> tuple[int, list[Movers]]:
+def _movers(sides: dict[str, tuple[Shapes, ArrayLike, ArrayLike]], **lengths: int) -> tuple[int, list[MovingShapes]]:
     """Check each side's shapes and poses, and bring all to the same number of rows."""
     checked = []
     for name, (shapes, start, end) in sides.items():
@@ -135,16 +135,17 @@ def _movers(sides: dict[str, tuple[Shapes, ArrayLike, ArrayLike]], **lengths: in
         checked.append((table, ids, first, last))
     count = validation.common_length(**lengths)
     return count, [
-        Movers(known, np.broadcast_to(ids, count), _paths(first, last, count)) for known, ids, first, last in checked
+        MovingShapes(known, np.broadcast_to(ids, count), _paths(first, last, count))
+        for known, ids, first, last in checked
     ]
 
 
-def _convex_movers(shapes: Shapes, start: ArrayLike, end: ArrayLike) -> Movers:
+def _convex_movers(shapes: Shapes, start: ArrayLike, end: ArrayLike) -> MovingShapes:
     """With each mesh replaced by its hull."""
-    _, (movers,) = _movers({"shapes": (shapes, start, end)})
-    validation.reject("shapes", ~movers.is_a(Convex, Mesh), "is neither a convex shape nor a mesh")
-    convex = [hull_of(shape) if isinstance(shape, Mesh) else shape for shape in movers.table.shapes]
-    return Movers(ShapeTable(convex), movers.ids, movers.paths)
+    _, (moving,) = _movers({"shapes": (shapes, start, end)})
+    validation.reject("shapes", ~moving.is_a(Convex, Mesh), "is neither a convex shape nor a mesh")
+    convex = [hull_of(shape) if isinstance(shape, Mesh) else shape for shape in moving.table.shapes]
+    return MovingShapes(ShapeTable(convex), moving.ids, moving.paths)
 
 
 def _paths(start: Floats, end: Floats, count: int) -> Paths:

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from collision_check import core
-from collision_check.core.ccd import advance, raycast, rigid
+from collision_check.core.ccd import advancement, meshes, shape_cast
 from collision_check.core.ccd import methods as choice
-from collision_check.core.ccd.movers import Movers
+from collision_check.core.ccd.moving_shapes import MovingShapes
 from collision_check.core.ccd.paths import Paths
 from collision_check.core.shapes.posed import shape_table
 from support.motions import block, pose, poses_between, random_motions
@@ -122,8 +122,8 @@ def test_times_depend_on_neither_the_unit_nor_the_place():
 
 def test_a_grid_that_lands_flat_does_not_search_every_triangle(monkeypatch):
     grid = joined(*(block((x, y, 0), (x + 1, y + 1, 1)) for x in range(12) for y in range(12)))
-    searched, search = [], rigid.triangle_times
-    monkeypatch.setattr(rigid, "triangle_times", lambda *given: searched.append(given[0].shape[2]) or search(*given))
+    searched, search = [], meshes.triangle_times
+    monkeypatch.setattr(meshes, "triangle_times", lambda *given: searched.append(given[0].shape[2]) or search(*given))
     found = core.time_of_impact(grid, pose((0, 0, 2)), HERE, grid, HERE, HERE)
     assert 0 <= 0.5 - found.time[0] < 1e-9
     assert 0 < sum(searched) < len(grid.triangles)
@@ -218,10 +218,10 @@ def test_a_ball_passes_between_the_tines_of_a_concave_mesh():
     np.testing.assert_allclose(found.time, [np.inf, 0.4], atol=1e-8)
 
 
-@pytest.mark.parametrize("search", [advance.advance, raycast.cast])
+@pytest.mark.parametrize("search", [advancement.advance, shape_cast.shape_cast])
 def test_running_out_of_steps_is_undecided_and_early(rng, search):
     pairs = random_pairs(rng, ROUND, ROUND, 100, stretch=0.5, turning=False)
-    a, b = (Movers(*shape_table("a", shapes), Paths.between(*ends)) for shapes, *ends in (pairs[:3], pairs[3:]))
+    a, b = (MovingShapes(*shape_table("a", shapes), Paths.between(*ends)) for shapes, *ends in (pairs[:3], pairs[3:]))
     cut_short, truth = search(a, b, np.zeros(100), max_steps=2), core.time_of_impact(*pairs).time
     assert (~cut_short.decided).sum() > 10
     assert (cut_short.time <= truth + 1e-8).all()
@@ -289,9 +289,9 @@ def test_swept_capsules_spare_the_search_of_wide_misses_and_keep_grazing_hits(mo
 
     def counted(a, b, separation):
         searched.append(len(a))
-        return raycast.cast(a, b, separation)
+        return shape_cast.shape_cast(a, b, separation)
 
-    monkeypatch.setattr(choice, "cast", counted)
+    monkeypatch.setattr(choice, "shape_cast", counted)
     ball, heights = core.Sphere(0.5), (1, 1.25, 1.26, 9)
     starts, ends = ([pose((1e6 + x, y, 0)) for y in heights] for x in (-4, 4))
     place = pose((1e6, 0, 0))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from collision_check.core.base.vectors import dot, length, unit
-from collision_check.core.ccd import swept
+from collision_check.core.ccd import bounds as swept
 from collision_check.core.ccd.features import triangle_times
 from collision_check.core.ccd.paths import Paths
 from support.motions import pose, poses_between, random_motions
@@ -80,9 +80,9 @@ def test_bounds_on_speed_stray_and_reach_hold_and_are_nearly_met(rng, paths):
     origins = np.stack([paths.origin_at(time) for time in TIMES], axis=1)[:, :, None]
     for seen, bound in [
         (dot(velocities, direction), paths.speed_along(direction, points)),
-        (length(off_chord), paths.stray(points)),
-        (np.abs(dot(off_chord, direction)), paths.stray(points, direction)),
-        (length(places - origins), paths.reach(points)),
+        (length(off_chord), paths.deviation(points)),
+        (np.abs(dot(off_chord, direction)), paths.deviation(points, direction)),
+        (length(places - origins), paths.max_radius(points)),
     ]:
         assert (seen.max(axis=(0, 1)) <= bound + 1e-12).all()
         assert (seen.max(axis=(0, 1)) > 0.7 * bound).any()

@@ -10,8 +10,8 @@ from collision_check import core
 from collision_check.core.level.errors import LimitError
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.judge import Judge
-from collision_check.core.level.sweep import Timeline, blocks, convex, reach, run, search
-from collision_check.core.level.sweep.moulds import Mould
+from collision_check.core.level.sweep import Timeline, broad_phase, convex, run, search
+from collision_check.core.level.sweep.bodies import RefitSource
 from collision_check.core.tasks import finish
 from support import surfaces
 from support.animations import Scripted, stretches
@@ -206,8 +206,8 @@ def test_a_single_frame_is_a_check_at_rest():
 
 
 def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
-    monkeypatch.setattr(search, "_PATIENCE", 2)
-    monkeypatch.setattr(search, "_PATIENCE_A_STEP", 0)
+    monkeypatch.setattr(search, "_MAX_SPANS", 2)
+    monkeypatch.setattr(search, "_MAX_SPANS_A_STEP", 0)
     result = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept()
     (entry,) = result.unchecked
     assert (entry.object, entry.other) == ("Bullet", "Wall") and entry.start <= 5.43 <= entry.end
@@ -216,7 +216,7 @@ def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
 def test_short_of_memory_blocks_shrink_and_at_last_it_is_admitted(monkeypatch):
     animation = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot))
     for budget, found in (1000, 1), (100, 0):
-        for module in blocks, reach, run:
+        for module in broad_phase, run:
             monkeypatch.setattr(module, "MEMORY_BUDGET", budget)
         result = animation.swept()
         assert (len(result.findings), len(result.unchecked)) == (found, 1 - found)
@@ -259,9 +259,9 @@ def test_a_mould_gives_the_verdicts_of_a_full_build():
     bent = core.Mesh(base.vertices + 0.2 * np.sin(3 * base.vertices[:, ::-1]), base.triangles)
     torn = core.Mesh(base.vertices + rng.normal(0, 0.01, base.vertices.shape), base.triangles)
     cubes = judge.place([box(0.2, 0.2, 0.2)] * 60, np.array([random_pose(rng) for _ in range(60)]))
-    mould = Mould(judge.store, base)
+    mould = RefitSource(judge.store, base)
     assert mould.fits(bent) and not mould.fits(torn)
-    mould.cast(bent)
+    mould.refit(bent)
     cast, built = (
         finish(judge.verdicts(cubes, judge.place([mesh] * 60, np.tile(np.eye(4), (60, 1, 1))), 0.001)).kind
         for mesh in (bent, core.Mesh(bent.vertices, bent.triangles))

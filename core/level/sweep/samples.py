@@ -10,7 +10,7 @@ from ...base.arrays import Bools, Floats, Ints
 from ...shapes import Mesh
 from ..findings import Side
 from .animation import Surface
-from .troupe import Troupe
+from .bodies import AnimatedBodies
 from .work import Work
 
 MEMORY_BUDGET = 400 * 2**20
@@ -24,17 +24,17 @@ class OverBudgetError(Exception):
 class Samples:
     """Between two samples each vertex moves in a straight line."""
 
-    def __init__(self, troupe: Troupe) -> None:
-        self.troupe = troupe
+    def __init__(self, animated: AnimatedBodies) -> None:
+        self.animated = animated
         self.times: Floats = np.empty(0)  # Ascending.
         self.bytes = 0
         self._slots: Ints = np.empty(0, dtype=np.intp)  # Where each time's moment is kept.
-        self._poses: Floats = np.empty((0, len(troupe.movers), 3, 4))
-        self._shown: Bools = np.empty((0, len(troupe.movers)), dtype=bool)
+        self._poses: Floats = np.empty((0, len(animated.movers), 3, 4))
+        self._shown: Bools = np.empty((0, len(animated.movers)), dtype=bool)
         self._deformed: Bools = self._shown.copy()
         self._surfaces: list[dict[int, Surface]] = []
         self._meshes: WeakValueDictionary[tuple[int, float], Mesh] = WeakValueDictionary()
-        self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, troupe, self._surfaces))
+        self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, animated, self._surfaces))
 
     def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
         """Sample those of the times that have not been yet. After an `OverBudgetError`, start afresh."""
@@ -46,11 +46,11 @@ class Samples:
         for slot, time in enumerate(fresh.tolist(), kept):
             if self.bytes * (kept + len(fresh)) > budget * max(slot, 1):
                 raise OverBudgetError
-            moment = self.troupe.at(time)
+            moment = self.animated.at(time)
             self._poses[slot], self._shown[slot] = moment.poses[:, :3], moment.shown
             self._surfaces.append(dict(moment.surfaces))
             if moment.surfaces:
-                self._deformed[slot, self.troupe.column[list(moment.surfaces)]] = True
+                self._deformed[slot, self.animated.column[list(moment.surfaces)]] = True
             self.bytes += self._poses[slot].nbytes + _bytes_of(moment.surfaces.values())
             yield
         times = np.concatenate([self.times, fresh])
@@ -59,11 +59,11 @@ class Samples:
 
     def poses(self, bodies: Ints, times: Floats) -> Floats:
         """(n, 3, 4)"""
-        poses = self.troupe.poses[bodies, :3]
-        rows, columns, before, after, share = self._locate(bodies, times)
+        poses = self.animated.poses[bodies, :3]
+        rows, columns, before, after, fraction = self._locate(bodies, times)
         moving = self._poses[before, columns]
-        if (between := np.flatnonzero(share)).size:
-            moving[between] += share[between, None, None] * (
+        if (between := np.flatnonzero(fraction)).size:
+            moving[between] += fraction[between, None, None] * (
                 self._poses[after[between], columns[between]] - moving[between]
             )
         poses[rows] = moving
@@ -86,13 +86,13 @@ class Samples:
         later = self._surface(body, before + 1)
         if later.triangles is not earlier.triangles:
             return earlier
-        share = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
-        return Surface(earlier.vertices + share * (later.vertices - earlier.vertices), earlier.triangles)
+        fraction = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
+        return Surface(earlier.vertices + fraction * (later.vertices - earlier.vertices), earlier.triangles)
 
     def side(self, body: int, time: float) -> Side:
         """The body as a snapshot sees it. One that has deformed gets a new mesh."""
         bodies, times = np.array([body]), np.array([time])
-        mesh, pose = self.troupe.meshes[body], np.eye(4)
+        mesh, pose = self.animated.meshes[body], np.eye(4)
         pose[:3] = self.poses(bodies, times)[0]
         if self.flags(bodies, times)[1][0]:
             # A mirror stays in the pose: in the vertices it would turn a solid inside out.
@@ -101,35 +101,39 @@ class Samples:
                 vertices, triangles = self.surface(body, time)
                 known = self._meshes[body, time] = Mesh(vertices * pose.diagonal()[:3], triangles)
             mesh = known
-        return Side(self.troupe.level.bodies[body], mesh, pose)
+        return Side(self.animated.level.bodies[body], mesh, pose)
 
     def _surface(self, body: int, place: int) -> Surface:
-        slot, column = int(self._slots[place]), self.troupe.column[body]
-        pose = self._poses[slot, column] if column >= 0 else self.troupe.poses[body, :3]
+        slot, column = int(self._slots[place]), self.animated.column[body]
+        pose = self._poses[slot, column] if column >= 0 else self.animated.poses[body, :3]
         return self._in_world(body, slot, tuple(map(tuple, pose.tolist())))
 
     def _locate(self, bodies: Ints, times: Floats) -> tuple[Ints, Ints, Ints, Ints, Floats]:
         """The rows that are movers, their columns, the slots around their times, and how far between those are."""
-        rows = np.flatnonzero(self.troupe.column[bodies] >= 0)
+        rows = np.flatnonzero(self.animated.column[bodies] >= 0)
         times = times[rows]
         before = np.searchsorted(self.times, times, side="right") - 1
         past = times - self.times[before]
         after = before + (past > 0)
-        share = past / np.where(past > 0, self.times[after] - self.times[before], 1)
-        return rows, self.troupe.column[bodies[rows]], self._slots[before], self._slots[after], share
+        fraction = past / np.where(past > 0, self.times[after] - self.times[before], 1)
+        return rows, self.animated.column[bodies[rows]], self._slots[before], self._slots[after], fraction
 
     def _reserve(self, count: int) -> None:
         if count > len(self._poses):
             extra = max(count - len(self._poses), len(self._poses) // 2)
             self._poses = np.concatenate([self._poses, np.zeros((extra, *self._poses.shape[1:]))])
-            flags = np.zeros((extra, len(self.troupe.movers)), dtype=bool)
+            flags = np.zeros((extra, len(self.animated.movers)), dtype=bool)
             self._shown, self._deformed = np.vstack([self._shown, flags]), np.vstack([self._deformed, flags])
 
 
 def _placed(
-    troupe: Troupe, surfaces: list[dict[int, Surface]], body: int, slot: int, pose: tuple[tuple[float, ...], ...]
+    animated: AnimatedBodies,
+    surfaces: list[dict[int, Surface]],
+    body: int,
+    slot: int,
+    pose: tuple[tuple[float, ...], ...],
 ) -> Surface:
-    mesh = troupe.meshes[body]
+    mesh = animated.meshes[body]
     vertices, triangles = surfaces[slot].get(body) or (mesh.vertices, mesh.triangles)
     # Unlike a matrix product, this rounds equal vertices alike, so that they still weld.
     x, y, z = np.ascontiguousarray(vertices.T, dtype=np.float64)

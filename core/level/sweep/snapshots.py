@@ -9,7 +9,7 @@ from ...base.arrays import Floats, Ints, chunk_from
 from ...mesh.instances import MeshInstances
 from ...tasks import finish
 from ..verdicts import Verdicts
-from .ledger import Sightings
+from .overlaps import OverlapSamples
 from .samples import Samples
 from .spans import pair_keys
 from .work import Work
@@ -24,14 +24,14 @@ _SECONDS_A_BATCH = 0.15
 class Snapshots:
     def __init__(self, samples: Samples, tolerance: float) -> None:
         self._samples, self._tolerance = samples, tolerance
-        self._taken = [Sightings(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
+        self._taken = [OverlapSamples(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
 
     @property
-    def sightings(self) -> Sightings:
-        return Sightings.joined(self._taken)
+    def sampled(self) -> OverlapSamples:
+        return OverlapSamples.joined(self._taken)
 
     def note_clear(self, bodies: Ints, times: Floats) -> None:
-        self._taken.append(Sightings(bodies, times, np.zeros(len(times))))
+        self._taken.append(OverlapSamples(bodies, times, np.zeros(len(times))))
 
     def take(self, bodies: Ints, times: Floats) -> Work[Floats]:
         """A depth that each of (2, n) pairs has at least, or zero if it does not overlap by more than the tolerance."""
@@ -44,11 +44,11 @@ class Snapshots:
         depths = np.zeros(len(times))
 
         def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            overlap = self._samples.troupe.judge.overlapping(a, b, self._tolerance)
+            overlap = self._samples.animated.judge.overlapping(a, b, self._tolerance)
             depths[rows] = overlap.depth * overlap.deep
 
         yield from self._in_batches(bodies, times, judge)
-        self._taken.append(Sightings(bodies, times, depths))
+        self._taken.append(OverlapSamples(bodies, times, depths))
         asked = np.empty(len(order))
         asked[order] = depths[np.cumsum(fresh) - 1]
         return asked
@@ -57,7 +57,7 @@ class Snapshots:
         verdicts = Verdicts.clear(len(times))
 
         def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            verdicts[rows] = finish(self._samples.troupe.judge.verdicts(a, b, self._tolerance, touching=touching))
+            verdicts[rows] = finish(self._samples.animated.judge.verdicts(a, b, self._tolerance, touching=touching))
 
         yield from self._in_batches(bodies, times, judge)
         return verdicts
@@ -66,16 +66,16 @@ class Snapshots:
         self, bodies: Ints, times: Floats, judge: Callable[[Ints, MeshInstances, MeshInstances], None]
     ) -> Work[None]:
         """Hidden bodies are passed over. A deformed one gets a tree for each time, which lasts only for its batch."""
-        samples, troupe = self._samples, self._samples.troupe
+        samples, animated = self._samples, self._samples.animated
         shown, deformed = (flags.reshape(2, -1) for flags in samples.flags(bodies.ravel(), np.tile(times, 2)))
         order = np.flatnonzero(shown.all(axis=0))
         order = order[np.argsort(times[order], kind="stable")]
         numbers = np.zeros(bodies.shape, dtype=np.intp)
-        numbers[~deformed] = yield from troupe.plant(bodies[~deformed])
-        counts = troupe.triangle_counts[bodies[:, order]]
+        numbers[~deformed] = yield from animated.mesh_numbers(bodies[~deformed])
+        counts = animated.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
         for part in _timed_chunks(counts.min(axis=0) + _A_PAIR + new):
-            rows, store = order[part], troupe.judge.store
+            rows, store = order[part], animated.judge.store
             poses, own_numbers = (
                 np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]]),
                 numbers[:, rows],
@@ -83,13 +83,14 @@ class Snapshots:
             places = np.nonzero(deformed[:, rows])
             moments = list(zip(bodies[:, rows][places].tolist(), times[rows][places[1]].tolist(), strict=True))
             sides = {moment: samples.side(*moment) for moment in dict.fromkeys(moments)}
-            moulds = {
-                side.mesh: troupe.moulds.find(troupe.meshes[body], side.mesh) for (body, _), side in sides.items()
+            refit_sources = {
+                side.mesh: animated.refit_sources.find(animated.meshes[body], side.mesh)
+                for (body, _), side in sides.items()
             }
             with store.scratch():
-                for mesh, mould in moulds.items():
-                    if mould:
-                        mould.cast(mesh)
+                for mesh, source in refit_sources.items():
+                    if source:
+                        source.refit(mesh)
                 if moments:
                     own_numbers[places] = store.add(sides[moment].mesh for moment in moments)
                     poses[places] = [sides[moment].pose[:3] for moment in moments]

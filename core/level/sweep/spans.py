@@ -19,9 +19,9 @@ class Spans(Table):
     def new(cls, bodies: Ints, times: Floats) -> Self:
         return cls(bodies, times, np.full(times.shape, np.nan), np.zeros(times.shape[1], dtype=bool))
 
-    def times_at(self, rows: Ints, shares: Floats) -> Floats:
+    def times_at(self, rows: Ints, fractions: Floats) -> Floats:
         start, end = self.times[:, rows]
-        times: Floats = np.minimum(start + shares * (end - start), end)
+        times: Floats = np.minimum(start + fractions * (end - start), end)
         return times
 
     def cut(self, rows: Ints, times: Floats) -> Self:
@@ -39,7 +39,7 @@ class Spans(Table):
 
 
 @dataclass(frozen=True)
-class Windows(Table):
+class Intervals(Table):
     """Parts of spans, as shares of them."""
 
     rows: Ints
@@ -60,14 +60,14 @@ class Windows(Table):
         firsts = run_starts(np.cumsum(gaps))
         return replace(ordered[firsts], leave=np.maximum.reduceat(ordered.leave, firsts))
 
-    def lulls(self, rows: Ints) -> "Windows":
+    def gaps(self, rows: Ints) -> "Intervals":
         """What merged windows leave uncovered of these spans."""
         own = self[np.isin(self.rows, rows)]
         owners = np.concatenate([rows, own.rows])
         opens, closes = np.append(np.zeros(len(rows)), own.leave), np.append(np.ones(len(rows)), own.enter)
         by_opening, by_closing = np.lexsort([opens, owners]), np.lexsort([closes, owners])
-        lulls = Windows(owners[by_opening], opens[by_opening], closes[by_closing])
-        return lulls[lulls.enter < lulls.leave]
+        gaps = Intervals(owners[by_opening], opens[by_opening], closes[by_closing])
+        return gaps[gaps.enter < gaps.leave]
 
 
 def pair_keys(bodies: Ints) -> Ints:

@@ -17,29 +17,29 @@ PROBES = np.array([[0.318310], [0.693147]])
 # The path may stray this many times as far between the probes as at them. A parabola needs 1.2, and a corner 1.5.
 SAFETY = 2.0
 # A path that strays by more than this share of its chord may be doing anything between the probes...
-_WILD_BEND = 0.25
+_UNBOUNDED_BEND = 0.25
 # ...unless it is a tremble of under this share of the body's size.
-_TREMBLE = 0.01
+_JITTER = 0.01
 # Instants within which no probes fit.
 _INDIVISIBLE = 4
 # An axis that is shorter than this share of the longest has no direction.
 _FLAT = 1e-6
 # Where only far parts of a body move, it travels this many metres, so that it does not pass for idle.
-_STIR = 1e-12
+_LEAST_TRAVEL = 1e-12
 _SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 @dataclass(frozen=True)
-class Courses(Table):
+class MotionBounds(Table):
     """One body in each of n spans. Everything is in the frame that it was traced in."""
 
     maps: Floats  # (start or end, 3, 4, n)
     boxes: Floats  # (start or end, lower or upper, 3, n)
-    stray: Floats  # (3, n) The farthest that a vertex is from its chord at a probe, along each axis.
+    deviation: Floats  # (3, n) The farthest that a vertex is from its chord at a probe, along each axis.
     travel: Floats  # No chord is longer.
     sides: Floats  # (3, n) Of the body's own box.
-    deformed: Bools  # If so, its maps mean nothing: see `flow`.
-    rebuilt: Bools  # Its topology changes.
+    deformed: Bools  # If so, its maps mean nothing: see `vertex_motion`.
+    topology_changes: Bools  # Its topology changes.
     shown: Bools  # (4, n) At the start, the probes and the end.
 
     @property
@@ -47,33 +47,37 @@ class Courses(Table):
         return length(self.sides)
 
     @property
-    def blinks(self) -> Bools:
+    def visibility_changes(self) -> Bools:
         return np.asarray(self.shown.any(axis=0) & ~self.shown.all(axis=0))
 
     @property
     def idle(self) -> Bools:
-        idle: Bools = (self.travel == 0) & ~self.stray.any(axis=0) & ~self.blinks & ~self.rebuilt
+        idle: Bools = (
+            (self.travel == 0) & ~self.deviation.any(axis=0) & ~self.visibility_changes & ~self.topology_changes
+        )
         return idle
 
-    def bounds(self) -> Floats:
+    def swept_box(self) -> Floats:
         """(lower or upper, 3, n) The box that holds the body throughout, unless its path is wild."""
-        margin = SAFETY * self.stray
+        margin = SAFETY * self.deviation
         return np.array([self.boxes[:, 0].min(axis=0) - margin, self.boxes[:, 1].max(axis=0) + margin])
 
-    def wild(self, fit: Floats | float) -> Bools:
+    def unbounded(self, fit: Floats | float) -> Bools:
         """Where the probes bound nothing."""
-        wild: Bools = length(self.stray) > np.maximum(np.maximum(_WILD_BEND * self.travel, _TREMBLE * self.size), fit)
-        return wild
+        unbounded: Bools = length(self.deviation) > np.maximum(
+            np.maximum(_UNBOUNDED_BEND * self.travel, _JITTER * self.size), fit
+        )
+        return unbounded
 
 
-class Flow(NamedTuple):
+class VertexMotion(NamedTuple):
     """A deforming body in one span, in the world."""
 
     ends: Floats  # (start or end, 3, vertices)
-    stray: Floats  # (3, vertices)
+    deviation: Floats  # (3, vertices)
     triangles: Ints
 
-    def reaching(self, margin: Floats, lower: Floats, upper: Floats) -> Iterator[Bools]:
+    def triangles_near(self, margin: Floats, lower: Floats, upper: Floats) -> Iterator[Bools]:
         """For each of some (3, k) boxes, which triangles may get into it. `margin` is that of each vertex."""
         # Only the greatest margin of its corners holds a whole triangle.
         widest = margin.max(axis=1, keepdims=True)
@@ -100,63 +104,74 @@ def poses_at(samples: Samples, bodies: Ints, times: Floats) -> Floats:
     return np.ascontiguousarray(poses.reshape(*times.shape, 3, 4).transpose(0, 2, 3, 1))
 
 
-def trace(samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None) -> Work[Courses]:
+def bound_motion(
+    samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None
+) -> Work[MotionBounds]:
     """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
 
     With (lower or upper, 3, n) boxes, a deforming body's stray and travel are those of the part that comes `near`.
     """
     shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
-    courses = carried(samples, bodies, times, maps, shown)
+    bounds = _bound_rigid(samples, bodies, times, maps, shown)
     rows = np.flatnonzero(deformed.any(axis=0))
-    courses.deformed[rows] = True
+    bounds.deformed[rows] = True
     keys = np.vstack([bodies[rows], times[0, rows], times[3, rows]])
     _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     for number, row in enumerate(rows[firsts].tolist()):
         alike = rows[numbers.ravel() == number]
-        moving = _trace_deforming(samples, int(bodies[row]), times[:, row], courses, alike)
+        moving = _bound_deforming(samples, int(bodies[row]), times[:, row], bounds, alike)
         # A path that is wild may bring any part near.
-        if moving and near is not None and courses.travel[row] > 0 and not courses[alike[:1]].wild(0)[0]:
-            _keep_near(moving, near[..., alike], courses, alike)
+        if moving and near is not None and bounds.travel[row] > 0 and not bounds[alike[:1]].unbounded(0)[0]:
+            _keep_near(moving, near[..., alike], bounds, alike)
         yield
-    return courses
+    return bounds
 
 
-def carried(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> Courses:
+def _bound_rigid(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> MotionBounds:
     """The courses of bodies that keep their shape."""
-    centre, half = samples.troupe.centres[:, bodies], samples.troupe.halves[:, bodies]
+    centre, half = samples.animated.centres[:, bodies], samples.animated.halves[:, bodies]
     if not (whole := shown.all(axis=0)).all():
         # Stand in for the hidden samples with the first and the last that show.
         seen = np.clip(np.arange(4)[:, None], shown.argmax(axis=0), 3 - shown[::-1].argmax(axis=0))
         seen = np.where(np.take_along_axis(shown, seen, axis=0), seen, seen[0])
         maps = np.take_along_axis(maps, seen[:, None, None], axis=0)
     change = maps[3] - maps[0]
-    stray = np.maximum(*(greatest_shift(offset, centre, half) for offset in off_chord(maps, times))) * whole
-    boxes = np.array([carry_box(maps[k], centre, half) for k in (0, 3)])
+    deviation = np.maximum(*(max_displacement(offset, centre, half) for offset in off_chord(maps, times))) * whole
+    boxes = np.array([transformed_box(maps[k], centre, half) for k in (0, 3)])
     sides = 2 * half * np.maximum(length(maps[0, :, :3]), length(maps[3, :, :3]))
-    deformed, rebuilt = np.zeros((2, len(bodies)), dtype=bool)
-    return Courses(
-        maps[::3], boxes, stray, length(greatest_shift(change, centre, half)), sides, deformed, rebuilt, shown
+    deformed, topology_changes = np.zeros((2, len(bodies)), dtype=bool)
+    return MotionBounds(
+        maps[::3],
+        boxes,
+        deviation,
+        length(max_displacement(change, centre, half)),
+        sides,
+        deformed,
+        topology_changes,
+        shown,
     )
 
 
-def carry_box(maps: Floats, centre: Floats, half: Floats) -> tuple[Floats, Floats]:
+def transformed_box(maps: Floats, centre: Floats, half: Floats) -> tuple[Floats, Floats]:
     middle, extent = mul(maps[:, :3], centre) + maps[:, 3], mul(np.abs(maps[:, :3]), half)
     return middle - extent, middle + extent
 
 
-def greatest_shift(change: Floats, centre: Floats, half: Floats) -> Floats:
+def max_displacement(change: Floats, centre: Floats, half: Floats) -> Floats:
     """How far a (3, 4, n) change of map moves any point of a box, along each axis."""
     shift: Floats = np.abs(mul(change[:, :3], centre) + change[:, 3]) + mul(np.abs(change[:, :3]), half)
     return shift
 
 
-def flow(samples: Samples, body: int, times: Floats) -> Flow | None:
+def vertex_motion(samples: Samples, body: int, times: Floats) -> VertexMotion | None:
     """For the four times of one span. None if the topology changes."""
     surfaces = [samples.surface(body, time) for time in times.tolist()]
     if any(surface.triangles is not surfaces[0].triangles for surface in surfaces):
         return None
     points = [surface.vertices.T for surface in surfaces]
-    return Flow(np.array(points[::3]), np.maximum(*map(np.abs, off_chord(points, times))), surfaces[0].triangles)
+    return VertexMotion(
+        np.array(points[::3]), np.maximum(*map(np.abs, off_chord(points, times))), surfaces[0].triangles
+    )
 
 
 def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
@@ -174,30 +189,38 @@ def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
 
 def off_chord(values: Floats | list[Floats], times: Floats) -> list[Floats]:
     """How far values at the four times are, at each probe, from the straight line between the ends."""
-    change, shares = values[3] - values[0], ratio(times[1:3] - times[0], times[3] - times[0])
-    return [values[k] - values[0] - share * change for k, share in enumerate(shares, 1)]
+    change, fractions = values[3] - values[0], ratio(times[1:3] - times[0], times[3] - times[0])
+    return [values[k] - values[0] - fraction * change for k, fraction in enumerate(fractions, 1)]
 
 
-def _trace_deforming(samples: Samples, body: int, times: Floats, courses: Courses, rows: Ints) -> Flow | None:
-    shown = courses.shown[:, rows[0]]
-    moving = flow(samples, body, times) if shown.all() else None
+def _bound_deforming(
+    samples: Samples, body: int, times: Floats, bounds: MotionBounds, rows: Ints
+) -> VertexMotion | None:
+    shown = bounds.shown[:, rows[0]]
+    moving = vertex_motion(samples, body, times) if shown.all() else None
     if moving is not None:
         boxes = np.stack([moving.ends.min(axis=2), moving.ends.max(axis=2)], axis=1)
-        stray, travel = moving.stray.max(axis=1), length(moving.ends[1] - moving.ends[0]).max()
+        deviation, travel = moving.deviation.max(axis=1), length(moving.ends[1] - moving.ends[0]).max()
     elif shown.any():
         points = np.hstack([samples.surface(body, time).vertices.T for time in times[shown].tolist()])
-        boxes, stray, travel = np.array([[points.min(axis=1), points.max(axis=1)]] * 2), np.zeros(3), 0.0
-        courses.rebuilt[rows] = shown.all()
+        boxes, deviation, travel = np.array([[points.min(axis=1), points.max(axis=1)]] * 2), np.zeros(3), 0.0
+        bounds.topology_changes[rows] = shown.all()
     else:
         return None
-    courses.boxes[..., rows], courses.stray[:, rows], courses.travel[rows] = boxes[..., None], stray[:, None], travel
-    courses.sides[:, rows] = (boxes[:, 1] - boxes[:, 0]).max(axis=0)[:, None]
+    bounds.boxes[..., rows], bounds.deviation[:, rows], bounds.travel[rows] = (
+        boxes[..., None],
+        deviation[:, None],
+        travel,
+    )
+    bounds.sides[:, rows] = (boxes[:, 1] - boxes[:, 0]).max(axis=0)[:, None]
     return moving
 
 
-def _keep_near(moving: Flow, boxes: Floats, courses: Courses, rows: Ints) -> None:
-    for row, reaching in zip(rows.tolist(), moving.reaching(SAFETY * moving.stray, *boxes), strict=True):
-        vertices = moving.triangles[reaching].ravel()
+def _keep_near(moving: VertexMotion, boxes: Floats, bounds: MotionBounds, rows: Ints) -> None:
+    for row, triangles_near in zip(
+        rows.tolist(), moving.triangles_near(SAFETY * moving.deviation, *boxes), strict=True
+    ):
+        vertices = moving.triangles[triangles_near].ravel()
         start, end = moving.ends.take(vertices, axis=2)
-        courses.stray[:, row] = moving.stray.take(vertices, axis=1).max(axis=1, initial=0)
-        courses.travel[row] = length(end - start).max(initial=_STIR)
+        bounds.deviation[:, row] = moving.deviation.take(vertices, axis=1).max(axis=1, initial=0)
+        bounds.travel[row] = length(end - start).max(initial=_LEAST_TRAVEL)

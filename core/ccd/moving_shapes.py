@@ -6,15 +6,17 @@ from typing import Self
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
-from ..base.vectors import dot, length
+from ..base.vectors import cross, dot, length, mul
+from ..convex.difference import CURVED_PRECISION, PRECISION
+from ..shapes import Capsule, Cone, Cylinder, Sphere
 from ..shapes.posed import Cores, Posed
 from ..shapes.table import UNIT_TRIANGLE, ShapeTable
+from .bounds import Capsules, box_corners, largest_stretch, swept_capsules
 from .paths import Paths
-from .swept import Capsules, box_corners, largest_stretch, swept_capsules
 
 
 @dataclass(frozen=True)
-class Movers:
+class MovingShapes:
     """Row i holds `table.shapes[ids[i]]`, carried by path i."""
 
     table: ShapeTable
@@ -35,7 +37,7 @@ class Movers:
     def along(self, paths: Paths) -> Self:
         return replace(self, paths=paths)
 
-    def seen_from(self, other: "Movers") -> Self:
+    def seen_from(self, other: "MovingShapes") -> Self:
         """Measured from the moving origin of `other`, so that pairs far from the world's keep their digits."""
         return self.along(self.paths.seen_from(other.paths))
 
@@ -53,7 +55,7 @@ class Movers:
         return centre - half, centre + half
 
     @property
-    def cage(self) -> Floats:
+    def hull_points(self) -> Floats:
         """(3, k, n) local points whose hull holds each convex shape."""
         if self.table is UNIT_TRIANGLE:
             return np.broadcast_to(np.eye(3)[..., None], (3, 3, len(self)))
@@ -76,8 +78,8 @@ class Movers:
         if not len(self):
             return self.paths.origin, self.paths.origin
         lower, upper = (np.maximum(self._heights(0.0, sign), self._heights(1.0, sign)) for sign in (-1, 1))
-        stray = np.array([self.paths.stray(self.cage, axis[:, None]) for axis in np.eye(3)])
-        return -lower - stray, upper + stray
+        deviation = np.array([self.paths.deviation(self.hull_points, axis[:, None]) for axis in np.eye(3)])
+        return -lower - deviation, upper + deviation
 
     def _heights(self, time: float, sign: int) -> Floats:
         """How far each shape reaches along the world's axes, or against them: (3, n)."""
@@ -90,3 +92,61 @@ def round_margin(posed: Posed) -> Floats:
     if not posed.radii[0].any():
         return posed.radii[0]
     return np.where(posed.radii[0] > 0, posed.table.radius[posed.ids] * largest_stretch(posed.linear), 0.0)
+
+
+# Steps aim at half the contact gap, which must stay well clear of what GJK can resolve.
+_HEADROOM = 10
+# Where rounding keeps the two bounds on a distance apart, this many contact gaps still decide a hit.
+ACCEPTED_GAPS = 1000
+
+
+def contact_gap(a: MovingShapes, b: MovingShapes) -> Floats:
+    """A share of each pair's extent, travel included; a larger share of a curved shape's own size."""
+    offset, travel = b.paths.origin - a.paths.origin, b.paths.travel - a.paths.travel
+    gap = PRECISION * np.maximum(length(offset), length(offset + travel))
+    for side in a, b:
+        curved = side.table.curved[side.ids] | (side.table.radius[side.ids] > 0)
+        own_size = (
+            side.paths.max_radius(side.hull_points - side.table.centre[:, None, side.ids]) if curved.any() else 0.0
+        )
+        gap += PRECISION * side.paths.max_radius(side.hull_points) + CURVED_PRECISION * own_size * curved
+    return _HEADROOM * gap
+
+
+# A turn may be dropped if that moves nothing by more than this share of its size: rounding, and well within a contact.
+_IDLE = 2e-14
+
+
+def without_idle_rotations(a: MovingShapes, b: MovingShapes) -> tuple[MovingShapes, MovingShapes]:
+    """Motions with the same times of contact."""
+    if not (a.paths.angle.any() or b.paths.angle.any()):
+        return a, b
+    together = _rotate_together(a.paths, b.paths)
+    return _unrotated(a, together | _spins_in_place(a)), _unrotated(b, together | _spins_in_place(b))
+
+
+def _rotate_together(a: Paths, b: Paths) -> Bools:
+    """Both make the same turn, and each origin stays on the other's axis."""
+    together = length(a.axis * a.angle - b.axis * b.angle) <= _IDLE
+    for time in 0.0, 1.0:
+        offset = b.origin_at(time) - a.origin_at(time)
+        together &= length(cross(a.axis, offset)) <= _IDLE * length(offset)
+    return together
+
+
+def _spins_in_place(moving: MovingShapes) -> Bools:
+    """The shape is round about the axis of its turn, however it is stretched on the way."""
+    paths, ball = moving.paths, moving.is_a(Sphere)
+    spins = ball | moving.is_a(Capsule, Cylinder, Cone)
+    for time in 0.0, 0.5, 1.0:  # The conditions are quadratic in time.
+        linear = paths.linear + time * paths.growth
+        size = np.abs(linear).max(axis=(0, 1))
+        swirl = mul(cross(paths.axis[:, None], linear), linear.transpose(1, 0, 2))
+        spins &= np.abs(swirl + swirl.transpose(1, 0, 2)).max(axis=(0, 1)) <= _IDLE * size**2
+        spins &= ball | (length(cross(paths.axis, linear[:, 2])) <= _IDLE * size)
+    return spins
+
+
+def _unrotated(moving: MovingShapes, idle: Bools) -> MovingShapes:
+    paths = moving.paths
+    return moving.along(replace(paths, axis=paths.axis * ~idle, angle=paths.angle * ~idle))

@@ -1,6 +1,6 @@
 """Swept shapes: simple volumes that hold everything a moving shape touches, for cheap and safe dismissals.
 
-Arrays are component-major. A `margin` grows the volume: for a curved path, pass its `stray`.
+Arrays are component-major. A `margin` grows the volume: for a curved path, pass its `deviation`.
 """
 
 from typing import TypeAlias
@@ -55,7 +55,7 @@ def swept_capsules(paths: Paths, centre: Floats, radius: Floats) -> Capsules:
     centres = centre[:, None]
     scale = np.maximum(largest_stretch(paths.linear), largest_stretch(paths.linear + paths.growth))
     start, end = (paths.points_at(time, centres)[:, 0] for time in (0.0, 1.0))
-    return start, end, radius * scale + paths.stray(centres)
+    return start, end, radius * scale + paths.deviation(centres)
 
 
 def capsules_apart(a: Capsules, b: Capsules, margin: Floats | float = 0.0) -> Bools:

@@ -9,7 +9,17 @@ from ...base.arrays import Bools, Floats, Ints
 from ...base.vectors import length, mul
 from ..precision import resolution
 from .animation import snapped
-from .courses import SAFETY, Courses, carried, greatest_shift, indivisible, poses_at, probe_times, seen_from, trace
+from .motion_bounds import (
+    SAFETY,
+    MotionBounds,
+    _bound_rigid,
+    bound_motion,
+    indivisible,
+    max_displacement,
+    poses_at,
+    probe_times,
+    seen_from,
+)
 from .precision import BAND, FINE, FIT, SLACK, THIN
 from .samples import MEMORY_BUDGET, Samples
 from .spans import Spans
@@ -24,16 +34,16 @@ _JUMP = 4
 
 
 @dataclass(frozen=True)
-class Motions:
+class PairMotion:
     """Rigid pairs are seen from the larger body, so that riding together is standing still. Others from the world."""
 
-    a: Courses
-    b: Courses
+    a: MotionBounds
+    b: MotionBounds
     times: Floats  # (n, 4) The start, the probes and the end.
     tolerance: Floats
     noise: Floats
     fitted: Bools
-    broken: Bools  # The chords say nothing of where a body is: it may spin, jump, come or go.
+    discontinuous: Bools  # The chords say nothing of where a body is: it may spin, jump, come or go.
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -43,8 +53,8 @@ class Motions:
         return self.a.travel + self.b.travel
 
     @property
-    def stray(self) -> Floats:
-        return length(self.margin(self.a.stray)) + length(self.margin(self.b.stray))
+    def deviation(self) -> Floats:
+        return length(self.margin(self.a.deviation)) + length(self.margin(self.b.deviation))
 
     @property
     def size(self) -> Floats:
@@ -55,12 +65,12 @@ class Motions:
         return self.a.deformed | self.b.deformed
 
     @property
-    def rebuilt(self) -> Bools:
-        return self.a.rebuilt | self.b.rebuilt
+    def topology_changes(self) -> Bools:
+        return self.a.topology_changes | self.b.topology_changes
 
     @property
-    def blinks(self) -> Bools:
-        return self.a.blinks | self.b.blinks
+    def visibility_changes(self) -> Bools:
+        return self.a.visibility_changes | self.b.visibility_changes
 
     @property
     def absent(self) -> Bools:
@@ -69,7 +79,7 @@ class Motions:
     @property
     def divisible(self) -> Bools:
         """Whether cutting a span can still show anything new."""
-        divisible: Bools = ~self.fitted | (self.travel + self.stray > FIT * self.tolerance)
+        divisible: Bools = ~self.fitted | (self.travel + self.deviation > FIT * self.tolerance)
         return divisible
 
     @property
@@ -84,92 +94,92 @@ class Motions:
             length(mul(np.abs(side.maps[1, :, :3] - side.maps[0, :, :3]), half))
             for side, half in zip((self.a, self.b), halves.swapaxes(0, 1), strict=True)
         )
-        translating: Bools = ~self.deformed & (sum(twists, self.stray) <= (SLACK - 1) * self.tolerance)
+        translating: Bools = ~self.deformed & (sum(twists, self.deviation) <= (SLACK - 1) * self.tolerance)
         return translating
 
-    def margin(self, stray: Floats) -> Floats:
-        return beyond_noise(stray, self.noise)
+    def margin(self, deviation: Floats) -> Floats:
+        return beyond_noise(deviation, self.noise)
 
     def thirds(self, spans: Spans, chosen: Bools) -> Spans:
         """Cut the chosen spans at their probes, which have been sampled."""
         rows = np.flatnonzero(chosen)
         return spans.cut(np.tile(rows, 2), self.times[rows, 1:3].T.ravel())
 
-    def kept_apart(self) -> Bools:
+    def boxes_apart(self) -> Bools:
         """Whether one plane parts the whole bodies throughout, but for the tolerance."""
         a, b = self.a.boxes, self.b.boxes
         gaps = np.maximum((a[:, 0] - b[:, 1]).min(axis=0), (b[:, 0] - a[:, 1]).min(axis=0))
-        gaps -= self.margin(self.a.stray) + self.margin(self.b.stray)
+        gaps -= self.margin(self.a.deviation) + self.margin(self.b.deviation)
         # Something flat that lies on a face may be on its way through it.
         thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
-        apart: Bools = (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.broken
+        apart: Bools = (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.discontinuous
         return apart
 
 
-def beyond_noise(stray: Floats, noise: Floats) -> Floats:
+def beyond_noise(deviation: Floats, noise: Floats) -> Floats:
     """How far a path may be from its chord, given how far it is at the probes."""
-    return SAFETY * np.maximum(stray - noise, 0)
+    return SAFETY * np.maximum(deviation - noise, 0)
 
 
-def follow(samples: Samples, spans: Spans, tolerance: float) -> Work[Motions]:
+def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMotion]:
     """Sample the probes of the spans that need them, and see how each pair moves."""
     atomic = ~spans.fitted & indivisible(*spans.times)
     sampled = ~spans.fitted & ~atomic
     times = probe_times(spans.times[0], spans.times[1], sampled)
     yield from samples.take(times[1:3, sampled], MEMORY_BUDGET)
     maps = [poses_at(samples, bodies, times) for bodies in spans.bodies]
-    a = yield from trace(samples, spans.bodies[0], times, maps[0])
+    a = yield from bound_motion(samples, spans.bodies[0], times, maps[0])
     # A jump is told by the whole body, and a wild path may lead anywhere.
-    room = np.where(atomic | a.wild(0), np.inf, BAND * np.maximum(tolerance, resolution(_farthest(a))))
-    lower, upper = a.bounds()
-    b = yield from trace(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
+    room = np.where(atomic | a.unbounded(0), np.inf, BAND * np.maximum(tolerance, resolution(_farthest(a))))
+    lower, upper = a.swept_box()
+    b = yield from bound_motion(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
 
     least = resolution(np.maximum(_farthest(a), _farthest(b)))
     tolerances, noise = np.maximum(tolerance, least), _NOISE * least
     fit = np.maximum(FIT * tolerances, noise)
     jumps = np.zeros(len(spans), dtype=bool)
-    for bodies, courses in zip(spans.bodies, (a, b), strict=True):
-        rows = np.flatnonzero(atomic & (courses.travel > FINE * tolerances))
-        jumps[rows] |= yield from _jumps(samples, bodies[rows], spans.times[:, rows], courses.travel[rows])
-    gone = a.blinks | b.blinks | a.rebuilt | b.rebuilt | jumps
-    fitted = spans.fitted | ~gone & (atomic | (np.maximum(length(a.stray), length(b.stray)) <= fit))
-    broken = gone | ~fitted & (a.wild(fit) | b.wild(fit))
+    for bodies, bounds in zip(spans.bodies, (a, b), strict=True):
+        rows = np.flatnonzero(atomic & (bounds.travel > FINE * tolerances))
+        jumps[rows] |= yield from _jumps(samples, bodies[rows], spans.times[:, rows], bounds.travel[rows])
+    gone = a.visibility_changes | b.visibility_changes | a.topology_changes | b.topology_changes | jumps
+    fitted = spans.fitted | ~gone & (atomic | (np.maximum(length(a.deviation), length(b.deviation)) <= fit))
+    discontinuous = gone | ~fitted & (a.unbounded(fit) | b.unbounded(fit))
 
     rigid = ~(a.deformed | b.deformed)
-    for bodies, courses, own in zip(spans.bodies, (a, b), maps, strict=True):
-        seen = carried(samples, bodies, times, seen_from(maps[1], own, rigid), courses.shown)
-        for name in "maps", "boxes", "stray", "travel":
-            np.copyto(getattr(courses, name), getattr(seen, name), where=rigid)
-    return Motions(a, b, times.T, tolerances, noise, fitted, broken)
+    for bodies, bounds, own in zip(spans.bodies, (a, b), maps, strict=True):
+        seen = _bound_rigid(samples, bodies, times, seen_from(maps[1], own, rigid), bounds.shown)
+        for name in "maps", "boxes", "deviation", "travel":
+            np.copyto(getattr(bounds, name), getattr(seen, name), where=rigid)
+    return PairMotion(a, b, times.T, tolerances, noise, fitted, discontinuous)
 
 
-def unchanged(samples: Samples, spans: Spans, motions: Motions) -> Bools:
+def unchanged(samples: Samples, spans: Spans, motion: PairMotion) -> Bools:
     """Whether each pair stands still, or stays placed towards each other as on the first frame."""
-    troupe, still = samples.troupe, motions.a.idle & motions.b.idle
-    rows = np.flatnonzero(~(motions.deformed | motions.blinks | still) & (motions.stray == 0))
-    first = [troupe.poses[None, bodies[rows], :3].transpose(0, 2, 3, 1) for bodies in spans.bodies]
+    animated, still = samples.animated, motion.a.idle & motion.b.idle
+    rows = np.flatnonzero(~(motion.deformed | motion.visibility_changes | still) & (motion.deviation == 0))
+    first = [animated.poses[None, bodies[rows], :3].transpose(0, 2, 3, 1) for bodies in spans.bodies]
     shift = np.zeros(len(rows))
-    for bodies, courses, own in zip(spans.bodies[:, rows], (motions.a, motions.b), first, strict=True):
-        changes = courses.maps[..., rows] - seen_from(first[1], own, np.ones(len(rows), dtype=bool))
-        box = troupe.centres[:, bodies], troupe.halves[:, bodies]
-        shift += np.maximum(*(greatest_shift(change, *box).max(axis=0) for change in changes))
-    still[rows] = shift <= np.maximum(motions.noise[rows], _UNMOVED)
+    for bodies, bounds, own in zip(spans.bodies[:, rows], (motion.a, motion.b), first, strict=True):
+        changes = bounds.maps[..., rows] - seen_from(first[1], own, np.ones(len(rows), dtype=bool))
+        box = animated.centres[:, bodies], animated.halves[:, bodies]
+        shift += np.maximum(*(max_displacement(change, *box).max(axis=0) for change in changes))
+    still[rows] = shift <= np.maximum(motion.noise[rows], _UNMOVED)
     return still
 
 
-def _farthest(courses: Courses) -> Floats:
-    farthest: Floats = np.abs(courses.boxes).max(axis=(0, 1, 2))
+def _farthest(bounds: MotionBounds) -> Floats:
+    farthest: Floats = np.abs(bounds.boxes).max(axis=(0, 1, 2))
     return farthest
 
 
 def _jumps(samples: Samples, bodies: Ints, times: Floats, travel: Floats) -> Work[Bools]:
     """Tell a jump within an instant from mere speed, by the instants on either side."""
-    timeline, width = samples.troupe.timeline, times[1] - times[0]
+    timeline, width = samples.animated.timeline, times[1] - times[0]
     outer = np.clip(snapped(np.array([times[0] - width, times[1] + width])), timeline.first, timeline.last)
     yield from samples.take(outer)
     usual = np.zeros(len(bodies))
     for start, end in (outer[0], times[0]), (times[1], outer[1]):
         beside = probe_times(start, end, np.zeros(len(bodies), dtype=bool))
-        courses = yield from trace(samples, bodies, beside, poses_at(samples, bodies, beside))
-        usual = np.maximum(usual, courses.travel)
+        bounds = yield from bound_motion(samples, bodies, beside, poses_at(samples, bodies, beside))
+        usual = np.maximum(usual, bounds.travel)
     return travel > _JUMP * usual

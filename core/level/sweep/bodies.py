@@ -6,9 +6,11 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
 from ...base.vectors import length
+from ...bvh.tree import Bvh
 from ...convex.hull import convex_hull
 from ...mesh.convexity import Proxy, used_vertices
 from ...mesh.instances import MeshInstances
+from ...mesh.store import MeshStore
 from ...shapes import Capsule, Cone, Cylinder, Mesh, Sphere
 from ..bodies import Level, Unchecked
 from ..bounds import world_boxes
@@ -17,7 +19,6 @@ from ..options import Options, StandIn
 from ..stage import FARTHEST
 from ..standins import StandIns
 from .animation import Animation, Moment, Surface
-from .moulds import Moulds
 from .work import Work
 
 # Skinning in float32 leaves a vertex off by this share of the largest coordinate.
@@ -34,10 +35,10 @@ def fitting_level(level: Level, movers: Ints) -> Level:
     return replace(level, poses=poses)
 
 
-class Troupe:
+class AnimatedBodies:
     def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
         self.level, self.timeline, self.movers, self.judge = level, animation.timeline, animation.movers, judge
-        self.meshes, self.moulds = shapes.meshes, Moulds(judge.store)
+        self.meshes, self.refit_sources = shapes.meshes, RefitSources(judge.store)
         self.unchecked: dict[str, Unchecked] = {}
         self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
         self.column[self.movers] = np.arange(len(self.movers))
@@ -73,12 +74,12 @@ class Troupe:
         poses, shown, surfaces = moment.poses.copy(), moment.shown, {}
         for body, surface in moment.surfaces.items():
             # A door on one bone is skinned, but it is rigid all the same.
-            if (motion := self._as_a_whole(self.level.bodies[body].mesh, surface)) is None:
+            if (motion := self._affine_fit(self.level.bodies[body].mesh, surface)) is None:
                 surfaces[body] = surface
             else:
                 poses[self.column[body]] = poses[self.column[body]] @ motion
         if not self._plain:
-            poses, surfaces = self._stood_in(poses, surfaces)
+            poses, surfaces = self._apply_stand_ins(poses, surfaces)
         # What is scaled to a point is not drawn, and a game does not collide it.
         shown = shown & poses[:, :3, :3].any(axis=(1, 2))
         lost = ~(self._extents(poses, self._radii[self.movers]) < FARTHEST)
@@ -88,7 +89,7 @@ class Troupe:
         poses[lost] = 0
         return Moment(poses, shown & ~lost, surfaces)
 
-    def plant(self, bodies: Ints) -> Work[Ints]:
+    def mesh_numbers(self, bodies: Ints) -> Work[Ints]:
         """The numbers of these bodies' meshes in the judge's store. Trees are built on first use."""
         new = np.unique(bodies[self._numbers[bodies] < 0])
         if new.size:
@@ -100,21 +101,21 @@ class Troupe:
 
     def place(self, bodies: Ints, maps: Floats) -> Work[MeshInstances]:
         """For (3, 4, n) maps."""
-        numbers = yield from self.plant(bodies)
+        numbers = yield from self.mesh_numbers(bodies)
         return MeshInstances.at(self.judge.store, numbers, maps.transpose(2, 0, 1))
 
-    def stout(self, bodies: Ints, thickness: float) -> Work[Bools]:
+    def thick_solids(self, bodies: Ints, thickness: float) -> Work[Bools]:
         """Which bodies are solids, and thicker than this on the first frame."""
-        numbers = yield from self.plant(bodies)
-        stout: Bools = self.judge.store.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
-        return stout
+        numbers = yield from self.mesh_numbers(bodies)
+        thick_solids: Bools = self.judge.store.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
+        return thick_solids
 
     @staticmethod
     def _extents(poses: Floats, radii: Floats) -> Floats:
         extents: Floats = np.abs(poses[:, :3, :3]).max(axis=(1, 2)) * radii + np.abs(poses[:, :3, 3]).max(axis=1)
         return extents
 
-    def _as_a_whole(self, mesh: Mesh, surface: Surface) -> Floats | None:
+    def _affine_fit(self, mesh: Mesh, surface: Surface) -> Floats | None:
         """The (4, 4) map that takes the mesh to the surface, if there is one."""
         if surface.triangles is not mesh.triangles:
             return None
@@ -130,7 +131,7 @@ class Troupe:
         motion[:3, 3] = shifts.mean(axis=1)
         return motion if np.ptp(shifts, axis=1).max() <= 2 * _SKINNING_ERROR * np.abs(surface.vertices).max() else None
 
-    def _stood_in(self, poses: Floats, surfaces: dict[int, Surface]) -> tuple[Floats, dict[int, Surface]]:
+    def _apply_stand_ins(self, poses: Floats, surfaces: dict[int, Surface]) -> tuple[Floats, dict[int, Surface]]:
         placed, kept = poses @ self._offsets, {}
         for body, surface in surfaces.items():
             column = self.column[body]
@@ -165,3 +166,59 @@ def _refit(mesh: Mesh, surface: Surface, offset: Floats) -> Floats:
     change = np.diag([*np.divide(half, old_half, out=np.ones(3), where=old_half > _FLAT), 1.0])
     change[:3, 3] = centre - change[:3, :3] @ old_centre
     return change
+
+
+# Seams that open and close make new moulds, up to this many for a mesh. After that each pose is built in full.
+_MOST_SOURCES = 4
+
+
+class RefitSource:
+    def __init__(self, store: MeshStore, mesh: Mesh) -> None:
+        self._store, self._triangles = store, mesh.triangles
+        self._number = int(store.add([mesh])[0])
+        first, count = store.ranges[:, self._number].tolist()
+        start, stop = store.vertices_before[first], store.corners[:, first : first + count].max() + 1
+        # The store has welded and renumbered the vertices, but kept their positions to the last bit.
+        positions = np.vstack([mesh.vertices, store.vertices[:, start:stop].T]) + 0.0
+        _, firsts, numbers = np.unique(positions.view("V24").ravel(), return_index=True, return_inverse=True)
+        self._twins, self._sources = np.split(firsts[numbers], [len(mesh.vertices)])
+        self._corners = store.corners[:, first : first + count] - start
+        children, root = store.children[:, first : first + count] - 2 * first, store.root[[self._number]] - 2 * first
+        self._tree = Bvh(np.arange(count), children, store.spans[:, :0], root, _layers(children, root))
+
+    def fits(self, mesh: Mesh) -> bool:
+        """Whether the mesh has the same triangles, and none of its welds has come apart."""
+        if len(mesh.vertices) != len(self._twins) or not np.array_equal(mesh.triangles, self._triangles):
+            return False
+        return np.array_equal(mesh.vertices.take(self._twins, axis=0), mesh.vertices)
+
+    def refit(self, mesh: Mesh) -> int:
+        """Add a mesh that fits to the store."""
+        vertices: Floats = mesh.vertices.T.take(self._sources, axis=1)
+        points = vertices.astype(np.float32).take(self._corners, axis=1)
+        return self._store.add_like(
+            self._number, mesh, vertices, *self._tree.refit(points.min(axis=1), points.max(axis=1))
+        )
+
+
+class RefitSources:
+    def __init__(self, store: MeshStore) -> None:
+        self._store = store
+        self._by_base: dict[Mesh, list[RefitSource]] = {}
+
+    def find(self, base: Mesh, mesh: Mesh) -> RefitSource | None:
+        """This may add the mesh to the store for good, so call it outside `MeshStore.scratch`."""
+        known = self._by_base.setdefault(base, [])
+        source = next((source for source in known if source.fits(mesh)), None)
+        if source is None and len(known) < _MOST_SOURCES:
+            known.append(source := RefitSource(self._store, Mesh(mesh.vertices, mesh.triangles)))
+        return source
+
+
+def _layers(children: Ints, root: Ints) -> list[Ints]:
+    """The branches by their depth, the deepest first."""
+    layers, nodes = [], root
+    while (branches := nodes[nodes & 1 == 1] >> 1).size:
+        layers.append(branches)
+        nodes = children[:, branches].ravel()
+    return layers[::-1]

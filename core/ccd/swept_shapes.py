@@ -6,7 +6,7 @@ from ..base.arrays import Floats
 from ..base.vectors import cross, direction_of, dot, length, perpendicular
 from ..convex.surface import CORNERS
 from ..shapes import Box, Capsule, Convex, Hull, Sphere
-from .movers import Movers
+from .moving_shapes import MovingShapes
 
 
 class SweptHull(Convex):
@@ -24,19 +24,19 @@ class SweptHull(Convex):
         return farthest + self.margin * directions
 
 
-def swept_volumes(movers: Movers) -> tuple[list[Convex], Floats]:
+def swept_volumes(moving: MovingShapes) -> tuple[list[Convex], Floats]:
     """For convex movers: a shape that holds all that each one touches, and its (n, 4, 4) pose."""
-    paths, balls = movers.paths, movers.is_a(Sphere)
-    poses = np.tile(np.eye(4), (len(movers), 1, 1))
-    first, last, radii = movers.swept_capsules()
+    paths, balls = moving.paths, moving.is_a(Sphere)
+    poses = np.tile(np.eye(4), (len(moving), 1, 1))
+    first, last, radii = moving.swept_capsules()
     along = direction_of(last - first)
     across = perpendicular(along)
     poses[balls, :3] = np.stack([across, cross(along, across), along, (first + last) / 2]).T[balls]
 
-    starts, ends, margins = paths.poses_at(0.0), paths.poses_at(1.0), paths.stray(movers.cage)
-    half_heights, polytopes = length(last - first) / 2, movers.is_a(Box, Hull) & (margins == 0)
+    starts, ends, margins = paths.poses_at(0.0), paths.poses_at(1.0), paths.deviation(moving.hull_points)
+    half_heights, polytopes = length(last - first) / 2, moving.is_a(Box, Hull) & (margins == 0)
     volumes: list[Convex] = []
-    for row, shape in enumerate(movers.at(0.0).shapes):
+    for row, shape in enumerate(moving.at(0.0).shapes):
         assert isinstance(shape, Convex)
         if balls[row]:
             volumes.append(Capsule(radii[row], half_heights[row]))

@@ -11,15 +11,14 @@ from ..base.vectors import direction_of, dot, length
 from ..convex import simplex
 from ..convex.difference import ROUNDING, Difference
 from ..shapes.results import Impacts
-from .closeness import contact_gap
-from .movers import Movers, round_margin
-from .steps import first_root
+from .moving_shapes import MovingShapes, contact_gap, round_margin
+from .paths import first_root
 
 # Polytopes take under ten steps, and curved shapes about thirty.
 MAX_STEPS = 200
 
 
-def cast(a: Movers, b: Movers, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
+def shape_cast(a: MovingShapes, b: MovingShapes, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
     """When each pair first comes within its separation. Only the travel of the paths is followed."""
     count = len(a)
     posed_a, posed_b = a.at(0.0), b.at(0.0)

@@ -12,9 +12,8 @@ from ..base.vectors import cross, dot, length
 from ..convex.difference import Difference
 from ..convex.gjk import gjk
 from ..shapes.results import Impacts
-from .closeness import ACCEPTED_GAPS, contact_gap
-from .movers import Movers, round_margin
-from .steps import first_root
+from .moving_shapes import ACCEPTED_GAPS, MovingShapes, contact_gap, round_margin
+from .paths import first_root
 
 # A hit takes about ten. Tumbling by an angle w at a gap g from a shape of size r takes about w sqrt(r / g).
 MAX_STEPS = 1000
@@ -22,7 +21,7 @@ MAX_STEPS = 1000
 _LOOK_AHEAD = 3
 
 
-def advance(a: Movers, b: Movers, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
+def advance(a: MovingShapes, b: MovingShapes, separation: Floats, max_steps: int = MAX_STEPS) -> Impacts:
     """When each pair of convex shapes first comes within its separation."""
     count = len(a)
     a, b = a.seen_from(a), b.seen_from(a)
@@ -49,7 +48,7 @@ def advance(a: Movers, b: Movers, separation: Floats, max_steps: int = MAX_STEPS
     return found
 
 
-def _nearest(a: Movers, b: Movers, time: Floats, guess: Floats | None) -> tuple[Floats, Floats, Floats]:
+def _nearest(a: MovingShapes, b: MovingShapes, time: Floats, guess: Floats | None) -> tuple[Floats, Floats, Floats]:
     """The direction from A to B, and bounds on their distance."""
     posed_a, posed_b = a.at(time), b.at(time)
     nearest = gjk(Difference.of(posed_a, posed_b), start=guess)
@@ -58,12 +57,12 @@ def _nearest(a: Movers, b: Movers, time: Floats, guess: Floats | None) -> tuple[
 
 
 def _safe_step(
-    a: Movers, b: Movers, time: Floats, window: Floats, normal: Floats, drift: Floats, separation: Floats
+    a: MovingShapes, b: MovingShapes, time: Floats, window: Floats, normal: Floats, drift: Floats, separation: Floats
 ) -> Floats:
     """The longest step that any bound proves to keep the pair more than `separation` apart."""
-    sides = _Side(a, time, window), _Side(b, time, window)
+    sides = _Extrapolation(a, time, window), _Extrapolation(b, time, window)
     room = -sides[0].height(normal, 0 * normal, 0) - sides[1].height(-normal, 0 * normal, 0) - separation
-    closing = a.paths.speed_along(normal, a.cage) + b.paths.speed_along(-normal, b.cage)
+    closing = a.paths.speed_along(normal, a.hull_points) + b.paths.speed_along(-normal, b.hull_points)
     step = first_root(room, -closing, 0.0)
     rates = [cross(side.paths.axis * side.paths.angle, normal) for side in (a, b)]
     for rate in *rates, drift - normal * dot(drift, normal):
@@ -75,20 +74,20 @@ def _safe_step(
             for term in (1, 2)
         )
         last -= separation * dot(swing, swing) / 2  # The direction lengthens as it swings.
-        share = first_root(room, 2 * (middle - room), room - 2 * middle + last)
-        step = np.maximum(step, np.minimum(share, 1) * window)
+        fraction = first_root(room, 2 * (middle - room), room - 2 * middle + last)
+        step = np.maximum(step, np.minimum(fraction, 1) * window)
     return step
 
 
-class _Side:
+class _Extrapolation:
     """One shape of each pair, seen over a window of time: its tangent motion, and how far it can bend from that."""
 
-    def __init__(self, movers: Movers, time: Floats, window: Floats) -> None:
-        paths = movers.paths
-        self.movers = movers
+    def __init__(self, moving: MovingShapes, time: Floats, window: Floats) -> None:
+        paths = moving.paths
+        self.moving = moving
         self.linear, self.linear_change = paths.linear_at(time), paths.linear_rate_at(time) * window
         self.origin, self.travel = paths.origin_at(time), paths.travel * window
-        self.bend = paths.bend(movers.cage) * window**2 / 2
+        self.bend = paths.bend(moving.hull_points) * window**2 / 2
 
     def height(self, direction: Floats, swing: Floats, term: int) -> Floats:
         """One Bernstein coefficient of a parabola above the shape's height along `direction + u swing`, u = 0..1.
@@ -99,7 +98,7 @@ class _Side:
         ahead = direction + swing * (term / 2)
         moving = (direction + swing * (term == 2)) * (term / 2)
         local = dot(self.linear, ahead[:, None]) + dot(self.linear_change, moving[:, None])
-        height = self.movers.local_height(local) + dot(self.origin, ahead) + dot(self.travel, moving)
+        height = self.moving.local_height(local) + dot(self.origin, ahead) + dot(self.travel, moving)
         if term == 2:
             height += np.maximum(length(cross(self.bend, direction)), length(cross(self.bend, ahead)))
         return height

@@ -1,6 +1,10 @@
 """Turning stretches of overlap into findings: where, how deep, how fast, and what a game's ticks see of them."""
 
-from dataclasses import replace
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,23 +13,22 @@ from ...base.vectors import closest_fraction, dot, length
 from ...mesh.triangles import nearest_on_triangles
 from ..findings import Finding, Kind, Side, Stretch
 from ..verdicts import CLEAR, CODE
-from .animation import snapped
-from .courses import indivisible
-from .ledger import Overlap
+from .animation import Timeline, snapped
+from .motion_bounds import indivisible
+from .overlaps import OverlapRun
 from .samples import MEMORY_BUDGET, Samples
 from .snapshots import Snapshots
-from .ticks import Ticks
 from .work import Work
 
 # Where in a stretch its depth is measured first. Each later round looks to both sides of the deepest, half as far.
-_DEPTH_SHARES = np.array([0.25, 0.5, 0.75])
+_DEPTH_FRACTIONS = np.array([0.25, 0.5, 0.75])
 _DEPTH_ROUNDS = 2
 _PATH_POINTS = 17
 _ENDS_AND_PROBES = 4
 _STRAIGHT = 0.002  # Of a path's length: a pixel or two when it is framed.
 
 
-def first_contacts(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
+def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
     """A finding for each pair as it is at its time, with the faster body first. Its stretch has no length yet."""
     verdicts = yield from snapshots.verdicts(bodies, times, touching=True)
     findings = []
@@ -37,39 +40,39 @@ def first_contacts(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
         speed_a, speed_b, speed = np.linalg.norm([*velocities, velocities[1] - velocities[0]], axis=1).tolist()
         verdicts.swapped[row] = speed_b > speed_a
         finding = verdicts.finding(row, a, b, time)
-        stretch = Stretch(time, time, speed * samples.troupe.timeline.fps)
+        stretch = Stretch(time, time, speed * samples.animated.timeline.fps)
         findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
         yield
     return findings
 
 
-def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overlap]) -> Work[Floats]:
+def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[OverlapRun]) -> Work[Floats]:
     """The greatest depth found among the latest snapshots of each overlap, and at a few moments between them."""
     bodies = np.reshape([overlap.bodies for overlap in overlaps], (-1, 2)).T.astype(np.intp)
     summaries = [(o.times[0], o.times[-1], o.times[o.depths.argmax()], o.depths.max()) for o in overlaps]
     start, end, best, least = np.reshape(summaries, (-1, 4)).T
-    columns, depths, reach = np.arange(len(overlaps)), np.zeros(len(overlaps)), (end - start) / 4
-    times = np.vstack([best, start + _DEPTH_SHARES[:, None] * (end - start)])
+    columns, depths, step = np.arange(len(overlaps)), np.zeros(len(overlaps)), (end - start) / 4
+    times = np.vstack([best, start + _DEPTH_FRACTIONS[:, None] * (end - start)])
     for _ in range(_DEPTH_ROUNDS):
-        times = np.clip(_onto_samples(samples, times, reach / 4), start, end)
+        times = np.clip(_onto_samples(samples, times, step / 4), start, end)
         verdicts = yield from snapshots.verdicts(np.tile(bodies, len(times)), times.ravel())
         found = np.vstack([depths, np.nan_to_num(verdicts.depth).reshape(times.shape)])
         deepest = found.argmax(axis=0)
-        best, depths, reach = np.vstack([best, times])[deepest, columns], found[deepest, columns], reach / 2
-        times = np.array([best - reach, best + reach])
+        best, depths, step = np.vstack([best, times])[deepest, columns], found[deepest, columns], step / 2
+        times = np.array([best - step, best + step])
     greatest: Floats = np.maximum(depths, least)
     return greatest
 
 
-def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap, *, deep: bool) -> Work[Finding]:
+def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: OverlapRun, *, deep: bool) -> Work[Finding]:
     """Give a first contact its stretch and its kind. No tick rate catches one that is never `deep`."""
     assert finding.stretch is not None and finding.b is not None
-    start, end, troupe = overlap.start, overlap.end, samples.troupe
+    start, end, animated = overlap.start, overlap.end, samples.animated
     stretch = replace(finding.stretch, start=start, end=end)
     if (missed := ticks.missed(start, end)) is None:
         return replace(finding, kind=Kind.COLLISION, stretch=stretch)
-    bodies = sorted(overlap.bodies, key=lambda body: troupe.level.bodies[body] is not finding.a.body)
-    before, after = max(missed[0], troupe.timeline.first), min(missed[1], troupe.timeline.last)
+    bodies = sorted(overlap.bodies, key=lambda body: animated.level.bodies[body] is not finding.a.body)
+    before, after = max(missed[0], animated.timeline.first), min(missed[1], animated.timeline.last)
     times = snapped(np.linspace(before, after, _PATH_POINTS))
     yield from samples.take(times[[0, -1]])
     # Each sample evaluates every mover, so a path that is known to be straight gets no more.
@@ -80,13 +83,13 @@ def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: Overlap
         samples.side(body, time)
         for body in bodies
         for time in (times[0], times[-1])
-        if troupe.column[body] >= 0 and samples.flags(np.array([body]), np.array([time]))[0][0]
+        if animated.column[body] >= 0 and samples.flags(np.array([body]), np.array([time]))[0][0]
     ]
     stretch = replace(
         stretch,
         tick_before=missed[0],
         tick_after=missed[1],
-        safe_tick_rate=troupe.timeline.fps / (end - start) if deep and end > start else None,
+        safe_tick_rate=animated.timeline.fps / (end - start) if deep and end > start else None,
         ghosts=tuple(ghosts),
         path=_path(samples, bodies[0], finding, times),
     )
@@ -119,7 +122,7 @@ def _middle(side: Side) -> Floats:
 
 def _velocity(samples: Samples, body: int, time: float, point: Floats) -> Floats:
     """Of the part of a body that is at this point, a frame. It is that of the way in, unless the body jumped in."""
-    if samples.troupe.column[body] < 0:
+    if samples.animated.column[body] < 0:
         return np.zeros(3)
     place = int(np.searchsorted(samples.times, time))
     for first in place - 1, place:
@@ -137,15 +140,36 @@ def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats
     """(k, 3): where the part of a body that is at `point` in `side` is at these times."""
     bodies = np.full(len(times), body)
     local = np.linalg.pinv(side.pose[:3, :3]) @ (point - side.pose[:3, 3])
-    if side.mesh is samples.troupe.meshes[body] and not samples.flags(bodies, times)[1].any():
+    if side.mesh is samples.animated.meshes[body] and not samples.flags(bodies, times)[1].any():
         track: Floats = samples.poses(bodies, times) @ np.append(local, 1)
         return track
     corners = side.mesh.vertices[side.mesh.triangles].T
     gaps = nearest_on_triangles(corners, np.broadcast_to(local[:, None], corners[:, 0].shape)) - local[:, None]
     nearest = int(dot(gaps, gaps).argmin())
     first, *others = corners[..., nearest].T
-    shares = np.linalg.pinv(np.transpose(others - first)) @ (local + gaps[:, nearest] - first)
-    weights, triangle = np.append(1 - shares.sum(), shares), side.mesh.triangles[nearest]
+    fractions = np.linalg.pinv(np.transpose(others - first)) @ (local + gaps[:, nearest] - first)
+    weights, triangle = np.append(1 - fractions.sum(), fractions), side.mesh.triangles[nearest]
     surfaces = [samples.surface(body, time).vertices for time in times.tolist()]
     alike = len(side.mesh.vertices)
     return np.reshape([weights @ each[triangle] if len(each) == alike else point for each in surfaces], (-1, 3))
+
+
+# A stretch that starts on a key starts at that key's float32 time, which may miss a tick by this share of a frame.
+_ON_A_TICK = 1e-6
+
+
+@dataclass(frozen=True)
+class Ticks:
+    origin: float
+    period: float  # In frames.
+
+    @classmethod
+    def of(cls, timeline: Timeline, rate: float | None) -> Self:
+        """Whole frames, or `rate` a second from the first frame."""
+        return cls(0, 1) if rate is None else cls(timeline.first, timeline.fps / rate)
+
+    def missed(self, start: float, end: float) -> tuple[float, float] | None:
+        """The ticks on either side of a stretch, or None if one falls within it."""
+        following = math.ceil((start - _ON_A_TICK - self.origin) / self.period)
+        before, after = (self.origin + number * self.period for number in (following - 1, following))
+        return None if after <= end + _ON_A_TICK else (before, after)
