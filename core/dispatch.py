@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import product
 from typing import TypeAlias
@@ -11,15 +11,22 @@ from typing import TypeAlias
 import numpy as np
 
 from .base import validation
-from .base.arrays import Bools, Ints, chunks, groups
+from .base.arrays import Bools, Floats, Ints, chunks, groups
+from .base.tolerances import inclusive
 from .convex import primitives
 from .convex.boxes import box_box, box_box_intersects
 from .convex.distance import gjk_epa, gjk_intersects
+from .mesh import collide as narrow_phase
 from .mesh import distance
+from .mesh.collisions import Collisions
+from .mesh.convexity import as_convex, as_posed, is_convex, is_proxy
+from .mesh.instances import MeshInstances
+from .mesh.pairs import MeshPairs, PenetrationBound
 from .shapes import Box, Capsule, Convex, Cylinder, Mesh, Shape, Sphere
 from .shapes.posed import Posed
 from .shapes.results import Contacts
 from .shapes.table import lineage
+from .tasks import Task, finish
 
 ContactKernel: TypeAlias = Callable[[Posed, Posed], Contacts]
 OverlapKernel: TypeAlias = Callable[[Posed, Posed], Bools]
@@ -37,13 +44,28 @@ class Cell:
     signed_distance: ContactKernel
     intersects: OverlapKernel | None = None
     rows_at_once: int = ROWS_AT_ONCE
+    registered: bool = False
 
     def hits(self, a: Posed, b: Posed) -> Bools:
         return self.intersects(a, b) if self.intersects else self.signed_distance(a, b).hits()
 
     def mirrored(self) -> Cell:
         """The same kernels for the same kinds in the other order."""
-        return Cell(lambda a, b: self.signed_distance(b, a).swapped(), lambda a, b: self.hits(b, a), self.rows_at_once)
+        return replace(
+            self,
+            signed_distance=lambda a, b: self.signed_distance(b, a).swapped(),
+            intersects=lambda a, b: self.hits(b, a),
+        )
+
+
+def _convex_contacts(pairs: MeshPairs, box_overlap: Floats) -> Contacts:
+    """The signed distance of the pairs of convex meshes that need one. The other rows are left undecided."""
+    # The surface of a round shape is only near it, so its gaps are taken from the shape too.
+    needed = (box_overlap > pairs.tolerance) | is_proxy(pairs.a) | is_proxy(pairs.b)
+    found = Contacts.undecided(len(pairs))
+    if len(rows := np.flatnonzero(needed & is_convex(pairs.a) & is_convex(pairs.b))):
+        found[rows] = contacts(as_convex(pairs.a[rows]), as_convex(pairs.b[rows]))
+    return found
 
 
 TABLE: dict[tuple[type, type], Cell] = {
@@ -53,8 +75,8 @@ TABLE: dict[tuple[type, type], Cell] = {
     (Sphere, Cylinder): Cell(primitives.sphere_cylinder),
     (Capsule, Capsule): Cell(primitives.capsule_capsule),
     (Box, Box): Cell(box_box, box_box_intersects, MANY_ROWS),
-    (Mesh, Mesh): Cell(distance.mesh_mesh, distance.mesh_mesh_intersects),
-    (Mesh, Convex): Cell(distance.mesh_convex, distance.mesh_convex_intersects),
+    (Mesh, Mesh): Cell(partial(distance.mesh_mesh, _convex_contacts), distance.mesh_mesh_intersects),
+    (Mesh, Convex): Cell(partial(distance.mesh_convex, _convex_contacts), distance.mesh_convex_intersects),
     (Convex, Convex): Cell(gjk_epa, gjk_intersects, MANY_ROWS),
 }
 
@@ -73,7 +95,7 @@ def register(
         raise ValueError("signed_distance and intersects must be functions of two batches")
     TABLE.pop((kind_b, kind_a), None)
     TABLE[kind_a, kind_b] = Cell(
-        partial(_checked_contacts, signed_distance), intersects and partial(_checked_hits, intersects)
+        partial(_checked_contacts, signed_distance), intersects and partial(_checked_hits, intersects), registered=True
     )
 
 
@@ -125,6 +147,35 @@ def hits(a: Posed, b: Posed) -> Bools:
     found = np.ones(len(a), dtype=bool)
     for cell, rows in _batches(a, b):
         found[rows] = cell.hits(a[rows], b[rows])
+    return found
+
+
+def collide(
+    a: MeshInstances,
+    b: MeshInstances,
+    tolerance: float | Floats,
+    clearance: float | Floats = 0.0,
+    touching: bool = False,
+) -> Task[Collisions]:
+    """Each pair's verdict. A touch is told from clear only if `touching`, or a clearance, is asked for."""
+    clearance = np.broadcast_to(inclusive(clearance), len(a))
+    max_gap = np.where((clearance > 0) | touching, clearance, -1.0)
+    return narrow_phase.collide(MeshPairs.of(a, b, tolerance), _exact_contacts, max_gap)
+
+
+def penetration(a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> PenetrationBound:
+    """A depth that each pair has at least, or zero if it is within the tolerance. Much quicker than its verdict."""
+    return finish(narrow_phase.penetration(MeshPairs.of(a, b, tolerance), _exact_contacts))
+
+
+def _exact_contacts(pairs: MeshPairs, box_overlap: Floats) -> Contacts:
+    """As `_convex_contacts`, and the answers of registered kernels for the pairs that they serve."""
+    found = _convex_contacts(pairs, box_overlap)
+    if any(cell.registered for cell in TABLE.values()):
+        a, b = as_posed(pairs.a), as_posed(pairs.b)
+        for cell, rows in _batches(a, b):
+            if cell.registered:
+                found[rows] = cell.signed_distance(a[rows], b[rows])
     return found
 
 

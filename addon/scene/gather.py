@@ -10,13 +10,15 @@ import bpy
 import numpy as np
 
 from ...core.base.arrays import Floats
+from ...core.base.tolerances import DENT
 from ...core.level.bodies import Body, Unchecked
 from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
 from ...core.level.options import StandIn
+from ...core.mesh.convexity import concavity
 from ...core.shapes import Mesh, Shape
 from ...core.tasks import Progress, Task
 from ..units import in_metres
-from .colliders import is_convex, rigid_body_shape
+from .colliders import rigid_body_shape
 from .meshes import BrokenMeshError, MeshPool
 from .placements import Placement, evaluated, object_namer, placements, world_matrices
 from .survey import Survey
@@ -167,7 +169,9 @@ class Gatherer:
         return False
 
     def _convexity_warnings(self) -> Iterator[str]:
-        concave = {mesh for mesh in set(self._hulls.values()) if not is_convex(mesh)}
+        meshes = list(dict.fromkeys(self._hulls.values()))
+        depths = zip(meshes, concavity(meshes), strict=True)
+        concave = {mesh for mesh, depth in depths if depth > DENT * np.ptp(mesh.vertices, axis=0).max()}
         for name in sorted(self._hulls):
             if self._hulls[name] in concave:
                 yield f"{name} is not convex. The engine collides with its hull, and so does this check."

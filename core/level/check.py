@@ -1,21 +1,22 @@
 """The check of a level at rest."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..base.arrays import Bools, Ints, chunks, mask_of
+from ..base.tolerances import inclusive, resolution
+from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
 from ..triage.rules import body_clearances, pair_clearances, required_clearances
 from .bodies import Level
-from .findings import Finding, Kind, Result, rank
+from .findings import Finding, Kind, Marks, Result, Side, rank
 from .floating import find_floating
 from .judge import Judge
 from .limits import MAX_BODIES, MAX_FINDINGS, require_within
 from .options import Options
-from .precision import inclusive, resolution
-from .stage import Stage
-from .verdicts import CLEAR, CODE, Verdicts
+from .world import LevelWorld, as_point
 
 _PAIRS_AT_ONCE = 100_000
 _FINDINGS_AT_ONCE = 5_000
@@ -36,64 +37,81 @@ def check_level(
     the two bodies of each pair, to those that it picks.
     """
     require_within(len(level.bodies), MAX_BODIES, "objects and instances", _IN_PARTS)
-    stage = yield from part(Stage.of(level, options, judge or Judge()), 0, 0.05)
-    if keep is None:
-        stage.judge.tidy(stage.meshes)
+    scene = yield from part(LevelWorld.of(level, options, judge), 0, 0.05)
     changed = None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies))
     margins = inclusive(body_clearances(level.bodies, options))
-    pairs = yield from part(stage.close_pairs(level.focus if changed is None else changed, margins), 0.05, 0.1)
+    pairs = yield from part(scene.candidate_pairs(level.focus if changed is None else changed, margins), 0.05, 0.1)
     if level.focus is not None:
         pairs = pairs[:, level.focus[pairs].any(axis=0)]
     if keep is not None:
         pairs = pairs[:, keep(pairs[0], pairs[1])]
 
-    found = [(pairs[:, :0], Verdicts.clear(0))]
+    found = [(pairs[:, :0], Collisions.clear(0))]
     for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
         start, end = (0.1 + 0.8 * done / pairs.shape[1] for done in (some.start, some.stop))
-        found.append((yield from part(_judged(stage, pairs[:, some]), start, end)))
+        found.append((yield from part(_listed(scene, pairs[:, some]), start, end)))
         require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", _IN_PARTS)
     listed, verdicts = zip(*found, strict=True)
-    findings = yield from part(_findings(stage, np.hstack(listed), Verdicts.joined(verdicts)), 0.9, 0.95)
+    findings = yield from part(_findings(scene, np.hstack(listed), Collisions.joined(verdicts)), 0.9, 0.95)
     if options.floating:
-        findings += yield from part(find_floating(stage, changed), 0.95, 1)
+        findings += yield from part(find_floating(scene, changed), 0.95, 1)
     return Result(
         level=level,
         findings=sorted(findings, key=rank),
-        unchecked=[*level.unchecked, *stage.unchecked],
-        warnings=[*level.warnings, *stage.warnings, *_precision_warnings(stage, pairs)],
+        unchecked=[*level.unchecked, *scene.unchecked],
+        warnings=[*level.warnings, *scene.warnings, *_precision_warnings(scene, pairs)],
         pairs=pairs.shape[1],
     )
 
 
-def _judged(stage: Stage, pairs: Ints) -> Task[tuple[Ints, Verdicts]]:
+def _listed(scene: LevelWorld, pairs: Ints) -> Task[tuple[Ints, Collisions]]:
     """The pairs that are to be listed, and their verdicts."""
-    bodies, options, (first, second) = stage.level.bodies, stage.options, pairs
-    a, b = yield from part(stage.place(first, second), 0, 0.3)
-    clearances = pair_clearances(bodies, first, second, options)
-    verdicts = yield from part(stage.judge.verdicts(a, b, options.tolerance, clearances, options.touching), 0.3, 1)
-    touching = verdicts.kind == CODE[Kind.TOUCHING]
+    bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
+    found = yield from scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching)
+    touching = found.verdict == Verdict.TOUCHING
     if not options.touching:
-        verdicts.kind[touching] = CLEAR
-    verdicts.kind[touching & (required_clearances(bodies, first, second, options) > 0)] = CODE[Kind.NEAR]
-    return pairs[:, verdicts.kind != CLEAR], verdicts[verdicts.kind != CLEAR]
+        found.verdict[touching] = Verdict.CLEAR
+    found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
+    listed = found.verdict != Verdict.CLEAR
+    return pairs[:, listed], found[listed]
 
 
-def _findings(stage: Stage, pairs: Ints, verdicts: Verdicts) -> Task[list[Finding]]:
-    sides = {body: stage.side(body) for body in np.unique(pairs).tolist()}
+def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:
+    sides = {body: scene.side(body) for body in np.unique(pairs).tolist()}
     findings = []
     for row, (first, second) in enumerate(pairs.T.tolist()):
-        findings.append(verdicts.finding(row, sides[first], sides[second], stage.level.frame))
+        findings.append(finding_of(found, row, sides[first], sides[second], scene.level.frame))
         if len(findings) % _FINDINGS_AT_ONCE == 0:
-            yield Progress("Listing findings", row / len(verdicts))
+            yield Progress("Listing findings", row / len(found))
     return findings
 
 
-def _precision_warnings(stage: Stage, pairs: Ints) -> list[str]:
+def finding_of(found: Collisions, row: int, a: Side, b: Side, frame: float) -> Finding:
+    """The finding for a row that is not clear."""
+    swapped, normal, geometry = found.swapped[row], found.normal[:, row], found.geometry[row]
+    depth, distance, area = (
+        None if math.isnan(own[row]) else float(own[row]) for own in (found.depth, found.distance, found.area)
+    )
+    return Finding(
+        kind=Kind[Verdict(found.verdict[row]).name],
+        a=b if swapped else a,
+        b=a if swapped else b,
+        frame=frame,
+        point=as_point(found.point[:, row]),
+        depth=depth,
+        distance=distance,
+        area=area,
+        normal=as_point(-normal if swapped else normal) if normal.any() else None,
+        marks=Marks(lines=geometry.lines, faces=geometry.faces, patch=geometry.patch),
+    )
+
+
+def _precision_warnings(scene: LevelWorld, pairs: Ints) -> list[str]:
     bodies = pairs.ravel()
-    widths = resolution(np.maximum(-stage.low[bodies], stage.high[bodies]).max(axis=1, initial=0))
-    if not (widths > stage.options.tolerance).any():
+    widths = resolution(np.maximum(-scene.world.low[bodies], scene.world.high[bodies]).max(axis=1, initial=0))
+    if not (widths > scene.options.tolerance).any():
         return []
-    farthest = stage.level.bodies[bodies[widths.argmax()]].object
+    farthest = scene.level.bodies[bodies[widths.argmax()]].object
     return [
         f'The tolerance was widened to as much as {widths.max() * 1000:.3g} mm, at "{farthest}": '
         "that far from the origin, positions are no more precise"

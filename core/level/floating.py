@@ -5,52 +5,51 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of
 from ..bvh.broad_phase import candidate_pairs
 from ..bvh.tree import gathered
+from ..mesh.collisions import Verdict
 from ..mesh.extremes import Region
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import first_hits, ray_cast
 from ..tasks import Task
 from .findings import Finding, Kind, Marks
-from .stage import Stage
-from .verdicts import CLEAR, as_point
+from .world import LevelWorld, as_point
 
 _UP = np.array([[0.0], [0.0], [1.0]])
 
 
-def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
+def find_floating(scene: LevelWorld, only: Bools | None) -> Task[list[Finding]]:
     """An object floats if none of its bodies touches another object, whatever the rules say of such pairs.
 
     What one object makes holds together: a lamp's shade does not float because only its foot touches the floor.
     """
-    level = stage.level
+    level, world = scene.level, scene.world
     numbers: dict[str, int] = {}
     owner = np.array([numbers.setdefault(body.object, len(numbers)) for body in level.bodies], dtype=np.intp)
-    asked = stage.usable.copy()
+    asked = world.enabled.copy()
     for wanted in level.focus, only:
         if wanted is not None:
             asked &= mask_of(owner[wanted], len(numbers))[owner]
 
-    first, second = _neighbours(stage, owner, stage.low, asked)
-    a, b = yield from stage.place(first, second)
-    met = (yield from stage.judge.verdicts(a, b, stage.options.tolerance, touching=True)).kind != CLEAR
-    loose = asked & ~mask_of(owner[np.concatenate([first[met], second[met]])], len(numbers))[owner]
+    pairs = _neighbours(scene, owner, world.low, asked)
+    met = (yield from scene.collide(pairs, touching=True)).verdict != Verdict.CLEAR
+    loose = asked & ~mask_of(owner[pairs[:, met].ravel()], len(numbers))[owner]
     if not loose.any():
         return []
 
-    shafts = stage.low.copy()
-    shafts[loose, 2] = stage.low[stage.usable, 2].min()
-    pairs = _neighbours(stage, owner, shafts, loose)
+    shafts = world.low.copy()
+    shafts[loose, 2] = world.low[world.enabled, 2].min()
+    pairs = _neighbours(scene, owner, shafts, loose)
     pairs = np.hstack([pairs, pairs[::-1]])
     prop, ground = pairs[:, loose[pairs[0]]]
-    a, b = yield from stage.place(prop, ground)
-    rows, gaps, feet = _drops(a, b)
+    yield from world.prepare(np.concatenate([prop, ground]))
+    rows, gaps, feet = _drops(world.instances(prop), world.instances(ground))
     findings = []
     for place in argmax_by_group(owner[prop[rows]], -gaps, len(numbers)).tolist():
         row, gap, foot = rows[place], float(gaps[place]), feet[:, place]
         findings.append(
             Finding(
                 kind=Kind.FLOATING,
-                a=stage.side(prop[row]),
-                b=stage.side(ground[row]),
+                a=scene.side(prop[row]),
+                b=scene.side(ground[row]),
                 frame=level.frame,
                 point=as_point(foot),
                 distance=gap,
@@ -59,15 +58,19 @@ def find_floating(stage: Stage, only: Bools | None) -> Task[list[Finding]]:
             )
         )
     adrift = np.flatnonzero(loose & ~mask_of(owner[prop[rows]], len(numbers))[owner])
-    for body in adrift[argmax_by_group(owner[adrift], -stage.low[adrift, 2], len(numbers))].tolist():
-        centre = as_point((stage.low[body] + stage.high[body]) / 2)
-        findings.append(Finding(kind=Kind.FLOATING, a=stage.side(body), b=None, frame=level.frame, point=centre))
+    for body in adrift[argmax_by_group(owner[adrift], -world.low[adrift, 2], len(numbers))].tolist():
+        centre = as_point((world.low[body] + world.high[body]) / 2)
+        findings.append(Finding(kind=Kind.FLOATING, a=scene.side(body), b=None, frame=level.frame, point=centre))
     return findings
 
 
-def _neighbours(stage: Stage, owner: Ints, low: Floats, focus: Bools) -> Ints:
-    usable = np.flatnonzero(stage.usable)
-    found = (usable[pairs] for pairs in candidate_pairs(low[usable], stage.high[usable], focus[usable]))
+def _neighbours(scene: LevelWorld, owner: Ints, low: Floats, focus: Bools) -> Ints:
+    usable = np.flatnonzero(scene.world.enabled)
+    margins = scene.margins[usable, None]
+    found = (
+        usable[pairs]
+        for pairs in candidate_pairs(low[usable] - margins, scene.world.high[usable] + margins, focus[usable])
+    )
     return gathered((pairs[:, owner[pairs[0]] != owner[pairs[1]]] for pairs in found), 2)
 
 

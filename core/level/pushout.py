@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from .. import dispatch
 from ..base.arrays import Bools, Floats
 from ..base.vectors import unit
+from ..mesh.collisions import Verdict
+from ..mesh.depenetrate import depenetrate
 from ..mesh.instances import box_overlap
+from ..mesh.pairs import MeshPairs
 from ..tasks import finish
+from ..world import World
 from .findings import Finding, Side
 from .judge import Judge
-from .precision import paired
-from .verdicts import CLEAR
 
-_STEPS = 5  # Moves tried along a direction in each round.
+_STEPS = 5  # Moves tried along a direction in the first round.
 _PRECISION = 0.02  # Of the tolerance.
-_MAX_ROUNDS = 16
-_BEST_FEW = 3
+_ROUNDS = 18
 _WORTH_A_BEND = 0.98  # A move that is shortened axis by axis must come to less than this share of the straight one.
-_SAME_WAY = 1 - 1e-9
 
 
 def push_out(finding: Finding, name: str, tolerance: float, judge: Judge | None = None) -> Floats | None:
@@ -45,46 +46,35 @@ def push_out(finding: Finding, name: str, tolerance: float, judge: Judge | None 
 
 class _Search:
     def __init__(self, mover: Side, other: Side, tolerance: float, judge: Judge) -> None:
-        self.judge, self.tolerance = judge, tolerance
-        self.mover, self.other = (judge.place([side.mesh], side.pose[None]) for side in (mover, other))
-        self.slack = float(paired(self.mover, self.other, tolerance).tolerance[0])
+        self.tolerance = tolerance
+        world = World([mover.mesh, other.mesh], [mover.pose, other.pose], store=judge.store)
+        self.mover, self.other = (world.instances(np.array([body])) for body in (0, 1))
+        self.slack = float(MeshPairs.of(self.mover, self.other, tolerance).tolerance[0])
         self.box_overlap = float(box_overlap(self.mover, self.other)[0])
         self.own_axes, self.other_axes = (unit(side.inverse[:, :, 0].T).T for side in (self.mover, self.other))
 
     def directions(self, hint: Floats) -> Floats:
-        """The hint, then both ways along the world's axes and those of each box, (k, 3), without repeats."""
+        """The hint, then both ways along the world's axes and those of each box, (k, 3)."""
         axes = np.vstack([np.eye(3)[::-1], self.other_axes, self.own_axes])
-        directions: Floats = np.vstack([hint, axes, -axes])
-        return directions[np.flatnonzero(~np.triu(directions @ directions.T > _SAME_WAY, 1).any(axis=0))]
+        return np.vstack([hint, axes, -axes])
 
     def is_free(self, moves: Floats) -> Bools:
         """Whether each move, (..., 3), leaves no fault."""
         copies = np.zeros(moves.size // 3, dtype=np.intp)
         a, b = self.mover[copies], self.other[copies]
         a.origin[:] += moves.reshape(-1, 3).T
-        free = ~self.judge.overlapping(a, b, self.tolerance).deep
+        free: Bools = dispatch.penetration(a, b, self.tolerance).depth == 0
         rows = np.flatnonzero(free)
-        free[rows] = finish(self.judge.verdicts(a[rows], b[rows], self.tolerance)).kind == CLEAR
+        free[rows] = finish(dispatch.collide(a[rows], b[rows], self.tolerance)).verdict == Verdict.CLEAR
         return free.reshape(moves.shape[:-1])
 
     def shortest(self, base: Floats, directions: Floats, ladder: Floats) -> Floats | None:
         """The first free move from `base` along the best of the directions. `ladder` holds the lengths to try first."""
-        lengths, precision = np.tile(ladder, (len(directions), 1)), _PRECISION * self.slack
-        for round_ in range(_MAX_ROUNDS):
-            free = self.is_free(base + directions[:, None] * lengths[:, 1:, None])
-            if not len(rows := np.flatnonzero(free.any(axis=1))):
-                return None
-            first = free[rows].argmax(axis=1)
-            low, high = lengths[rows, first], lengths[rows, first + 1]
-            # Directions that are as good keep their order: the finding's own, then up.
-            order = np.argsort(np.ceil((high - high.min()) / precision - 0.5), kind="stable")
-            order = order[low[order] < high.min()][: _BEST_FEW if round_ else None]
-            directions, low, high = directions[rows[order]], low[order], high[order]
-            if (high - low).max() < precision:
-                break
-            lengths = np.linspace(low, high, _STEPS + 1, axis=1)
-        move: Floats = base + directions[0] * high[0]
-        return move
+        precision = np.array([_PRECISION * self.slack])
+        (length,), direction = depenetrate(
+            lambda _, moves: self.is_free(base + moves.T), directions.T[:, :, None], ladder[:, None], precision, _ROUNDS
+        )
+        return base + direction[:, 0] * length if np.isfinite(length) else None
 
     def shortened(self, move: Floats) -> Floats:
         """The move with as little as will do along each of the other's axes: out of a floor and a wall at once."""

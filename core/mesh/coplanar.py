@@ -7,16 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, columns, max_by_group
+from ..base.tolerances import CREASE, FLICKERING_SLOPE
 from ..base.vectors import cross, dot, length, ratio, unit
 from .instances import MeshInstances
 from .pairs import MeshPairs
 from .topology import NEXT
 from .triangles import clip, edges_of, inward_normals
 
-PARALLEL = np.cos(np.radians(1))
-# Faces that cross are flush along a strip. Only below this slope is it wide enough to flicker.
-_FLICKERING_SLOPE = 1e-3
-_CREASE = np.cos(np.radians(10))  # A sharper bend ends a patch.
 # One of two triangles is shrunk by this share, so that an edge which they have in common counts once.
 _TIE_BREAK = 1e-9
 MAX_DRAWN = 100_000  # Triangles of one pair's patch.
@@ -72,7 +69,7 @@ class CoplanarOverlap:
         areas = length(cross(starts - centre[:, None], ends - centre[:, None])) / 2 * used
 
         fraction, strip = _flush_part(a, heights, starts, used, self._pairs.flush[rows])
-        creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < _CREASE
+        creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < CREASE
         sides, area = length(ends - starts) * used, areas.sum(axis=0)
         width = np.minimum(np.minimum(width, strip), ratio(4 * area, sides.sum(axis=0)))
         pieces = CoplanarPolygons(
@@ -102,7 +99,7 @@ def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush:
     rises = heights[0] + dot(outline - a[:, :1], gradient)
     low, high = np.where(used, rises, np.inf).min(axis=0), np.where(used, rises, -np.inf).max(axis=0)
     whole = (low >= -flush) & (high <= flush)
-    band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (length(gradient) < _FLICKERING_SLOPE)
+    band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (length(gradient) < FLICKERING_SLOPE)
     return np.where(whole, 1.0, ratio(band, high - low)), np.where(whole, np.inf, ratio(band, length(gradient)))
 
 

@@ -1,37 +1,78 @@
-"""Moves that are really made, to correct a depth that the rays have overrated.
+"""Depenetration: the search for the shortest move that frees a pair, by moves that are really made."""
 
-A ray from the far side of a ring passes through a pole that only bites its near side. No overlap is deeper than a move
-that frees it, so where an overlap is much thinner than it is said to be deep, shorter moves are tried.
-"""
-
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, argmax_by_group, columns, mask_of, max_by_group
+from ..base.arrays import Bools, Floats, Ints, argmax_by_group, columns, mask_of, max_by_group, run_starts
 from ..base.vectors import dot, length, unit
 from ..tasks import finish
 from .containment import sample_triangles
-from .intersection import SAME_DIRECTION, IntersectionCurves, find_contact
+from .intersection import IntersectionCurves, find_contact
 from .pairs import Depths, MeshPairs, PenetrationBound
 from .penetration import penetration_bound
 from .queries import ray_cast, sunk
 
 _SLENDER = 2  # A ball that is half sunk is as deep as its line is wide, from the middle to the edge.
 _WELL_SHORT = 0.6  # Of the depth.
-_RUNGS = _WELL_SHORT * 0.5 ** np.arange(8)  # The shares of the depth that are tried first.
-_STEPS, _ROUNDS = 4, 3  # The rung that frees a pair is then cut this fine, this often.
+_RUNGS = _WELL_SHORT * 0.5 ** np.arange(8, -1, -1)  # The fractions of the depth that are tried first.
+_STEPS = 4  # Each round cuts the interval in which a pair comes free into this many.
+_ROUNDS = 4
+_BEST_FEW = 3  # Directions that are followed after the first round.
 _SAME_WAY = np.cos(np.radians(1))
 _SAMPLES = 12
 # Each move costs as much as the pair's whole check, and a tangle such as foliage has no short way out.
 _MOST_SEGMENTS, _MOST_CURVES = 1000, 3
 
 
-def corrected(
+def depenetrate(
+    is_free: Callable[[Ints, Floats], Bools], directions: Floats, ladder: Floats, precision: Floats, rounds: int
+) -> tuple[Floats, Floats]:
+    """For each of n pairs, the length of the shortest freeing move that is found, or inf, and its direction, (3, n).
+
+    `is_free` takes rows and a move for each. `directions`, (3, k, n), are unit vectors or zero, the favourite first.
+    `ladder`, (j, n), holds the rising lengths to try in the first round, after one that is known to be too short.
+    """
+    count = directions.shape[2]
+    alike = np.moveaxis(dot(directions[:, :, None], directions[:, None]), 2, 0) > _SAME_WAY
+    owner, way = np.nonzero((length(directions).T > 0) & ~np.triu(alike, 1).any(axis=1))
+    ways, lengths = directions[:, way, owner], ladder[:, owner]
+    shortest, best = np.full(count, np.inf), np.zeros((3, count))
+    for round_ in range(rounds):
+        free, untried = np.zeros((len(lengths) - 1, len(owner)), dtype=bool), np.diff(lengths, axis=0) > 0
+        if round_:
+            free[-1], untried[-1] = True, False
+        step, column = np.nonzero(untried)
+        free[step, column] = is_free(owner[column], ways[:, column] * lengths[step + 1, column])
+        column = np.flatnonzero(free.any(axis=0))
+        step = free.argmax(axis=0)[column]
+        owner, ways, low, high = owner[column], ways[:, column], lengths[step, column], lengths[step + 1, column]
+
+        # Directions that are as good, to the precision, keep their order.
+        least = -max_by_group(owner, -high, count)[owner]
+        order = np.lexsort((np.ceil((high - least) / precision[owner] - 0.5), owner))
+        owner, ways, low, high = columns(order[(low < least)[order]], owner, ways, low, high)
+        first = run_starts(owner)
+        shortest[owner[first]], best[:, owner[first]] = high[first], ways[:, first]
+        rank = np.arange(len(owner)) - np.repeat(first, np.diff(first, append=len(owner)))
+        coarse = max_by_group(owner, high - low, count)[owner] > precision[owner]
+        owner, ways, low, high = columns(
+            np.flatnonzero(coarse & ((rank < _BEST_FEW) | (round_ == 0))), owner, ways, low, high
+        )
+        if not len(owner):
+            break
+        lengths = np.linspace(low, high, _STEPS + 1)
+    return shortest, best
+
+
+def shortened(
     pairs: MeshPairs, curves: IntersectionCurves, depths: Depths, bounded: Bools, bound: PenetrationBound
 ) -> Depths:
     """From the depth of each curve, that of each pair: its deepest curve's, or a much shorter move that frees it.
 
+    A ray from the far side of a ring passes through a pole that only bites its near side. No overlap is deeper than a
+    move that frees it, so where one is much thinner than it is said to be deep, shorter moves are tried.
     `bounded` marks the depths that no ray bears out.
     """
     curve = argmax_by_group(depths.row, depths.depth, len(pairs))
@@ -51,10 +92,16 @@ def corrected(
         doubted = doubted[(thickness < _WELL_SHORT * depth[doubted]) | np.isinf(thickness)]
     if len(doubted):
         directions = _directions(curves, depths, curve[doubted])
-        freed, move = _shortest_rungs(pairs, found.row[doubted], directions, least[doubted], depth[doubted])
-        if len(doubted := doubted[freed]):
-            refined = _refined(pairs, found.row[doubted], directions[:, :, freed], move)
-            found.depth[doubted], found.direction[:, doubted] = refined
+        rows = found.row[doubted]
+        lengths, directions = depenetrate(
+            lambda own, moves: _is_free(pairs, rows[own], moves),
+            directions,
+            np.maximum(np.outer(_RUNGS, depth[doubted]), least[doubted]),
+            2 * pairs.flush[rows],
+            _ROUNDS,
+        )
+        freed = np.isfinite(lengths)
+        found.depth[doubted[freed]], found.direction[:, doubted[freed]] = lengths[freed], directions[:, freed]
     return found
 
 
@@ -75,44 +122,6 @@ def _directions(curves: IntersectionCurves, depths: Depths, chosen: Ints) -> Flo
     own, main = depths.direction[:, chosen], depths.direction[:, longest]
     normals = unit(curves.total(curves.segments.normals * curves.lengths)[:, :, chosen])
     return np.stack([own, -own, main, normals[:, 1], -normals[:, 0]], axis=1)
-
-
-def _distinct(directions: Floats, cosine: float) -> Bools:
-    alike = np.moveaxis(dot(directions[:, :, None], directions[:, None]), 2, 0) > cosine
-    distinct: Bools = (length(directions) > 0) & (np.triu(alike, 1).sum(axis=1).T == 0)
-    return distinct
-
-
-def _shortest_rungs(
-    pairs: MeshPairs, rows: Ints, directions: Floats, least: Floats, depth: Floats
-) -> tuple[Ints, Floats]:
-    """The places of the pairs that some move longer than `least` frees, and the length of the shortest."""
-    lengths = np.outer(_RUNGS, depth)
-    rung, way, owner = np.nonzero((lengths > least)[:, None] & _distinct(directions, SAME_DIRECTION))
-    lengths = lengths[rung, owner]
-    free = np.flatnonzero(_is_free(pairs, rows[owner], directions[:, way, owner] * lengths))
-    best = free[argmax_by_group(owner[free], -lengths[free], len(rows))]
-    return owner[best], lengths[best]
-
-
-def _refined(pairs: MeshPairs, rows: Ints, directions: Floats, enough: Floats) -> tuple[Floats, Floats]:
-    """The shortest move and its direction, where a length that is `enough` frees each pair in some direction."""
-    way, owner = np.nonzero(_distinct(directions, _SAME_WAY))
-    ways, step = directions[:, way, owner], enough / 2 / _STEPS
-    moves, direction = enough.copy(), np.zeros((3, len(rows)))
-    for round_ in range(_ROUNDS):
-        # After the first round, the ways that are left are known to free the pair at its move.
-        lengths = moves[owner] - np.outer(np.arange(1 if round_ else 0, _STEPS), step[owner])
-        free = _is_free(pairs, np.tile(rows[owner], len(lengths)), (ways[:, None] * lengths).reshape(3, -1))
-        shortest = np.where(free.reshape(lengths.shape), lengths, moves[owner] if round_ else np.inf).min(axis=0)
-        np.minimum.at(moves, owner, shortest)
-        owner, ways = columns(np.flatnonzero(shortest == moves[owner]), owner, ways)
-        direction[:, owner[::-1]] = ways[:, ::-1]
-        owner, ways = columns(np.flatnonzero(step[owner] > 2 * pairs.flush[rows[owner]]), owner, ways)
-        if not len(owner):
-            break
-        step /= _STEPS
-    return moves, direction
 
 
 def _is_free(pairs: MeshPairs, rows: Ints, moves: Floats) -> Bools:

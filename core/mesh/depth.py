@@ -27,7 +27,7 @@ from ..base.arrays import (
 )
 from ..base.vectors import cross, dot, length, ratio, unit
 from .containment import sample_triangles
-from .depenetrate import corrected
+from .depenetrate import shortened
 from .extremes import Region
 from .instances import MeshInstances, box_overlaps
 from .intersection import SAME_DIRECTION, IntersectionCurves
@@ -159,7 +159,7 @@ def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBou
     rows = np.flatnonzero(asked)
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), bound.point[:, rows])]
     if len(curves.starts):
-        found.append(corrected(pairs, curves, *_depth_of_curves(pairs, curves), bound))
+        found.append(shortened(pairs, curves, *_depth_of_curves(pairs, curves), bound))
     if len(buried := np.flatnonzero(asked & ~mask_of(curves.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, direction=-of_b.direction)]

@@ -1,6 +1,6 @@
 """The cells of the dispatch table that hold a mesh.
 
-Gaps are exact. So are depths where the mesh is a convex solid; other depths are the estimate of `core.mesh.depth`.
+Gaps are exact. So are depths where the mesh is a convex solid; other depths are those of `collide`.
 """
 
 from collections.abc import Iterator
@@ -9,39 +9,36 @@ from typing import cast
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of
-from ..base.vectors import direction_of, dot, length, mul, unit
+from ..base.tolerances import TOLERANCE
+from ..base.vectors import direction_of, dot, mul, unit
 from ..convex.distance import gjk_epa
-from ..convex.surface import tessellate
 from ..shapes import Mesh
 from ..shapes.posed import Posed
 from ..shapes.results import Contacts
 from ..shapes.table import UNIT_TRIANGLE
 from ..tasks import finish
 from .closest_points import closest_points
-from .convexity import Proxy, as_convex, is_convex
-from .depth import depth_of
-from .instances import MeshInstances, smaller_first
-from .intersection import find_contact, find_curves
+from .collide import ExactContacts, collide, penetration
+from .collisions import Verdict
+from .convexity import surfaces_of
+from .instances import MeshInstances, box_overlap
 from .pairs import MeshPairs
-from .penetration import penetration_bound
 from .queries import box_test, closest_point, contains, descend, shell_points
 from .store import MeshStore
 
-# As shares of the smaller shape's radius: a gap that is only rounding, the least depth that is told from a touch,
-# and how closely a curved shape is followed when its depth in a concave mesh is estimated.
+# As fractions of the smaller shape's radius: a gap that is only rounding, and the least depth told from a touch.
 _ROUNDING = 1e-11
 _LEAST_DEPTH = 1e-6
-_SAG = 1e-3
 _TRIANGLES_AT_ONCE = 4096
 
 
-def mesh_mesh(a: Posed, b: Posed) -> Contacts:
+def mesh_mesh(exact: ExactContacts, a: Posed, b: Posed) -> Contacts:
     first, second = _placed(a, b)
     gaps = closest_points(first, second, np.full(len(a), np.inf))
     found = Contacts.along(direction_of(gaps.on_b - gaps.on_a), gaps.distance, gaps.on_a)
     met = np.flatnonzero((gaps.distance <= _rounding(first, second)) | _one_holds_the_other(first, second))
     found.distance[met], found.point_b[met] = 0.0, found.point_a[met]
-    _deepen(found, met, first[met], second[met])
+    _deepen(found, met, first[met], second[met], exact)
     return found
 
 
@@ -51,20 +48,14 @@ def mesh_mesh_intersects(a: Posed, b: Posed) -> Bools:
     return touch | _one_holds_the_other(first, second)
 
 
-def mesh_convex(a: Posed, b: Posed) -> Contacts:
+def mesh_convex(exact: ExactContacts, a: Posed, b: Posed) -> Contacts:
     (meshes,) = _placed(a)
     found = _nearest_triangles(meshes, b)
     buried = _holds(meshes, b) & (found.distance > 0)
     found.distance[buried], found.point_b[buried] = 0.0, found.point_a[buried]
     if len(met := np.flatnonzero(found.distance <= 0)):
-        shapes = b[met].shapes
-        sizes = length(b[met].size) + b.table.radius[b.ids[met]]
-        surfaces = {
-            shape: Proxy(shape, *tessellate(shape, _SAG * size))
-            for shape, size in dict(zip(shapes, sizes, strict=True)).items()
-        }
-        numbers = meshes.store.add(surfaces[shape] for shape in shapes)
-        _deepen(found, met, meshes[met], MeshInstances.at(meshes.store, numbers, b[met].poses))
+        numbers = meshes.store.add(surfaces_of(b[met].shapes))
+        _deepen(found, met, meshes[met], MeshInstances.at(meshes.store, numbers, b[met].poses), exact)
     return found
 
 
@@ -105,24 +96,27 @@ def _holds(meshes: MeshInstances, convex: Posed) -> Bools:
     return contains(meshes, np.arange(len(meshes)), convex.support(direction_of(np.zeros((3, len(meshes))))))
 
 
-def _deepen(found: Contacts, rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
+def _deepen(found: Contacts, rows: Ints, a: MeshInstances, b: MeshInstances, exact: ExactContacts) -> None:
     """Give the rows that meet their depth, where it is greater than the one they have."""
-    convex = is_convex(a) & is_convex(b)
-    if len(exact := np.flatnonzero(convex)):
-        found[rows[exact]] = gjk_epa(as_convex(a[exact]), as_convex(b[exact]))
-    # What is no larger than rounding has no depth to find.
-    if not len(rest := np.flatnonzero(~convex & (np.minimum(a.radius(), b.radius()) > _rounding(a, b)))):
-        return
-    small, large, swapped = smaller_first(a[rest], b[rest])
-    least = _LEAST_DEPTH * small.radius() + _rounding(small, large)
-    pairs = MeshPairs(small, large, least, least / 4)
-    contact = finish(find_contact(pairs))
-    bound = penetration_bound(pairs, contact, np.ones(len(pairs), dtype=bool))
-    deep = bound.depth > least
-    depths = depth_of(pairs, find_curves(pairs, contact.segments, deep), bound, deep)
-    depths = depths[depths.depth > -found.distance[rows[rest[depths.row]]]]
-    normals = direction_of(depths.direction * np.where(swapped[depths.row], 1, -1))
-    found[rows[rest[depths.row]]] = Contacts.along(normals, -depths.depth, depths.point + normals * depths.depth / 2)
+    size, rounding = np.minimum(a.radius(), b.radius()), _rounding(a, b)
+    least = _LEAST_DEPTH * size + rounding
+    fine, usual = MeshPairs(a, b, least, least / 4), MeshPairs.of(a, b, TOLERANCE)
+    convex = exact(fine, np.full(len(a), np.inf))
+    known = np.flatnonzero(convex.decided)
+    found[rows[known]] = Contacts.along(convex.normal[known].T, convex.distance[known], convex.point_a[known].T)
+
+    # A level's own tolerances come first, so that both give one depth. What they call a touch is measured finely.
+    overlap, left = box_overlap(a, b), ~convex.decided & (size > rounding)
+    for pairs in usual, fine:
+        if not len(asked := np.flatnonzero(left & (overlap > pairs.tolerance))):
+            continue
+        hit = finish(collide(pairs[asked], exact, np.full(len(asked), -1.0)))
+        if len(same := np.flatnonzero(hit.verdict == Verdict.DUPLICATE)):
+            hit.depth[same] = finish(penetration(pairs[asked[same]], exact)).depth
+        left[asked[hit.depth > 0]] = False
+        deeper = hit.depth > -found.distance[rows[asked]]
+        hit, normals = hit[deeper], direction_of(hit.normal[:, deeper])
+        found[rows[asked[deeper]]] = Contacts.along(normals, -hit.depth, hit.point + normals * hit.depth / 2)
 
 
 def _nearest_triangles(meshes: MeshInstances, convex: Posed) -> Contacts:

@@ -24,10 +24,11 @@ from ..base.arrays import (
     run_starts,
     unique_inverse,
 )
+from ..base.tolerances import PARALLEL
 from ..base.vectors import cross, dot, length, mul_transposed
-from .coplanar import PARALLEL, CoplanarOverlap
+from .coplanar import CoplanarOverlap
 from .instances import MeshInstances
-from .pairs import MeshPairs
+from .pairs import GRID_SHIFT, MeshPairs
 from .triangle_pairs import triangle_pairs
 from .triangles import shared_line
 
@@ -164,7 +165,6 @@ def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[Near
     return close, segments[(shared > _SHORTEST_SEGMENT * snap) & (sines > _PARALLEL_PLANES)]
 
 
-_GRID_SHIFT = 0.381966  # Keeps round coordinates off the borders of the cells in which ends are matched.
 _OPEN = 0.03  # A line whose ends are farther apart than this share of its length is no loop.
 SAME_DIRECTION = np.cos(np.radians(15))  # Ways out that are closer than this are tried as one.
 
@@ -246,7 +246,7 @@ def find_curves(pairs: MeshPairs, segments: IntersectionSegments, asked: Bools) 
     of_a, of_b = segments.triangles[:, places]
     segments = segments[places[np.argsort(of_a * pairs.a.store.triangle_count + of_b)]]
     count = len(segments)
-    cells = np.floor(segments.ends / pairs.flush[segments.row] + _GRID_SHIFT).reshape(3, -1)
+    cells = np.floor(segments.ends / pairs.flush[segments.row] + GRID_SHIFT).reshape(3, -1)
     leaders, ends = unique_inverse(hash_rows(np.tile(segments.row, 2), *cells))
     line = components(count, np.tile(np.arange(count), 2), leaders[ends] % max(count, 1))
 

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group
-from ..base.vectors import length
+from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, hash_rows, unique_inverse
+from ..base.tolerances import FLUSH, inclusive, resolution
+from ..base.vectors import dot, length, mul
 from .instances import MeshInstances
+
+_ALIKE = 1 / 32  # In flush distances: the most by which a number that describes a pair may move one of its points.
+GRID_SHIFT = 0.381966  # Keeps round numbers off the borders of the cells in which they are matched.
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,13 @@ class MeshPairs:
     b: MeshInstances
     tolerance: Floats  # (n,) An overlap up to this deep is a touch.
     flush: Floats  # (n,) Surfaces this close are one.
+
+    @classmethod
+    def of(cls, a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> MeshPairs:
+        """The pairs with their tolerance and flush distance, both widened to what their coordinates resolve."""
+        largest = [(np.abs(centre) + np.abs(edges).sum(axis=1)).max(axis=0) for centre, edges in (a.box(), b.box())]
+        least = resolution(np.maximum(*largest))
+        return cls(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))
 
     def __len__(self) -> int:
         return len(self.a)
@@ -38,6 +49,33 @@ class MeshPairs:
 
     def swapped(self) -> MeshPairs:
         return MeshPairs(self.b, self.a, self.tolerance, self.flush)
+
+    def distinct(self, *settings: Floats) -> tuple[Ints, Ints]:
+        """One row of each set of pairs that are alike, and for every row the place of its set among those.
+
+        Kit levels put the same two meshes in the same relative pose thousands of times.
+        """
+        a, b = self.a, self.b
+        scales = length(a.linear)
+        x, y, z = (a.linear / scales).swapaxes(0, 1)
+        extent_a, extent_b = a.store.extent(a.mesh), b.store.extent(b.mesh)
+        measures = [
+            scales * extent_a,
+            np.array([dot(x, y), dot(y, z), dot(z, x)]) * length(scales * extent_a),
+            (mul(a.inverse, b.linear) * scales[:, None] * extent_b).reshape(9, -1),
+            mul(a.inverse, b.origin - a.origin) * scales,
+        ]
+        cells = np.floor(np.vstack(measures) / (self.flush * _ALIKE) + GRID_SHIFT)
+        mirrored = a.handedness * b.handedness  # It moves no point of a flat mesh, but turns its face.
+        return unique_inverse(hash_rows(a.mesh, b.mesh, mirrored, self.tolerance, self.flush, *settings, *cells))
+
+    def coincident(self) -> Bools:
+        """Whether each pair is one mesh, with no point farther from its copy than half the flush distance."""
+        a, b = self.a, self.b
+        extent = a.store.extent(a.mesh)
+        apart = length(mul(np.abs(a.linear - b.linear), extent) + np.abs(a.origin - b.origin))
+        same: Bools = (a.mesh == b.mesh) & (a.handedness == b.handedness) & (apart <= self.flush / 2)
+        return same
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from collision_check import core
-from collision_check.core.level import examination
+from collision_check.core import dispatch
 from collision_check.core.level.bodies import Body, Level
 from collision_check.core.level.check import check_level
 from collision_check.core.level.errors import LimitError
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, StandIn
 from collision_check.core.level.pushout import push_out
+from collision_check.core.mesh import collide
 from collision_check.core.tasks import finish
 from support.surfaces import ball, blocks, box, checked, joined, level_of, moved, pose, random_pose, sheet, shuffled
 
@@ -246,7 +247,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
     rng = np.random.default_rng(3)
     bush = joined(*(moved(sheet(0.5), random_pose(rng, 0.4)) for _ in range(30)))
     level = level_of(**{f"Bush{i}": (bush, random_pose(rng, 0.8)) for i in range(8)})
-    held, find_contact = [], examination.find_contact
+    held, find_contact = [], collide.find_contact
 
     def watched(pairs, most):
         contact = yield from find_contact(pairs, most)
@@ -257,12 +258,12 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
         held.clear()
         return [(finding.labels, finding.depth, finding.point) for finding in checked(level).findings]
 
-    monkeypatch.setattr(examination, "find_contact", watched)
+    monkeypatch.setattr(collide, "find_contact", watched)
     whole = outcome()
     assert len(whole) > 10 and len(held) == 1
     most = held[0][1] // 8
-    monkeypatch.setattr(examination, "_MOST_CLOSE", most)
-    monkeypatch.setattr(examination, "_SEGMENTS_AT_ONCE", 50)
+    monkeypatch.setattr(collide, "_MOST_CLOSE", most)
+    monkeypatch.setattr(collide, "_SEGMENTS_AT_ONCE", 50)
     assert outcome() == whole
     assert all(close <= most or pairs == 1 for pairs, close in held)
 
@@ -271,7 +272,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
 def test_a_twin_gets_the_verdict_of_a_reordered_copy_without_a_search(mesh, monkeypatch):
     at = pose((3, 1, 2), (0.3, 0.2, 0.1), (1, -2, 0.5))
     (slow,) = checked(level_of(A=(mesh, at), B=(shuffled(mesh, np.random.default_rng(0)), at))).findings
-    monkeypatch.delattr(examination, "find_contact")
+    monkeypatch.delattr(collide, "find_contact")
     (quick,) = checked(level_of(A=(mesh, at), B=(mesh, pose((2e-5, 0, 0)) @ at))).findings
     assert (quick.kind, quick.depth) == (slow.kind, slow.depth) == ("duplicate", None)
     assert quick.area == pytest.approx(slow.area, rel=1e-6)
@@ -279,3 +280,27 @@ def test_a_twin_gets_the_verdict_of_a_reordered_copy_without_a_search(mesh, monk
     assert np.linalg.norm(np.cross(second - first, third - first), axis=1).sum() / 2 == pytest.approx(
         slow.area, rel=1e-5
     )
+
+
+def test_the_library_and_the_check_give_one_depth():
+    rng = np.random.default_rng(8)
+    meshes = {f"Piece{i}": ((DOORWAY, ball(1, 6, dent=0.3))[i % 2], random_pose(rng, 1.5)) for i in range(12)}
+    found = [finding for finding in checked(level_of(**meshes)).findings if finding.depth]
+    sides = [[getattr(getattr(f, side), name) for f in found] for side in "ab" for name in ("mesh", "pose")]
+    assert len(found) > 20
+    assert -core.signed_distance(*sides).distance == pytest.approx([finding.depth for finding in found], rel=1e-9)
+
+
+def test_the_check_honours_a_registered_kernel(monkeypatch):
+    class Foam(core.Mesh):
+        pass
+
+    def yields(foam, other):
+        up = np.tile([[0.0], [0.0], [1.0]], len(foam))
+        return core.Contacts.along(up, np.full(len(foam), -0.02), foam.poses[:, :3, 3].T)
+
+    level = level_of(Foam=Foam(DOORWAY.vertices, DOORWAY.triangles), Gate=(DOORWAY, pose((0.1, 0.1, 0.1))))
+    assert checked(level).findings[0].depth > 0.05
+    monkeypatch.setattr(dispatch, "TABLE", dict(dispatch.TABLE))
+    core.register(Foam, core.Mesh, yields)
+    assert [finding.depth for finding in checked(level).findings] == [0.02]

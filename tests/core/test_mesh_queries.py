@@ -11,8 +11,9 @@ from scipy.sparse.csgraph import connected_components
 from collision_check import core
 from collision_check.core.base.arrays import components
 from collision_check.core.bvh.broad_phase import overlapping_boxes
-from collision_check.core.level.judge import Judge
 from collision_check.core.mesh.queries import closest_point, contains
+from collision_check.core.mesh.store import MeshStore
+from collision_check.core.world import World
 from support.surfaces import ball, blocks, bottomless, box, flipped, joined, moved, pose, random_pose, sheet, unwelded
 
 RING = blocks((-1, -0.6, 0.6, 1), (-1, -0.6, 0.6, 1), (-0.2, 0.2), [(1, 1, 0)])
@@ -82,18 +83,18 @@ def with_flips(mesh, rows):
     ],
 )
 def test_which_meshes_are_solid_and_convex(mesh, solid, convex):
-    store = Judge().store
+    store = MeshStore()
     number = store.add([sheet(), mesh, box(2)])[1]
     assert (store.solid[number], store.convex[number]) == (solid, convex)
 
 
 def test_meshes_added_as_scratch_leave_the_others_whole():
-    judge, points = Judge(), np.array([[0.8, 0.0], [0, 0], [0, 0]])
-    ring = judge.place([RING], np.eye(4)[None])
-    with judge.store.scratch():
-        judge.store.add([ball()])
-    crate = judge.place([box()], np.eye(4)[None])
-    assert len(judge.store.meshes) == 2
+    world, points = World([RING, box()], np.eye(4)), np.array([[0.8, 0.0], [0, 0], [0, 0]])
+    ring = world.instances(np.array([0]))
+    with world.store.scratch():
+        world.store.add([ball()])
+    crate = world.instances(np.array([1]))
+    assert len(world.store.meshes) == 2
     assert contains(ring, np.array([0, 0]), points).tolist() == [True, False]
     assert contains(crate, np.array([0, 0]), points).tolist() == [False, True]
 
@@ -108,7 +109,7 @@ def test_points_against_a_sheared_mesh():
     rng = np.random.default_rng(2)
     poses, points = stretched(rng, 600, 0.2), rng.uniform(-1.3, 1.3, (600, 3))
     truth = distance_to_ring(core.Sphere(0), np.array([pose(point) for point in points]), poses)
-    placed, rows = Judge().place([unwelded(RING)] * 600, poses), np.arange(600)
+    placed, rows = World(unwelded(RING), poses).instances(np.arange(600)), np.arange(600)
     assert (truth < 0).sum() > 20
     assert np.array_equal(contains(placed, rows, points.T), truth < 0)
     assert closest_point(placed, rows, points.T).distance[truth > 0] == pytest.approx(truth[truth > 0], abs=1e-6)

@@ -7,9 +7,9 @@ import numpy as np
 from manifold3d import Manifold, OpType
 
 from collision_check.core import Mesh
-from collision_check.core.level.judge import Judge
-from collision_check.core.level.verdicts import CLEAR, KINDS
+from collision_check.core.mesh.collisions import Verdict
 from collision_check.core.tasks import finish
+from collision_check.core.world import World
 
 from .surfaces import blocks, pose, random_pose, shuffled, subdivided, unwelded
 
@@ -121,10 +121,6 @@ def cases(seed, count):
 
 
 def verdicts_on(listed):
-    judge = Judge()
-    a, b = (
-        judge.place([case.meshes[side] for case in listed], np.array([case.poses[side] for case in listed]))
-        for side in (0, 1)
-    )
-    verdicts = finish(judge.verdicts(a, b, TOLERANCE, touching=True))
-    return ["clear" if code == CLEAR else KINDS[code].value for code in verdicts.kind], verdicts
+    world = World([mesh for case in listed for mesh in case.meshes], [pose for case in listed for pose in case.poses])
+    found = finish(world.collide(np.arange(len(world)).reshape(-1, 2).T, TOLERANCE, touching=True))
+    return [Verdict(code).name.lower() for code in found.verdict], found

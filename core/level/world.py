@@ -1,0 +1,78 @@
+"""A level in its collision world: what every check is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats, Ints, mask_of
+from ..base.tolerances import FARTHEST, FLUSH, resolution
+from ..mesh.collisions import Collisions
+from ..tasks import Progress, Task
+from ..triage.rules import wanted_pairs
+from ..world import World
+from .bodies import Level, Unchecked
+from .findings import Point, Side
+from .judge import Judge
+from .limits import MAX_PAIRS, MAX_TRIANGLES, require_within
+from .options import Options
+from .standins import stand_ins
+
+_MAX_UNWANTED = 20 * MAX_PAIRS  # Parts of one object, and the like, are cheap to pass over, but not free.
+
+
+@dataclass(frozen=True)
+class LevelWorld:
+    """Body i of `world` is the stand-in of the level's body i. Those that cannot be checked are not enabled."""
+
+    level: Level
+    options: Options
+    world: World
+    margins: Floats  # (n,) The tolerance or the flush distance, widened to what each body's coordinates resolve.
+    unchecked: list[Unchecked]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:
+        shapes = yield from stand_ins(level, options)
+        world = (judge or Judge()).world(shapes.meshes, shapes.poses)
+        largest, size = np.maximum(-world.low, world.high), world.high - world.low
+        largest = np.maximum(np.maximum(largest[:, 0], largest[:, 1]), largest[:, 2])
+        in_range = largest < FARTHEST
+        lost = dict.fromkeys(level.bodies[row].object for row in np.flatnonzero(~in_range).tolist())
+        unchecked = [Unchecked(name, f"it reaches beyond {FARTHEST / 1000:,.0f} km from the origin") for name in lost]
+        # What is scaled to a point is not drawn, and a game does not collide it.
+        world.enabled = in_range & (size[:, 0] + size[:, 1] + size[:, 2] > 0)
+        margins = np.maximum(resolution(largest * in_range), max(options.tolerance, FLUSH))
+        return cls(level, options, world, margins, unchecked, shapes.warnings)
+
+    def side(self, body: int) -> Side:
+        return Side(self.level.bodies[body], self.world.surfaces[body], self.world.poses[body].copy())
+
+    def candidate_pairs(self, focus: Bools | None, margins: Floats | float = 0.0) -> Task[Ints]:
+        """The wanted pairs, (2, k), with a body in `focus`, whose boxes meet when grown by their `margins`."""
+        parts: list[Ints] = [np.zeros((2, 0), dtype=np.intp)]
+        wanted = seen = 0
+        for pairs in self.world.candidate_pairs(self.margins + margins, focus):
+            parts.append(pairs[:, wanted_pairs(self.level.bodies, pairs[0], pairs[1], self.options)])
+            wanted, seen = wanted + parts[-1].shape[1], seen + pairs.shape[1]
+            if wanted > MAX_PAIRS or seen > _MAX_UNWANTED:
+                busiest = self.level.bodies[int(np.bincount(pairs.ravel()).argmax())].object
+                advice = f'Many are piled up around "{busiest}": remove the copies, or check a part of the level.'
+                require_within(np.inf, MAX_PAIRS, "pairs of objects overlap", advice)
+            yield Progress("Finding neighbours", 0)
+        pairs = np.hstack(parts)
+        return pairs[:, np.lexsort(pairs[::-1])]
+
+    def collide(self, pairs: Ints, clearance: float | Floats = 0.0, touching: bool = False) -> Task[Collisions]:
+        """The verdict on each pair, (2, k), at the level's tolerance."""
+        involved = np.flatnonzero(mask_of(pairs.ravel(), len(self.world))).tolist()
+        triangles = sum(len(mesh.triangles) for mesh in {self.world.surfaces[body] for body in involved})
+        require_within(triangles, MAX_TRIANGLES, "triangles in distinct meshes", "Check a part of the level at a time.")
+        return self.world.collide(pairs, self.options.tolerance, clearance, touching)
+
+
+def as_point(vector: Floats) -> Point:
+    x, y, z = vector.tolist()
+    return x, y, z
