@@ -42,13 +42,13 @@ def mul(matrices: Floats, vectors: Floats) -> Floats:
 
 
 def mul_transposed(matrices: Floats, vectors: Floats) -> Floats:
-    """Each vector, (3, n), times the transpose of its matrix: a direction in the world, as the shape meets it."""
+    """Each vector, (3, n), times the transpose of its matrix: a world direction in a shape's frame."""
     product: Floats = np.einsum("ijn,in->jn", matrices, vectors)
     return product
 
 
 def closest_fraction(offsets: Floats, edges: Floats) -> Floats:
-    """How far along each edge, from 0 to 1, is the place nearest a point at this offset from its start."""
+    """The closest point on each edge, as a fraction of it, to a point at this offset from its start."""
     return np.minimum(np.maximum(ratio(dot(offsets, edges), dot(edges, edges)), 0.0), 1.0)
 
 
@@ -68,17 +68,17 @@ def direction_of(vectors: Floats) -> Floats:
 
 
 def rejection(vectors: Floats, axis: Floats) -> Floats:
-    """The part of each vector that is square to `axis`."""
+    """The part of each vector that is perpendicular to `axis`."""
     return vectors - axis * (dot(vectors, axis) / (dot(axis, axis) + TINY))
 
 
 def normal_to(first: Floats, second: Floats) -> Floats:
-    """The cross product, but square to both vectors within rounding even when they are nearly parallel."""
+    """The cross product, perpendicular to both vectors within rounding even when they are nearly parallel."""
     return cross(first, rejection(second, first))
 
 
 def perpendicular(vectors: Floats) -> Floats:
-    """Some unit vector square to each vector."""
+    """Some unit vector perpendicular to each vector."""
     x, y, z = vectors
     zero = np.zeros_like(x)
     return direction_of(np.where(np.abs(x) > np.abs(z), [-y, x, zero], [zero, -z, y]))

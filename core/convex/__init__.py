@@ -1,1 +1,1 @@
-"""Convex shapes: support functions, GJK, EPA, separating axes, hulls and fits."""
+"""Convex shapes: GJK, EPA, separating axes, hulls and fits."""

@@ -1,4 +1,4 @@
-"""Box against box: three axes where both are axis-aligned, and fifteen in any other affine pose."""
+"""The separating axis test for boxes (Gottschalk, Lin and Manocha 1996): 15 axes, or 3 where both are axis-aligned."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from ..base.vectors import TINY, cross, direction_of, dot, length, mul, mul_tran
 from ..shapes.posed import Posed
 from ..shapes.results import Contacts
 from .difference import PRECISION, Difference
-from .distance import gjk_epa, gjk_intersects, touching_point
+from .distance import gjk_epa, gjk_intersects, witness_point
 from .primitives import out_of_box
 
-# Of the six edge directions, A's then B's, the two that each axis is square to: three faces each, then edge pairs.
+# Of the six edge directions, A's then B's, the two that each axis is normal to: three faces each, then edge pairs.
 FIRST = np.array([1, 2, 0, 4, 5, 3, 0, 0, 0, 1, 1, 1, 2, 2, 2])
 SECOND = np.array([2, 0, 1, 5, 3, 4, 3, 4, 5, 3, 4, 5, 3, 4, 5])
 # A pose whose unit axes span less volume than this may flatten the pair, which fifteen axes cannot judge.
@@ -27,7 +27,7 @@ def box_box(a: Posed, b: Posed) -> Contacts:
     found = Contacts.undecided(len(a))
     if (rows := np.flatnonzero(aligned)).size:
         found[rows] = aabb_aabb(a[rows], b[rows])
-    if (rows := np.flatnonzero(~aligned & ~_plainly_apart(a, b))).size:
+    if (rows := np.flatnonzero(~aligned & ~_apart_along_centres(a, b))).size:
         found[rows] = _by_axes(a[rows], b[rows])
     if (rows := np.flatnonzero(~found.decided)).size:
         found[rows] = gjk_epa(a[rows], b[rows])
@@ -40,7 +40,7 @@ def box_box_intersects(a: Posed, b: Posed) -> Bools:
         half = _world_extents(a) + _world_extents(b)
         hits: Bools = (np.abs(b.origin - a.origin) - half).max(axis=0) <= PRECISION * half.sum(axis=0)
         return hits
-    hits = ~_plainly_apart(a, b)
+    hits = ~_apart_along_centres(a, b)
     near = np.flatnonzero(hits)
     a, b = a[near], b[near]
     hits[near] = fifteen_axes(a, b)[1] <= PRECISION * (a.reach + b.reach)
@@ -55,7 +55,7 @@ def aabb_aabb(a: Posed, b: Posed) -> Contacts:
     half_b = _world_extents(b)
     half = half_a + half_b
     normal, distance = out_of_box(offset, half)
-    # The middle of what they share once B is moved to touch.
+    # The middle of their contact patch once B is moved to touch.
     moved = offset - distance * normal
     middle = (np.maximum(-half_a, moved - half_b) + np.minimum(half_a, moved + half_b)) / 2
     distance[np.abs(distance) <= PRECISION * half.sum(axis=0)] = 0.0
@@ -72,8 +72,8 @@ def fifteen_axes(a: Posed, b: Posed) -> tuple[Floats, Floats, Ints]:
     normal, gap, number = np.empty(offset.shape), np.empty(len(a)), np.empty(len(a), dtype=np.intp)
     for part in chunks(len(a), ROWS_AT_ONCE):
         axes = direction_of(normal_to(directions[:, FIRST, part], directions[:, SECOND, part]))
-        shadows = np.einsum("ikn,ien->ekn", axes, edges[..., part])
-        gaps = np.abs(mul_transposed(axes, offset[:, part])) - np.abs(shadows, out=shadows).sum(axis=0)
+        projections = np.einsum("ikn,ien->ekn", axes, edges[..., part])
+        gaps = np.abs(mul_transposed(axes, offset[:, part])) - np.abs(projections, out=projections).sum(axis=0)
         number[part] = gaps.argmax(axis=0)
         best = number[part], np.arange(gaps.shape[1])
         normal[:, part], gap[part] = axes[:, *best], gaps[best]
@@ -92,20 +92,20 @@ def _by_axes(a: Posed, b: Posed) -> Contacts:
     """Rows are left undecided where the nearest features are not a face and a corner, or two edges."""
     normal, gap, number = fifteen_axes(a, b)
     tolerance = PRECISION * (a.reach + b.reach)
-    point_a, miss = _meeting_point(_half_edges(a, b), b.origin - a.origin - gap * normal, normal, number)
+    point_a, miss = _box_witness_point(_half_edges(a, b), b.origin - a.origin - gap * normal, normal, number)
     solid = spans_space(a, b)
     # Where faces or edges are parallel, the corner that was tried may overhang.
     lost = np.flatnonzero((miss > tolerance) & (gap < -tolerance) & solid)
     if lost.size:
-        point_a[:, lost], miss[lost] = touching_point(Difference.of(a[lost], b[lost]), normal[:, lost], -gap[lost]), 0.0
+        point_a[:, lost], miss[lost] = witness_point(Difference.of(a[lost], b[lost]), normal[:, lost], -gap[lost]), 0.0
     gap[np.abs(gap) <= tolerance] = 0.0
     return Contacts.along(normal, gap, a.origin + point_a, (miss <= tolerance) & solid)
 
 
-def _meeting_point(edges: Floats, offset: Floats, normal: Floats, number: Ints) -> tuple[Floats, Floats]:
-    """Walk from A's centre to B's, `offset` away, by half edges: four in full along the normal, two as far as needed.
+def _box_witness_point(edges: Floats, offset: Floats, normal: Floats, number: Ints) -> tuple[Floats, Floats]:
+    """The witness point on A, and its residual error.
 
-    Returns where the walk leaves A, and by how much it misses.
+    `offset`, from A's centre to B's, is written as a sum of half edges: four whole ones, and parts of the other two.
     """
     columns = np.arange(len(number))
     free_first, free_second = (FIRST[number], columns), (SECOND[number], columns)
@@ -124,11 +124,11 @@ def _half_edges(a: Posed, b: Posed) -> Floats:
     return np.concatenate([a.linear * a.size, b.linear * b.size], axis=1)
 
 
-def _plainly_apart(a: Posed, b: Posed) -> Bools:
+def _apart_along_centres(a: Posed, b: Posed) -> Bools:
     """Whether the line between the centres is a separating axis."""
     offset = b.origin - a.origin
-    shadow = sum(dot(np.abs(mul_transposed(box.linear, offset)), box.size) for box in (a, b))
-    apart: Bools = dot(offset, offset) - shadow > PRECISION * (a.reach + b.reach) * length(offset)
+    projection = sum(dot(np.abs(mul_transposed(box.linear, offset)), box.size) for box in (a, b))
+    apart: Bools = dot(offset, offset) - projection > PRECISION * (a.reach + b.reach) * length(offset)
     return apart
 
 

@@ -1,4 +1,4 @@
-"""The Minkowski difference of two batches of convex shapes, which holds the origin where they meet."""
+"""The Minkowski difference of two batches of convex shapes, which contains the origin where they intersect."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from ..base.arrays import Bools, Floats, Ints
 from ..base.vectors import length
 from ..shapes.posed import Cores, Posed
 
-# As shares of a pair's size: the error of a point, and how near two bounds must come to have met.
+# As fractions of a pair's size: a point's rounding error, and the gap between bounds that counts as converged.
 ROUNDING = 1e-15
 PRECISION = 1e-12
-# A curved surface is only ever approached. As a share of its shape's size, or of the other's if that is less.
+# The same for curved surfaces, which converge only in the limit. As a fraction of the smaller shape's size.
 CURVED_PRECISION = 1e-10
 
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """The core of A minus the core of B. Points are measured from A's centre, so far pairs keep their digits."""
+    """The core of A minus the core of B. Points are relative to A's centre, for precision far from the origin."""
 
     a: Cores
     b: Cores

@@ -1,22 +1,21 @@
-"""Queries on any two convex shapes: GJK on their cores, EPA where those overlap, and the radii added after."""
+"""GJK and EPA for any two convex shapes: GJK on their cores, EPA where those overlap, and the radii added after."""
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
 from ..shapes.posed import Posed
 from ..shapes.results import Contacts
+from .concentric import expand_by_hulls, refine_normal
 from .difference import Difference
 from .epa import epa
-from .gjk import Nearest, gjk
-from .polish import polish
-from .tiling import tile
+from .gjk import GjkResult, gjk
 
-# Bounds that rounding keeps from meeting still decide a row if they are this close, as a share of the pair's size.
+# Bounds that rounding keeps from meeting still decide a row if they are this close, as a fraction of the pair's size.
 ACCEPTED = 1e-8
-# The same for the lower bound on a curved overlap that EPA ran out of steps on, as a share of its polished depth.
+# The same for the lower bound on a curved overlap that EPA ran out of steps on, as a fraction of its polished depth.
 ACCEPTED_WHEN_CONCENTRIC = 0.05
-# To find where two shapes touch, they are set this share of their size apart.
-HAIR = 1e-7
+# To find where two shapes touch, they are set this fraction of their size apart.
+WITNESS_GAP = 1e-7
 
 
 def gjk_epa(a: Posed, b: Posed) -> Contacts:
@@ -48,7 +47,7 @@ def gjk_intersects(a: Posed, b: Posed) -> Bools:
     return hits
 
 
-def or_general(found: Contacts, holds: Bools, a: Posed, b: Posed) -> Contacts:
+def with_gjk_fallback(found: Contacts, holds: Bools, a: Posed, b: Posed) -> Contacts:
     """A special method's contacts where it `holds`, and those of GJK and EPA elsewhere."""
     rest = np.flatnonzero(~holds)
     if rest.size:
@@ -56,22 +55,22 @@ def or_general(found: Contacts, holds: Bools, a: Posed, b: Posed) -> Contacts:
     return found
 
 
-def touching_point(pairs: Difference, normal: Floats, depth: Floats) -> Floats:
+def witness_point(pairs: Difference, normal: Floats, depth: Floats) -> Floats:
     """Where A's core touches B's once that is moved out by `depth` along `normal`, from A's centre."""
-    return gjk(pairs.moved(normal * (depth + HAIR * pairs.scale)), start=normal).point_a
+    return gjk(pairs.moved(normal * (depth + WITNESS_GAP * pairs.scale)), start=normal).point_a
 
 
-def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, Floats, Floats, Bools]:
+def _overlap(pairs: Difference, nearest: GjkResult, rows: Ints) -> tuple[Floats, Floats, Floats, Bools]:
     depth = epa(pairs, nearest, rows)
     allowed = ACCEPTED * pairs.scale
     unsolved = ~depth.located & (depth.upper - depth.lower > allowed)
-    tile(pairs, np.flatnonzero(unsolved & ~pairs.curved), depth, allowed)
+    expand_by_hulls(pairs, np.flatnonzero(unsolved & ~pairs.curved), depth, allowed)
     concentric = np.flatnonzero(depth.exhausted & pairs.curved)
     if concentric.size:
-        polished = polish(
-            pairs[concentric], depth.normal[:, concentric], depth.upper[concentric], depth.rival[:, concentric]
+        refined = refine_normal(
+            pairs[concentric], depth.normal[:, concentric], depth.upper[concentric], depth.runner_up[:, concentric]
         )
-        depth.normal[:, concentric], depth.upper[concentric] = polished
+        depth.normal[:, concentric], depth.upper[concentric] = refined
         allowed[concentric] += ACCEPTED_WHEN_CONCENTRIC * depth.upper[concentric]
     # Shapes that only touch do so where GJK found them nearest.
     touch = (
@@ -80,5 +79,5 @@ def _overlap(pairs: Difference, nearest: Nearest, rows: Ints) -> tuple[Floats, F
     depth.point_a[:, touch] = nearest.point_a[:, rows[touch]]
     lost = np.flatnonzero(~depth.located & ~touch)
     if lost.size:
-        depth.point_a[:, lost] = touching_point(pairs[lost], depth.normal[:, lost], depth.upper[lost])
+        depth.point_a[:, lost] = witness_point(pairs[lost], depth.normal[:, lost], depth.upper[lost])
     return depth.normal, -depth.upper, depth.point_a, depth.located | (depth.upper - depth.lower <= allowed)

@@ -1,5 +1,6 @@
-"""Tight primitives around points. Each fit gives a shape that holds every point, and its rigid pose, (4, 4).
+"""Bounding primitives: the smallest ball by pivoting (Gärtner 1999), and boxes by rotating calipers on a coarse hull.
 
+Each fit gives a shape that contains every point, and its rigid pose, (4, 4).
 The sphere is the smallest there is. The others are the least in volume over a set of likely axes.
 """
 
@@ -36,16 +37,16 @@ class _Upright(NamedTuple):
 
 def fit_sphere(points: ArrayLike) -> tuple[Sphere, Floats]:
     """The smallest sphere around `points`, (n, 3)."""
-    arms, middle = _centred(points)
-    centre, radius = smallest_ball(arms)
+    offsets, middle = _centred(points)
+    centre, radius = smallest_ball(offsets)
     return Sphere(radius), _pose(np.eye(3), centre, middle)
 
 
 def fit_box(points: ArrayLike) -> tuple[Box, Floats]:
-    """A box around `points`, (n, 3). It keeps to their own axes unless turning makes it smaller."""
-    arms, middle = _centred(points)
-    frame = box_frame(arms)
-    local = frame @ arms
+    """A box around `points`, (n, 3). It keeps to their own axes unless a rotation makes it smaller."""
+    offsets, middle = _centred(points)
+    frame = box_frame(offsets)
+    local = frame @ offsets
     low, high = local.min(axis=1), local.max(axis=1)
     return Box((high - low) / 2), _pose(frame, (low + high) / 2, middle)
 
@@ -79,17 +80,17 @@ def _pose(frame: Floats, centre: Floats, middle: Floats) -> Floats:
 
 
 def _best_upright(points: ArrayLike, fit: Callable[[Floats], _Upright]) -> tuple[_Upright, Floats]:
-    arms, middle = _centred(points)
-    best = fit(arms)
+    offsets, middle = _centred(points)
+    best = fit(offsets)
     best_frame: Floats = np.eye(3)
-    for frame in map(frame_about, _other_axes(arms)):
-        local = frame @ arms
+    for frame in map(frame_about, _other_axes(offsets)):
+        local = frame @ offsets
         # No fit is narrower than the points, and a ball fills two thirds of its cylinder.
         width, depth, height = np.ptp(local, axis=1)
         if math.pi / 6 * max(width, depth) ** 2 * height >= best.volume:
             continue
         trial = fit(local)
-        if trial.volume < best.volume * (1 - WORTH_TURNING):
+        if trial.volume < best.volume * (1 - MIN_SAVING):
             best, best_frame = trial, frame
     return best, _pose(best_frame, best.centre, middle)
 
@@ -129,12 +130,12 @@ def _capsule(points: Floats) -> _Upright:
     return best
 
 
-# Sides count as at least this share of the longest, so that flat boxes are compared by area.
+# Sides count as at least this fraction of the longest, so that flat boxes are compared by area.
 LEAST_SIDE = 1e-9
-# The points' own axes win unless others save this share of the volume: noise in a mesh must not turn its fit.
-WORTH_TURNING = 1e-4
+# The points' own axes win unless others save this fraction of the volume: noise in a mesh must not rotate its fit.
+MIN_SAVING = 1e-4
 LARGEST_FACES = 48
-MAX_TURNS = 6
+MAX_ROTATIONS = 6
 # Directions all round an outline. They start a little off its axes, along which corners would tie.
 FAN_ANGLES = np.arange(48) * np.pi / 24 + 0.01
 FAN = np.array([np.cos(FAN_ANGLES), np.sin(FAN_ANGLES)])
@@ -142,14 +143,14 @@ FAN = np.array([np.cos(FAN_ANGLES), np.sin(FAN_ANGLES)])
 
 def principal_frame(points: Floats) -> Floats:
     """The axes along which points, (3, n), spread least to most."""
-    arms = points - points.mean(axis=1, keepdims=True)
-    frame: Floats = np.linalg.eigh(arms @ arms.T)[1].T
+    offsets = points - points.mean(axis=1, keepdims=True)
+    frame: Floats = np.linalg.eigh(offsets @ offsets.T)[1].T
     frame[0] *= np.sign(np.linalg.det(frame))
     return frame
 
 
 def box_frame(points: Floats) -> Floats:
-    """The best of the frames that lie along a face and an edge of a coarse hull, improved by turning."""
+    """The best of the frames that lie along a face and an edge of a coarse hull, then rotated about each axis."""
     principal = principal_frame(points)
     sides = _padded(np.ptp(principal @ points, axis=1))
     # Looking from all round the cloud as if it were as thick as it is long finds the corners of a plank too.
@@ -158,20 +159,20 @@ def box_frame(points: Floats) -> Floats:
     frames = np.concatenate([[np.eye(3), principal], _face_frames(points, extremes[SPREAD.triangles])])
     volumes = _volumes(frames, outline)
     frame, volume = frames[volumes.argmin()], volumes.min()
-    for _ in range(MAX_TURNS):
-        frames = _turned(frame, outline)
+    for _ in range(MAX_ROTATIONS):
+        frames = _rotated_frames(frame, outline)
         volumes = _volumes(frames, outline)
         if volumes.min() >= volume * (1 - LEAST_SIDE):
             break
         frame, volume = frames[volumes.argmin()], volumes.min()
     finalists = np.array([np.eye(3), _upright(frame), _upright(principal)])
     volumes = np.concatenate([_volumes(finalist[None], points) for finalist in finalists])
-    best: Floats = finalists[(volumes * [1 - WORTH_TURNING, 1, 1 + WORTH_TURNING]).argmin()]
+    best: Floats = finalists[(volumes * [1 - MIN_SAVING, 1, 1 + MIN_SAVING]).argmin()]
     return best
 
 
 def frame_about(axis: Floats) -> Floats:
-    """A frame whose Z is this unit vector or its opposite, turned as little as can be."""
+    """A frame whose Z is this unit vector or its opposite, rotated as little as possible."""
     x, y, z = axis if axis[2] >= 0 else -axis
     k = 1 / (1 + z)
     return np.array([[1 - k * x * x, -k * x * y, -x], [-k * x * y, 1 - k * y * y, -y], [x, y, z]])
@@ -204,8 +205,8 @@ def _face_frames(points: Floats, triangles: Ints) -> Floats:
     return np.array([along, cross(up, along), up]).transpose(2, 0, 1)
 
 
-def _turned(frame: Floats, points: Floats) -> Floats:
-    """The frame turned about each of its axes, to lie along each edge of the outline seen from that axis."""
+def _rotated_frames(frame: Floats, points: Floats) -> Floats:
+    """The frame rotated about each of its axes, to lie along each edge of the outline seen from that axis."""
     frames = [frame[None]]
     for x, y, z in frame, frame[[1, 2, 0]], frame[[2, 0, 1]]:
         flat = np.array([x, y]) @ points
@@ -227,7 +228,7 @@ def _upright(frame: Floats) -> Floats:
 
 
 MAX_PIVOTS = 64
-# A point outside by less than this share of the squared radius is on the ball.
+# A point outside by less than this fraction of the squared radius is on the ball.
 ON_BALL = 1e-12
 # Added to the diagonal of a Gram matrix, relatively, so that dependent points give a useless answer and not an error.
 RIDGE = 1e-14
@@ -236,14 +237,14 @@ RIDGE = 1e-14
 def smallest_ball(points: Floats) -> tuple[Floats, float]:
     """The centre and radius for `points`, (d, n). The radius is measured, so the ball holds them all.
 
-    The farthest point outside joins the few that hold the ball up, until none is outside.
+    The farthest point outside joins the ball's support set, until none is outside.
     """
     basis = points[:, :1]
     centre, held = points[:, 0], 0.0
     best_centre, best = centre, np.inf
     for _ in range(MAX_PIVOTS):
-        arms = points - centre[:, None]
-        squares = np.einsum("ij,ij->j", arms, arms)
+        offsets = points - centre[:, None]
+        squares = np.einsum("ij,ij->j", offsets, offsets)
         farthest = squares.argmax()
         if squares[farthest] < best:
             best_centre, best = centre, squares[farthest]
@@ -263,12 +264,12 @@ def _pivot(basis: Floats, new: Floats) -> tuple[Floats, Floats, float]:
     halves = squares / 2
     squares += RIDGE * squares + (squares == 0)
     weights = np.linalg.solve(gram, halves[..., None])[..., 0]
-    arms = np.einsum("si,sij->sj", weights, edges)
+    offsets = np.einsum("si,sij->sj", weights, edges)
     among = (weights.min(axis=1) >= -ON_BALL) & (weights.sum(axis=1) <= 1 + ON_BALL)
-    sizes = np.einsum("sj,sj->s", arms, arms) * among
+    sizes = np.einsum("sj,sj->s", offsets, offsets) * among
     best = sizes.argmax()
     kept = subsets[best][subsets[best] < count]
-    return np.column_stack([basis[:, kept], new]), new + arms[best], float(sizes[best])
+    return np.column_stack([basis[:, kept], new]), new + offsets[best], float(sizes[best])
 
 
 @cache

@@ -1,4 +1,4 @@
-"""GJK: the point of a Minkowski difference nearest the origin, found through support functions alone."""
+"""GJK (Gilbert, Johnson and Keerthi 1988): the point of a Minkowski difference closest to the origin."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,12 @@ from .difference import ROUNDING, Difference
 
 # Polytopes take about five steps, and curved shapes about thirty.
 MAX_STEPS = 200
-# Steps in a row that may improve neither bound before rounding is taken to have won.
-PATIENCE = 6
+# A search has stalled on rounding after this many steps in a row that improve neither bound.
+MAX_STALLED_STEPS = 6
 
 
 @dataclass(frozen=True)
-class Nearest:
+class GjkResult:
     """Bounds on the distance between cores. Both hold however the search ended."""
 
     lower: Floats  # (n,), the gap along `normal`; negative where no separating plane was found.
@@ -28,7 +28,7 @@ class Nearest:
 
 
 @dataclass(slots=True)
-class _Search:
+class _GjkState:
     """The rows that are still running."""
 
     rows: Ints
@@ -38,13 +38,13 @@ class _Search:
     normal: Floats
     lower: Floats
     best_normal: Floats
-    idle: Ints
+    stalled: Ints
 
-    def __getitem__(self, keep: Ints) -> "_Search":
-        return _Search(*(getattr(self, name).take(keep, axis=-1) for name in self.__slots__))
+    def __getitem__(self, keep: Ints) -> "_GjkState":
+        return _GjkState(*(getattr(self, name).take(keep, axis=-1) for name in self.__slots__))
 
 
-def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = None) -> Nearest:
+def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = None) -> GjkResult:
     """Narrow the bounds until they meet, or the origin is enclosed.
 
     Parameters
@@ -55,7 +55,7 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
         Stop as soon as the distance is known to be above this, or not to be.
     """
     count = len(pairs)
-    found = Nearest(
+    found = GjkResult(
         lower=np.zeros(count),
         upper=np.zeros(count),
         normal=np.zeros((3, count)),
@@ -69,10 +69,10 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
         gap = -dot(new, search.normal)
         met = search.upper - gap <= pairs.tolerance
         better = (gap > search.lower) | met
-        search.idle *= ~better
+        search.stalled *= ~better
         search.lower = np.where(better, gap, search.lower)
         search.best_normal = np.where(better, search.normal, search.best_normal)
-        done = met | (search.upper <= pairs.tolerance) | (search.idle >= PATIENCE) | (steps_left == 0)
+        done = met | (search.upper <= pairs.tolerance) | (search.stalled >= MAX_STALLED_STEPS) | (steps_left == 0)
         if margin is not None:
             limit = margin[search.rows] + pairs.tolerance
             done |= (search.lower > limit) | (search.upper <= limit)
@@ -87,14 +87,14 @@ def gjk(pairs: Difference, start: Floats | None = None, margin: Floats | None = 
     return found
 
 
-def _begin(pairs: Difference, normal: Floats) -> _Search:
+def _begin(pairs: Difference, normal: Floats) -> _GjkState:
     """Take the first two steps, which need only a segment."""
     first = pairs.support(normal)
     inward = direction_of(-first[:3])
     second = pairs.support(inward)
     gaps = -dot(first, normal), -dot(second, inward)
     step = simplex.segment(first, second)
-    return _Search(
+    return _GjkState(
         rows=np.arange(len(pairs)),
         corners=step.corners,
         weights=step.weights,
@@ -102,11 +102,11 @@ def _begin(pairs: Difference, normal: Floats) -> _Search:
         normal=direction_of(-step.nearest),
         lower=np.maximum(*gaps),
         best_normal=np.where(gaps[0] > gaps[1], normal, inward),
-        idle=np.zeros(len(pairs), dtype=np.intp),
+        stalled=np.zeros(len(pairs), dtype=np.intp),
     )
 
 
-def _advance(search: _Search, new: Floats, passed_origin: Bools, noise: Floats, found: Nearest) -> None:
+def _advance(search: _GjkState, new: Floats, passed_origin: Bools, noise: Floats, found: GjkResult) -> None:
     step = simplex.grow(search.corners, new, search.upper, noise)
     inside = np.flatnonzero(step.encloses & passed_origin)
     if inside.size:
@@ -116,16 +116,16 @@ def _advance(search: _Search, new: Floats, passed_origin: Bools, noise: Floats, 
         found.tetrahedron[:, 3, rows] = new.take(inside, axis=1)
 
     distance = length(step.nearest)
-    search.idle = (search.idle + 1) * ~(distance < search.upper - noise)
+    search.stalled = (search.stalled + 1) * ~(distance < search.upper - noise)
     worse = np.flatnonzero(~(distance <= search.upper + 2 * noise))
     if worse.size:  # Keep the last good simplex, from which nothing more can be gained.
         step.corners[..., worse], step.weights[:, worse] = search.corners[..., worse], search.weights[:, worse]
-        distance[worse], search.idle[worse] = search.upper[worse], PATIENCE
+        distance[worse], search.stalled[worse] = search.upper[worse], MAX_STALLED_STEPS
     search.corners, search.weights, search.upper = step.corners, step.weights, distance
     search.normal = direction_of(-step.nearest)
 
 
-def _record(found: Nearest, search: _Search, ended: Ints) -> None:
+def _record(found: GjkResult, search: _GjkState, ended: Ints) -> None:
     rows = search.rows[ended]
     found.lower[rows] = search.lower[ended]
     found.upper[rows] = search.upper[ended]

@@ -1,4 +1,4 @@
-"""Convex hulls of points, which may be flat, collinear or repeated."""
+"""Convex hulls by Quickhull, of points that may be flat, collinear or repeated."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,11 +15,11 @@ from .difference import Difference
 from .gjk import gjk
 from .quickhull import GRID, Quickhull
 
-# A cloud is flat, or a line, if it is no thicker than this share of its length...
+# A cloud is flat, or a line, if it is no thicker than this fraction of its length...
 THIN = 1e-10
 # ...or than the rounding of its coordinates.
 COORDINATE_ROUNDING = 2e-15
-# Points are pushed outward by this share of their distance cubed. Faces and edges then sag, so that the points
+# Points are pushed outward by this fraction of their distance cubed. Faces and edges then sag, so that the points
 # along them fall inside and only corners remain. A point that sticks out by less may be lost.
 SAG = 2.0**-29
 # An enlarged hull is measured on the sagged points, so it gets this much to spare.

@@ -1,4 +1,4 @@
-"""Closed forms: yes or no on plain arrays, and the kernels for the pairs of primitives that have one.
+"""Closed-form closest points of primitives (Ericson 2005, chapter 5), and overlap tests on plain arrays.
 
 A kernel takes any affine poses. Rows that its formula does not hold for, such as ellipsoids, go to GJK and EPA.
 """
@@ -12,11 +12,11 @@ from ..base.vectors import TINY, direction_of, dot, length, mul, mul_transposed,
 from ..shapes.posed import Posed
 from ..shapes.results import Contacts
 from .difference import PRECISION
-from .distance import gjk_intersects, or_general
+from .distance import gjk_intersects, with_gjk_fallback
 
-# Axes whose cosine is below this are square, and scales this near are equal: a float64 rotation's rounding.
-SQUARE_ENOUGH = 1e-14
-# The line between cores nearer than this share of their size has too few digits to serve as the normal.
+# Axes whose cosine is below this are perpendicular, and scales this near are equal: a float64 rotation's rounding.
+ORTHOGONAL_ROUNDING = 1e-14
+# The line between cores nearer than this fraction of their size has too few digits to serve as the normal.
 SHORTEST_NORMAL = 1e-6
 
 
@@ -47,14 +47,14 @@ def aabbs_overlap(low_a: ArrayLike, high_a: ArrayLike, low_b: ArrayLike, high_b:
 
 
 def boxes_meet(low_a: Floats, high_a: Floats, low_b: Floats, high_b: Floats) -> Bools:
-    """`aabbs_overlap` for component-major corners, (3, ...), that are known to be sound."""
+    """`aabbs_overlap` for component-major corners, (3, ...), that are known to be valid."""
     x, y, z = (low_a <= high_b) & (low_b <= high_a)
     meet: Bools = x & y & z
     return meet
 
 
-def _within(offset: Floats, reach: Floats) -> Bools:
-    return dot(offset, offset) <= reach * reach
+def _within(offset: Floats, radius: Floats) -> Bools:
+    return dot(offset, offset) <= radius * radius
 
 
 def sphere_sphere_intersects(a: Posed, b: Posed) -> Bools:
@@ -69,7 +69,7 @@ def sphere_sphere_intersects(a: Posed, b: Posed) -> Bools:
 def sphere_sphere(a: Posed, b: Posed) -> Contacts:
     """Along the line between the centres."""
     offset = b.origin - a.origin
-    return or_general(_grown(a, b, a.origin, direction_of(offset), length(offset), 0.0), _round(a, b), a, b)
+    return with_gjk_fallback(_with_radii(a, b, a.origin, direction_of(offset), length(offset), 0.0), _round(a, b), a, b)
 
 
 def sphere_capsule(a: Posed, b: Posed) -> Contacts:
@@ -79,7 +79,7 @@ def sphere_capsule(a: Posed, b: Posed) -> Contacts:
     between = rejection(offset + along * axis, axis * (np.abs(along) < 1))
     gap, size = length(between), length(axis)
     normal = np.where(gap > PRECISION * size, direction_of(between), perpendicular(axis))
-    return or_general(_grown(a, b, a.origin, normal, gap, size), _round(a, b), a, b)
+    return with_gjk_fallback(_with_radii(a, b, a.origin, normal, gap, size), _round(a, b), a, b)
 
 
 def capsule_capsule(a: Posed, b: Posed) -> Contacts:
@@ -89,30 +89,30 @@ def capsule_capsule(a: Posed, b: Posed) -> Contacts:
     on_b = offset + _nearest_along(axis_b, on_a - offset) * axis_b
     on_a = _nearest_along(axis_a, on_b) * axis_a
     gap, size = length(on_b - on_a), length(axis_a) + length(axis_b)
-    found = _grown(a, b, a.origin + on_a, direction_of(on_b - on_a), gap, size)
-    return or_general(found, _round(a, b) & (gap >= SHORTEST_NORMAL * size), a, b)
+    found = _with_radii(a, b, a.origin + on_a, direction_of(on_b - on_a), gap, size)
+    return with_gjk_fallback(found, _round(a, b) & (gap >= SHORTEST_NORMAL * size), a, b)
 
 
 def sphere_box(a: Posed, b: Posed) -> Contacts:
     """Clamp the centre to the box, in the box's own frame."""
-    axes, scales, square = _frame(b)
+    axes, scales, orthogonal = _frame(b)
     half = b.size * scales
     outward, gap = out_of_box(mul_transposed(axes, a.origin - b.origin), half)
-    found = _grown(a, b, a.origin, -mul(axes, outward), gap, length(half))
-    return or_general(found, _round(a, b) & square, a, b)
+    found = _with_radii(a, b, a.origin, -mul(axes, outward), gap, length(half))
+    return with_gjk_fallback(found, _round(a, b) & orthogonal, a, b)
 
 
 def sphere_cylinder(a: Posed, b: Posed) -> Contacts:
     """Clamp the centre to a rectangle, in the plane through it and the cylinder's axis."""
-    axes, scales, square = _frame(b)
+    axes, scales, orthogonal = _frame(b)
     half = b.size * scales
     x, y, z = mul_transposed(axes, a.origin - b.origin)
     (across, _, up), gap = out_of_box(np.array([np.hypot(x, y), 0 * z, z]), half + np.array([[0], [np.inf], [0]]))
     angle = np.arctan2(y, x)
     outward = np.array([across * np.cos(angle), across * np.sin(angle), up])
-    found = _grown(a, b, a.origin, -mul(axes, outward), gap, length(half))
-    circular = np.abs(scales[0] - scales[1]) <= SQUARE_ENOUGH * scales[0]
-    return or_general(found, _round(a, b) & square & circular, a, b)
+    found = _with_radii(a, b, a.origin, -mul(axes, outward), gap, length(half))
+    circular = np.abs(scales[0] - scales[1]) <= ORTHOGONAL_ROUNDING * scales[0]
+    return with_gjk_fallback(found, _round(a, b) & orthogonal & circular, a, b)
 
 
 def out_of_box(point: Floats, half: Floats) -> tuple[Floats, Floats]:
@@ -144,14 +144,14 @@ def _nearest_along(axis: Floats, point: Floats) -> Floats:
 
 
 def _frame(shapes: Posed) -> tuple[Floats, Floats, Bools]:
-    """Each pose's unit axes and scales, and whether those are all there is to it."""
+    """Each pose's unit axes and scales, and whether it is free of shear and of zero scales."""
     scales = np.sqrt(dot(shapes.linear, shapes.linear))
     axes = shapes.linear / (scales + TINY)
     shear = np.abs(dot(axes, np.roll(axes, 1, axis=1))).max(axis=0)
-    return axes, scales, (shear <= SQUARE_ENOUGH) & (scales.min(axis=0) ** 2 > TINY)
+    return axes, scales, (shear <= ORTHOGONAL_ROUNDING) & (scales.min(axis=0) ** 2 > TINY)
 
 
-def _grown(a: Posed, b: Posed, on_core_a: Floats, normal: Floats, gap: Floats, size: Floats | float) -> Contacts:
+def _with_radii(a: Posed, b: Posed, on_core_a: Floats, normal: Floats, gap: Floats, size: Floats | float) -> Contacts:
     """Add the radii to the contact between two cores of this size."""
     radii = a.radii[0] + b.radii[0]
     distance = gap - radii

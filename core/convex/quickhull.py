@@ -1,13 +1,13 @@
-"""Quickhull on many clouds at once, adding in each round every point that does not get in another's way.
+"""Quickhull (Barber, Dobkin and Huhdanpaa 1996) on many clouds at once, adding many independent points a round.
 
-Coordinates are whole numbers, and which side of a face a point is on is decided exactly, so no input can tear a hull.
+Coordinates are whole numbers, and which side of a face a point is on is decided exactly, so every hull is closed.
 """
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, expand, offsets, run_starts, weighted_chunks
 from ..base.vectors import cross, dot, length
-from .polytope import EDGES, TETRAHEDRON, TETRAHEDRON_TWINS
+from .epa import EDGES, TETRAHEDRON, TETRAHEDRON_TWINS
 
 # With coordinates up to this, float64 gives a determinant within 2**60, and int64 gives it modulo 2**64.
 GRID = 2.0**35
@@ -18,7 +18,7 @@ SNAP = 3.0
 # Of points equally far above a face, the one farthest from the middle is a corner: it counts as this much higher.
 CORNER_BONUS = 1e-3
 HEIGHTS_AT_ONCE = 1 << 16
-# Knuth's multiplicative hash. Points take their turns in a scattered order, so that few of them are neighbours.
+# Knuth's multiplicative hash. Points are added in a scattered order, so that few of them are neighbours.
 SCATTER = 2654435761
 
 
@@ -29,7 +29,7 @@ class Quickhull:
         """`points`, (3, n), holds clouds of `counts` points, each with a tetrahedron as `TETRAHEDRON` wants it."""
         self.points = points
         self.cloud, within_cloud = expand(np.zeros_like(counts), counts)
-        self.turn = within_cloud * SCATTER % 2**32
+        self.priority = within_cloud * SCATTER % 2**32
         self.face_count = 0
         self.starts, self.twins = np.empty((2, 0), dtype=np.intp)
         self.normals = np.empty((3, 0))
@@ -39,7 +39,7 @@ class Quickhull:
         first_faces = 4 * np.arange(len(counts))
         twins = 3 * (first_faces[:, None, None] + TETRAHEDRON_TWINS[..., 0]) + TETRAHEDRON_TWINS[..., 1]
         self.twins[: twins.size] = twins.ravel()
-        # The points that are still outside and the face that each waits on; the faces with a farthest such point.
+        # The points that are still outside and the face that each is assigned to; the faces with a farthest such point.
         self.outside, self.above, self.open_faces, self.tips = np.empty((4, 0), dtype=np.intp)
         self.tip_heights = np.empty(0)
         self._assign(np.arange(len(self.cloud)), first_faces[self.cloud], np.full(len(self.cloud), 4))
@@ -50,8 +50,8 @@ class Quickhull:
 
     def complete(self) -> None:
         while self.tips.size:
-            # Roughly the farthest first, or a part that once lags would see ever more faces and never get its turn.
-            self._add(np.argsort(np.frexp(self.tip_heights)[1] * 2.0**32 + self.turn[self.tips], kind="stable"))
+            # Roughly the farthest first, or a point that is put off would see ever more faces and always lose.
+            self._add(np.argsort(np.frexp(self.tip_heights)[1] * 2.0**32 + self.priority[self.tips], kind="stable"))
 
     def add_farthest(self) -> None:
         """Add the one point that is farthest outside, if any is."""
@@ -61,68 +61,68 @@ class Quickhull:
     def _add(self, candidates: Ints) -> None:
         """Add the tips of these open faces. Where two would touch the same faces, the later one goes first."""
         tips = self.tips[candidates]
-        seer, seen, rim_owner, rim, won = self._look(tips, self.open_faces[candidates])
-        self.claim[seen] = -1
-        seer, seen = seer[won[seer]], seen[won[seer]]
-        order = np.flatnonzero(won[rim_owner])
-        order = order[np.argsort(rim_owner[order], kind="stable")]
-        first_face = self.face_count + offsets(np.bincount(rim_owner[order], minlength=len(tips)))
-        self._raise_cones(rim[order], tips[rim_owner[order]])
+        visible_owner, visible, horizon_owner, horizon, won = self._find_horizons(tips, self.open_faces[candidates])
+        self.claim[visible] = -1
+        visible_owner, visible = visible_owner[won[visible_owner]], visible[won[visible_owner]]
+        order = np.flatnonzero(won[horizon_owner])
+        order = order[np.argsort(horizon_owner[order], kind="stable")]
+        first_face = self.face_count + offsets(np.bincount(horizon_owner[order], minlength=len(tips)))
+        self._add_cones(horizon[order], tips[horizon_owner[order]])
 
-        self.alive[seen] = False
+        self.alive[visible] = False
         still_open = self.alive[self.open_faces]
         self.open_faces, self.tips = self.open_faces[still_open], self.tips[still_open]
         self.tip_heights = self.tip_heights[still_open]
-        self.claim[seen] = seer
+        self.claim[visible] = visible_owner
         stays = self.alive[self.above]
-        moved, heir = self.outside[~stays], self.claim[self.above[~stays]]
+        moved, new_owner = self.outside[~stays], self.claim[self.above[~stays]]
         self.outside, self.above = self.outside[stays], self.above[stays]
-        self._assign(moved, first_face[heir], np.diff(first_face)[heir])
+        self._assign(moved, first_face[new_owner], np.diff(first_face)[new_owner])
 
-    def _look(self, tips: Ints, faces: Ints) -> tuple[Ints, Ints, Ints, Ints, Bools]:
-        """Spread from each tip over all that it sees. Gives (tip, face) and (tip, rim edge) pairs, and who won."""
+    def _find_horizons(self, tips: Ints, faces: Ints) -> tuple[Ints, Ints, Ints, Ints, Bools]:
+        """Flood the faces visible from each tip. Returns (tip, face) and (tip, horizon edge) pairs, and who won."""
         won = np.ones(len(tips) + 1, dtype=bool)  # The spare entry takes the -1 of unclaimed faces.
         owner = np.arange(len(tips))
         self.claim[faces] = owner
         found = []
         while faces.size:
             edges = (3 * faces[:, None] + EDGES).ravel()
-            looker, beyond = np.repeat(owner, 3), self.twins[edges] // 3
-            rival = self.claim[beyond]
-            foreign = rival != looker
-            won[np.minimum(rival, looker)[foreign]] = False
-            fresh = np.flatnonzero(foreign & won[looker])
-            looker, beyond, edges = looker[fresh], beyond[fresh], edges[fresh]
-            sees = self._sees(tips[looker], beyond)
-            found.append((owner, faces, looker[~sees], edges[~sees]))
+            viewer, beyond = np.repeat(owner, 3), self.twins[edges] // 3
+            runner_up = self.claim[beyond]
+            foreign = runner_up != viewer
+            won[np.minimum(runner_up, viewer)[foreign]] = False
+            fresh = np.flatnonzero(foreign & won[viewer])
+            viewer, beyond, edges = viewer[fresh], beyond[fresh], edges[fresh]
+            sees = self._sees(tips[viewer], beyond)
+            found.append((owner, faces, viewer[~sees], edges[~sees]))
 
-            # Of all who reach a face at once, by whichever edge, the last takes it.
-            looker, beyond = looker[sees], beyond[sees]
-            arrival = np.arange(len(looker))
+            # Of all tips that reach a face at once, by whichever edge, the last takes it.
+            viewer, beyond = viewer[sees], beyond[sees]
+            arrival = np.arange(len(viewer))
             self.claim[beyond] = arrival
             taker = self.claim[beyond]
-            won[looker[looker[taker] != looker]] = False
-            owner, faces = looker[taker == arrival], beyond[taker == arrival]
+            won[viewer[viewer[taker] != viewer]] = False
+            owner, faces = viewer[taker == arrival], beyond[taker == arrival]
             self.claim[faces] = owner
-        seer, seen, rim_owner, rim = map(np.concatenate, zip(*found, strict=True))
-        return seer, seen, rim_owner, rim, won
+        visible_owner, visible, horizon_owner, horizon = map(np.concatenate, zip(*found, strict=True))
+        return visible_owner, visible, horizon_owner, horizon, won
 
     def _sees(self, points: Ints, faces: Ints) -> Bools:
-        reach = self.points.take(points, axis=1) - self.points.take(self.starts[3 * faces], axis=1)
-        volume = dot(self.normals.take(faces, axis=1), reach)
+        offset = self.points.take(points, axis=1) - self.points.take(self.starts[3 * faces], axis=1)
+        volume = dot(self.normals.take(faces, axis=1), offset)
         close = np.flatnonzero(np.abs(volume) < TRUSTED_DETERMINANT)
         if close.size:
             corners = self.points.take(self.starts[3 * faces[close] + EDGES[:, None]], axis=1)
-            volume[close] = dot(_normals(corners.astype(np.int64)), reach[:, close].astype(np.int64))
+            volume[close] = dot(_normals(corners.astype(np.int64)), offset[:, close].astype(np.int64))
         return volume > 0
 
-    def _raise_cones(self, rim: Ints, apexes: Ints) -> None:
-        beyond = self.twins[rim]
-        start, end = self.starts[rim], self.starts[beyond]
-        base = 3 * (self.face_count + np.arange(len(rim)))
+    def _add_cones(self, horizon: Ints, apexes: Ints) -> None:
+        beyond = self.twins[horizon]
+        start, end = self.starts[horizon], self.starts[beyond]
+        base = 3 * (self.face_count + np.arange(len(horizon)))
         self._append(np.stack([start, end, apexes], axis=1))
         self.twins[base], self.twins[beyond] = beyond, base
-        # Two cones may share a rim vertex, so a face's neighbour is found by apex and vertex together.
+        # Two cones may share a horizon vertex, so a face's neighbour is found by apex and vertex together.
         cone = apexes * len(self.cloud)
         starting, ending = base[np.argsort(cone + start)], base[np.argsort(cone + end)]
         self.twins[ending + 1], self.twins[starting + 2] = starting + 2, ending + 1

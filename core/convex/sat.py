@@ -1,4 +1,4 @@
-"""The separating axis test, for boxes, convex polyhedra and triangles."""
+"""The separating axis test (SAT), for boxes, convex polyhedra and triangles."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .simplex import NEXT
 from .surface import CORNERS
 
 # Axes times vertices projected in one go.
-SHADOWS_AT_ONCE = 1 << 17
+PROJECTIONS_AT_ONCE = 1 << 17
 # Few enough that the nine edge pairs of each, times its six corners, go in one go.
 TRIANGLES_AT_ONCE = 1024
 
@@ -60,7 +60,7 @@ def separating_axis(
 ) -> Separation:
     """Test boxes and hulls along their face normals and the normals to their pairs of edges.
 
-    Other shapes are refused: a curved one has no end of axes, and concave ones can be apart with no plane between.
+    Other shapes are refused: a curved one has infinitely many axes, and no plane need separate concave ones.
     """
     first, second = posed_pairs(a, pose_a, b, pose_b)
     for name, side in ("a", first), ("b", second):
@@ -90,7 +90,7 @@ def triangle_separating_axis(triangles_a: ArrayLike, triangles_b: ArrayLike) -> 
 
 
 def crossing_depths(a: Floats, b: Floats) -> Floats:
-    """The shortest move that parts triangles that are known to cross. Corners are (3, 3, n): component, corner, row."""
+    """The penetration depth of triangles that are known to intersect. Corners are (3, 3, n): component, corner, row."""
     first, second = _triangles(a - a[:, :1]), _triangles(b - a[:, :1])
     axes = np.concatenate(list(_solid_axes(first, second)), axis=1)
     ahead, behind = _gaps_along(direction_of(axes), first.vertices, second.vertices)
@@ -110,7 +110,7 @@ def _posed_polyhedra(a: Posed, b: Posed) -> tuple[Floats, Floats]:
     axis, gap = np.empty((3, len(a))), np.empty(len(a))
     for group, members in groups(alike.ravel()):
         vertices, edges = counts[group, [0, 4]].sum(), counts[group, [1, 5]].prod()
-        for part in chunks(len(members), max(1, SHADOWS_AT_ONCE // int(vertices * edges))):
+        for part in chunks(len(members), max(1, PROJECTIONS_AT_ONCE // int(vertices * edges))):
             rows = members[part]
             some_a, some_b = a[rows], b[rows]
             axis[:, rows], gap[rows] = _best_axis(
@@ -154,18 +154,18 @@ def _solid_axes(a: _Polyhedra, b: _Polyhedra) -> Iterator[Floats]:
     count = a.vertices.shape[2]
     for side in a, b:
         yield normal_to(side.face_firsts, side.face_seconds)
-    for part in chunks(a.edges.shape[1], max(1, SHADOWS_AT_ONCE // (b.edges.shape[1] * count))):
+    for part in chunks(a.edges.shape[1], max(1, PROJECTIONS_AT_ONCE // (b.edges.shape[1] * count))):
         yield normal_to(a.edges[:, part, None], b.edges[:, None]).reshape(3, -1, count)
 
 
 def _gaps_along(units: Floats, vertices_a: Floats, vertices_b: Floats) -> tuple[Floats, Floats]:
-    """How far B's shadow on each unit axis, (3, k, n), is ahead of A's, and how far behind it."""
+    """How far B's projection on each unit axis, (3, k, n), is ahead of A's, and how far behind it."""
     a, b = (np.einsum("ivn,ikn->vkn", vertices, units) for vertices in (vertices_a, vertices_b))
     return b.min(axis=0) - a.max(axis=0), a.min(axis=0) - b.max(axis=0)
 
 
 def _best_axis(a: _Polyhedra, b: _Polyhedra) -> tuple[Floats, Floats]:
-    trial = _Trial(a.vertices, b.vertices)
+    trial = _AxisSearch(a.vertices, b.vertices)
     offset = b.vertices[:, :1] - a.vertices[:, :1]
     trial.add(offset)
     for axes in _solid_axes(a, b):
@@ -177,7 +177,7 @@ def _best_axis(a: _Polyhedra, b: _Polyhedra) -> tuple[Floats, Floats]:
     return trial.axis, trial.gap
 
 
-class _Trial:
+class _AxisSearch:
     """Keeps the axis with the greatest gap, and the one along which the two shapes are thinnest."""
 
     def __init__(self, vertices_a: Floats, vertices_b: Floats) -> None:
@@ -189,8 +189,8 @@ class _Trial:
     def add(self, axes: Floats) -> None:
         """Try these axes, (3, k, n), of any length."""
         columns = np.arange(len(self.gap))
-        shadows = len(columns) * sum(vertices.shape[1] for vertices in self.vertices)
-        for part in chunks(axes.shape[1], max(1, SHADOWS_AT_ONCE // shadows)):
+        projections = len(columns) * sum(vertices.shape[1] for vertices in self.vertices)
+        for part in chunks(axes.shape[1], max(1, PROJECTIONS_AT_ONCE // projections)):
             units = direction_of(axes[:, part])
             ahead, behind = _gaps_along(units, *self.vertices)
             gaps, widths = np.maximum(ahead, behind), -(ahead + behind)

@@ -1,4 +1,4 @@
-"""Triangle surfaces for shapes."""
+"""Tessellation: triangle surfaces for shapes, within a given error."""
 
 import math
 from itertools import product
@@ -13,7 +13,7 @@ from ..shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sp
 from ..shapes.table import checked_support, lineage
 from .hull import Surface, convex_hull
 
-# The least error, as a share of a shape's radius. It keeps a sphere to half a million triangles.
+# The least error, as a fraction of a shape's radius. It keeps a sphere to half a million triangles.
 FINEST = 1e-5
 CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 BOX_TRIANGLES = convex_hull(CORNERS).triangles
@@ -46,21 +46,21 @@ def _round(shape: Sphere | Capsule | Cylinder | Cone, max_error: float) -> Surfa
     radius, half_height = shape.radius, 0.0 if isinstance(shape, Sphere) else shape.half_height
     if radius == 0:
         return convex_hull([[0, 0, -half_height], [0, 0, half_height]])
-    share = min(max(max_error / radius, FINEST), 1.0)
+    fraction = min(max(max_error / radius, FINEST), 1.0)
     if isinstance(shape, Cylinder | Cone):
         rings = [(radius, -half_height)] if isinstance(shape, Cone) else [(radius, -half_height), (radius, half_height)]
-        surface = _revolved(np.array(rings), half_height, 4 * _steps_per_quarter(share))
+        surface = _revolved(np.array(rings), half_height, 4 * _steps_per_quarter(fraction))
         return surface if half_height else convex_hull(surface.vertices)
-    steps = _steps_per_quarter(share / 2)  # A patch sags both along the ring and across it.
+    steps = _steps_per_quarter(fraction / 2)  # A patch sags both along the ring and across it.
     latitudes = np.arange(steps) * (math.pi / 2 / steps)
     upper = np.column_stack([radius * np.cos(latitudes), radius * np.sin(latitudes) + half_height])
     lower = (upper if half_height else upper[1:])[::-1] * [1, -1]
     return _revolved(np.vstack([lower, upper]), half_height + radius, 4 * steps)
 
 
-def _steps_per_quarter(share: float) -> int:
-    """How many chords a quarter circle needs to sag by no more than this share of its radius."""
-    return math.ceil(math.pi / 4 / math.acos(1 - share))
+def _steps_per_quarter(fraction: float) -> int:
+    """How many chords a quarter circle needs to sag by no more than this fraction of its radius."""
+    return math.ceil(math.pi / 4 / math.acos(1 - fraction))
 
 
 def _revolved(rings: Floats, pole: float, segments: int) -> Surface:

@@ -20,7 +20,7 @@ ROUND_ENOUGH = 4e-7
 
 
 class Posed:
-    """n shapes in place. Taking rows and posing anew are cheap: both share the table of shapes.
+    """n shapes and their poses. Taking rows and changing poses are cheap: both share the table of shapes.
 
     Attributes
     ----------
@@ -117,7 +117,7 @@ class Posed:
 
 
 class Cores:
-    """What GJK and EPA see of a batch: convex shapes about their centres, without their round margins."""
+    """The input of GJK and EPA: convex shapes relative to their centres, without their rounding radii."""
 
     def __init__(self, table: ShapeTable, ids: Ints, linear: Floats, stretched_radius: Floats | None) -> None:
         self.table, self.ids, self.linear, self.stretched_radius = table, ids, linear, stretched_radius

@@ -8,7 +8,7 @@ import numpy as np
 from ..base.arrays import Floats, Ints, chunks
 from ..base.vectors import dot, ratio, unit
 
-# Heights of points along directions are worked out this many at a time, to stay in the cache.
+# Points are projected on directions this many at a time, to stay in the cache.
 HEIGHTS_AT_ONCE = 1 << 16
 # Clouds up to this size are padded to a power of two, so that those of like size can be stacked.
 LARGEST_STACKED = 512
@@ -41,7 +41,7 @@ def cone(size: Floats, directions: Floats) -> Floats:
 
 
 class Cloud:
-    """A hull's points, (3, width), measured from the middle of their box so that far ones keep their digits."""
+    """A hull's points, (3, width), relative to the centre of their box, for precision far from the origin."""
 
     def __init__(self, points: Floats) -> None:
         count = len(points)

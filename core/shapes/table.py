@@ -95,7 +95,7 @@ class ShapeTable:
         for width, members in groups(np.minimum(widths, support.LARGEST_STACKED + 1)):
             alike = [clouds[index] for index in members.tolist()]
             if width > support.LARGEST_STACKED or len(alike) == 1:
-                self._add_family(partial(_in_turn, [cloud.support for cloud in alike]), ids[members])
+                self._add_family(partial(_each_shape, [cloud.support for cloud in alike]), ids[members])
             else:
                 stack = np.array([cloud.points for cloud in alike])
                 self._add_family(partial(support.stacked_clouds, stack), ids[members])
@@ -107,14 +107,14 @@ class ShapeTable:
         self.size[:, ids] = np.abs(heights[:3] + heights[3:]) / 2
         self.curved[ids] = True
         functions = [partial(_custom, shape, centre) for shape, centre in zip(shapes, centres.T, strict=True)]
-        self._add_family(partial(_in_turn, functions), ids)
+        self._add_family(partial(_each_shape, functions), ids)
 
 
 def _sized(function: Callable[[Floats, Floats], Floats], sizes: Floats, slots: Ints, directions: Floats) -> Floats:
     return function(sizes if sizes.shape[1] == 1 else sizes.take(slots, axis=1), directions)
 
 
-def _in_turn(functions: Sequence[Callable[[Floats], Floats]], slots: Ints, directions: Floats) -> Floats:
+def _each_shape(functions: Sequence[Callable[[Floats], Floats]], slots: Ints, directions: Floats) -> Floats:
     """One call for each distinct shape: for those too large to stack, and for users' own."""
     if len(functions) == 1:
         return functions[0](directions)

@@ -1,7 +1,7 @@
 """Reading text as people's editors save it, and writing it so that no reader sees half a file."""
 
-import codecs
 import contextlib
+import json
 import os
 import shutil
 import uuid
@@ -12,14 +12,6 @@ from ..level.errors import CheckError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read_text(path: FilePath) -> str:
     """UTF-8, UTF-16 or UTF-32, with any line ends. Older encodings cannot be told apart, and are refused."""
@@ -27,15 +19,12 @@ def read_text(path: FilePath) -> str:
         data = Path(path).read_bytes()
     except OSError as error:
         raise CheckError(f"{path}: cannot be read: {error.strerror}") from None
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None:
-        # These files start with an ASCII character, whose other byte in UTF-16 is zero.
-        encoding = "utf-16-be" if data[:1] == b"\0" else "utf-16-le" if data[1:2] == b"\0" else "utf-8"
+    encoding = json.detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise CheckError(f"{path}: line {line} is not {encoding.upper()} text; save the file as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CheckError(f"{path}: line {line} is not {error.encoding.upper()} text; save the file as UTF-8") from None
     text = text.lstrip("\N{BYTE ORDER MARK}").rstrip("\x1a")
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 

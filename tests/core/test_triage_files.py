@@ -40,7 +40,7 @@ OPTIONS = Options(
 SAVED_AS = [
     *(
         lambda text, name=name: text.encode(name)
-        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+        for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
     ),
     *(lambda text, end=end: text.replace("\n", end).encode() for end in ("\r\n", "\r", " \t\n\n")),
 ]
