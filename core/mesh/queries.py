@@ -1,12 +1,13 @@
 """Ray casts, closest points and containment: points and rays against meshes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, gather, mask_of, unique_inverse
+from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, mask_of, unique_inverse
 from ..base.vectors import dot, length, mul
+from ..bvh.casts import entry_times, within_limit
 from ..bvh.traverse import NodeTest, query, query_subtrees
 from .instances import MeshInstances
 from .store import FLOAT32_STEP, MeshStore
@@ -96,7 +97,9 @@ def _cast_locally(
 ) -> RayHits:
     store = instances.store
     parts = [RayHits(rows[:0], reach[:0], rows[:0], np.zeros(0, dtype=bool))]
-    for rays, triangles in along_rays(store, instances.root[rows], starts, directions, reach):
+    for rays, triangles in within_limit(
+        store.tree, instances.root[rows], entry_times(store.tree, starts, directions), reach
+    ):
         corners = store.vertices.take(store.corners.take(triangles, axis=1), axis=1)
         hit, distance, from_behind = ray_hits(corners, starts.take(rays, axis=1), directions.take(rays, axis=1), slack)
         parts.append(RayHits(rays, distance, triangles, from_behind)[hit & (distance >= 0) & (distance <= reach[rays])])
@@ -142,20 +145,6 @@ def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radi
         return length(gaps) <= radius[queries] * (1 + ROUNDING)
 
     return query(store.tree, instances.root[rows], meets)
-
-
-def along_rays(store: MeshStore, roots: Ints, starts: Floats, directions: Floats, reach: Floats) -> Iterator[Ints]:
-    """Yield (ray, triangle) for the triangles whose boxes a local ray meets within `reach` of its directions."""
-    tiny = np.abs(directions).max(axis=0) * 1e-20
-    rays = np.vstack([starts, 1 / np.where(np.abs(directions) < tiny, tiny, directions), reach[None]])
-
-    def meets(queries: Ints, nodes: Ints) -> Bools:
-        ray, box = gather(rays, queries), gather(store.tree.boxes, nodes)
-        middle, half = (box[:3] - ray[:3]) * ray[3:6], box[3:] * np.abs(ray[3:6])
-        crossed: Bools = np.maximum((middle - half).max(axis=0), 0) <= np.minimum((middle + half).min(axis=0), ray[6])
-        return crossed
-
-    return query(store.tree, roots, meets)
 
 
 def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) -> Bools:

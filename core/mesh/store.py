@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from .topology import NEXT, topology, welded
 TRIANGLES_AT_ONCE = 30_000
 # Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
 _FORGIVEN_TRIANGLES = 1000
+
+
+_shared: ContextVar["MeshStore | None"] = ContextVar("shared", default=None)
 
 
 def _empty(dtype: DTypeLike, *rows: int) -> NDArray[Any]:
@@ -48,6 +52,8 @@ class MeshStore:
         self.vertices: Floats = _empty(np.float64, 3)  # In the order in which the triangles first use them.
         self.corners: Ints = _empty(np.int32, 3)
         self.neighbours: Ints = _empty(np.int32, 3)
+        self.source: Ints = _empty(np.int32)  # Each triangle's number in its own `Mesh`.
+        self.flipped: Bools = _empty(bool)  # It was turned over to agree with its neighbours.
         self.shell: Ints = _empty(np.int32)
         self.vertices_before: Ints = _empty(np.int32)  # For each triangle, those that earlier ones use.
 
@@ -111,6 +117,8 @@ class MeshStore:
         self._write(
             self.triangle_count,
             corners=self.corners[:, own] + vertex_shift,
+            source=self.source[own],
+            flipped=self.flipped[own],
             neighbours=np.where(self.neighbours[:, own] < 0, -1, self.neighbours[:, own] + shift),
             shell=self.shell[own] + (self.shell_count - shells.start),
             vertices_before=np.append(self.vertices_before[own] + vertex_shift, self.vertex_count + vertices.shape[1]),
@@ -140,7 +148,7 @@ class MeshStore:
         new = [mesh for mesh in dict.fromkeys(meshes) if mesh not in self._numbers]
         sizes = np.array([len(mesh.triangles) + 1 for mesh in new], dtype=np.intp)
         triangles = self.triangle_count + int(sizes.sum())
-        for name in "corners", "neighbours", "shell", "vertices_before":
+        for name in "corners", "neighbours", "source", "flipped", "shell", "vertices_before":
             self._reserve(name, triangles + 1)
         self.tree.reserve(triangles)
         self._reserve("vertices", self.vertex_count + sum(len(mesh.vertices) for mesh in new))
@@ -158,6 +166,21 @@ class MeshStore:
                 self._templates.pop(mesh, None)
             del self.meshes[known:]
             self.vertex_count, self.triangle_count, self.shell_count = counts
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """Meanwhile the dispatch table's kernels find their trees here, and what they add is `scratch`."""
+        token = _shared.set(self)
+        try:
+            with self.scratch():
+                yield
+        finally:
+            _shared.reset(token)
+
+    @staticmethod
+    def current() -> "MeshStore":
+        """The store that is being `shared`, or a new one."""
+        return _shared.get() or MeshStore()
 
     def encloses(self, triangles: Ints) -> Bools:
         """Whether each triangle belongs to a closed shell: a solid or a room."""
@@ -190,7 +213,7 @@ class MeshStore:
         return self._templates[mesh]
 
     def _build(self, meshes: Sequence[Mesh]) -> None:
-        vertices, corners, counts = _welded_together(meshes)
+        vertices, corners, source, counts = _welded_together(meshes)
         points = vertices.astype(np.float32).take(corners, axis=1)
         low, high = points.min(axis=1), points.max(axis=1)
         trees = build_bvh(low + high, counts)
@@ -209,6 +232,8 @@ class MeshStore:
         self._write(
             triangle,
             corners=shape.corners + vertex,
+            source=source[trees.order],
+            flipped=shape.corners[1] != corners[1],
             neighbours=np.where(shape.neighbours < 0, -1, shape.neighbours + triangle),
             shell=shape.shell + shell,
             vertices_before=vertices_before + vertex,
@@ -261,8 +286,8 @@ class MeshStore:
         setattr(self, name, with_room(getattr(self, name), size))
 
 
-def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints]:
-    """The vertices and the corners of all the meshes, and how many triangles each has: at least one."""
+def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints, Ints]:
+    """All the vertices and corners, each triangle's number in its mesh, and how many each mesh has: at least one."""
     faces = [mesh.triangles if len(mesh.triangles) else np.zeros((1, 3), dtype=np.int32) for mesh in meshes]
     vertex_counts = np.array([len(mesh.vertices) for mesh in meshes])
     counts = np.array([len(each) for each in faces])
@@ -271,7 +296,8 @@ def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints]:
     corners, keep = welded(vertices, np.repeat(np.arange(len(meshes)), vertex_counts), corners)
     starts = offsets(counts)[:-1]
     keep[starts[~np.logical_or.reduceat(keep, starts)]] = True
-    return vertices, corners.compress(keep, axis=1), np.add.reduceat(keep, starts, dtype=np.intp)
+    source = np.arange(len(keep)) - np.repeat(starts, counts)
+    return vertices, corners.compress(keep, axis=1), source[keep], np.add.reduceat(keep, starts, dtype=np.intp)
 
 
 def _in_order_of_use(vertices: Floats, corners: Ints) -> tuple[Floats, Ints, Ints]:
