@@ -4,28 +4,18 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..base.arrays import Floats
 from ..shapes import Mesh
 from .bodies import Body, Level, Unchecked
+from .kinds import Color, Measure, own_measures
+from .kinds import Kind as Kind
 
 Point = tuple[float, float, float]
-
-
-class Kind(StrEnum):
-    """In order of severity."""
-
-    TUNNELING = "tunneling"
-    DUPLICATE = "duplicate"
-    Z_FIGHTING = "z_fighting"
-    CONTAINED = "contained"
-    COLLISION = "collision"
-    INTERSECTING = "intersecting"
-    FLOATING = "floating"
-    NEAR = "near"
-    TOUCHING = "touching"
+_MARKER = Mesh(0.25 * np.array([(0, 0, 0), (1, 0, 2), (-0.5, 0.9, 2), (-0.5, -0.9, 2)]), [(0, 2, 1), (0, 3, 2), (0, 1, 3)])
 
 
 class Status(StrEnum):
@@ -41,6 +31,13 @@ class Side:
     mesh: Mesh
     pose: Floats
 
+    @classmethod
+    def marker(cls, name: str, point: Point) -> Self:
+        """For what has no mesh, such as a goal: a small pointer at its place."""
+        pose = np.eye(4)
+        pose[:3, 3] = point
+        return cls(Body(name, _MARKER), _MARKER, pose)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Marks:
@@ -49,6 +46,10 @@ class Marks:
     lines: Floats = field(default_factory=lambda: np.empty((0, 2, 3)))  # Where surfaces cross, or the gap.
     faces: Floats = field(default_factory=lambda: np.empty((0, 3, 3)))  # The triangles that cross.
     patch: Floats = field(default_factory=lambda: np.empty((0, 3, 3)))  # The area that z-fights.
+    tint: Floats = field(default_factory=lambda: np.empty((0, 3, 3)))  # An area at fault, in the kind's colour.
+    path: Floats | None = None  # (k, 3) The way there, drawn with an arrow.
+    ghosts: tuple[Side, ...] = ()  # Shapes that are not in the level, such as the player.
+    labels: tuple[tuple[Point, str], ...] = ()  # Words at places. The interface translates them.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,21 +71,52 @@ class Stretch:
 class Finding:
     kind: Kind
     a: Side  # For `contained`, the buried one; for `floating`, the prop; else at rest the smaller one.
-    b: Side | None  # None only for a floating object with nothing below it.
+    b: Side | None  # None only where the kind is `single`. Within one mesh, the same body as `a`.
     frame: float
     point: Point
+    # The measures, which `kinds` describes.
     depth: float | None = None
-    distance: float | None = None  # The gap, for `near` and `floating`.
-    area: float | None = None  # Square metres that z-fight, whatever the kind.
+    distance: float | None = None
+    area: float | None = None
+    visible_area: float | None = None
+    length: float | None = None
+    measured: float | None = None
+    needed: float | None = None
+    safe_speed: float | None = None
+    reason: str | None = None  # One of its kind's `reasons`.
     normal: Point | None = None  # Unit, from a to b: moving b along it by `depth` is the best way out found.
     stretch: Stretch | None = None
     marks: Marks = field(default_factory=Marks)
     status: Status = Status.NEW
     note: str = ""
+    check: str = "pairs"  # The name of the check that found it.
+
+    def value(self, key: str) -> float | None:
+        """A measure of its own, or of its stretch."""
+        return getattr(self, key, getattr(self.stretch, key, None))
+
+    @property
+    def size(self) -> tuple[Measure, float] | None:
+        """The first of its kind's measures that it has."""
+        for measure in own_measures(self.kind, self.reason):
+            if (value := self.value(measure.key)) is not None:
+                return measure, value
+        return None
+
+    @property
+    def flicker(self) -> float:
+        """The area of an overlap that z-fights, as far as it can be seen."""
+        area = self.area if self.visible_area is None else self.visible_area
+        return area if area and self.kind.traits.allowed == "depth" else 0.0
 
     @property
     def is_fault(self) -> bool:
-        return self.kind is not Kind.TOUCHING
+        return self.kind.traits.fault
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the same objects may have other findings of this kind, elsewhere."""
+        return self.kind.traits.local or (self.b is not None and self.b.body is self.a.body)
 
     @property
     def labels(self) -> list[str]:
@@ -93,9 +125,10 @@ class Finding:
 
     @property
     def id(self) -> str:
-        """The same from run to run while the names, the kind and the moment are."""
+        """The same from run to run while the names, the kind and the moment are, and the place of a local one."""
         moment = round(self.stretch.start, 3) if self.stretch else None
-        return hashlib.sha256(json.dumps([self.kind, self.labels, moment]).encode()).hexdigest()[:12]
+        place = [round(float(x) * 100) for x in self.point] if self.is_local else []
+        return hashlib.sha256(json.dumps([self.kind, self.labels, moment, *place]).encode()).hexdigest()[:12]
 
 
 _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
@@ -103,22 +136,40 @@ _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 
 def rank(finding: Finding) -> tuple[bool, int, float, list[str], float]:
     """Sort key: new before accepted, then worst first."""
-    kind, size = finding.kind, finding.depth or 0.0
-    if finding.area and kind in (Kind.CONTAINED, Kind.INTERSECTING, Kind.Z_FIGHTING):
-        kind, size = Kind.Z_FIGHTING, finding.area
-    elif finding.distance is not None:
-        size = -finding.distance if kind is Kind.NEAR else finding.distance
+    kind, size = finding.kind, 0.0
+    if kind in (Kind.CONTAINED, Kind.INTERSECTING) and finding.flicker:
+        kind, size = Kind.Z_FIGHTING, finding.flicker
+    elif sized := finding.size:
+        size = (sized[0].worse or 1) * sized[1]
     # Rounding keeps equal faults in order of name, whatever their last bits are.
     return finding.status is Status.ACCEPTED, _SEVERITY[kind], -round(size, 5), finding.labels, finding.frame
 
 
+class Layer(NamedTuple):
+    """Triangles that a check draws over the level, such as the floor that can be reached."""
+
+    color: Color
+    triangles: Floats  # (n, 3, 3)
+
+
 @dataclass(eq=False, kw_only=True)
-class Result:
-    level: Level
-    findings: list[Finding]  # Worst first.
-    unchecked: list[Unchecked]  # The level's own included, as are its warnings.
-    warnings: list[str]
+class Outcome:
+    """What one check gives."""
+
+    findings: list[Finding] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     pairs: int = 0  # How many came close enough to be tested.
+    summaries: dict[str, Any] = field(default_factory=dict)  # JSON values, each a key of the file's entry in a report.
+    layers: dict[str, Layer] = field(default_factory=dict)
+
+
+@dataclass(eq=False, kw_only=True)
+class Result(Outcome):
+    """What all checks gave, worst first, with the level's own `unchecked` and `warnings`."""
+
+    level: Level
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # By check, without findings; for `recheck_level`.
     hidden_by_rules: int = 0
     frames: tuple[float, float] | None = None  # The range that was swept.
     seconds: float = 0.0

@@ -1,39 +1,68 @@
 """What a check is asked to do. Lengths are metres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
 
 from .errors import CheckError
 
 if TYPE_CHECKING:
     from ..triage.model import Rule, Selector
 
+T = TypeVar("T")
 LAST_FRAME = 1_048_574  # Blender's own limit, in both directions.
+_FRAMES = -LAST_FRAME, LAST_FRAME
 MAX_LENGTH = 1e6  # A tolerance, clearance or depth beyond 1,000 km is a slip.
-MIN_TICK_RATE, MAX_TICK_RATE = 1e-3, 1e6
 
 
-class StandIn(StrEnum):
-    MESH = "mesh"
-    HULL = "hull"
-    BOX = "box"
-    AABB = "aabb"
-    SPHERE = "sphere"
-    CAPSULE = "capsule"
-    CYLINDER = "cylinder"
+class Choice(StrEnum):
+    """Each member also has the number that a .blend stores, which is never changed or reused, and its words."""
+
+    item: tuple[str, str, int]
+
+    def __new__(cls, value: str, number: int = 0, label: str = "", meaning: str = "") -> Self:
+        choice = str.__new__(cls, value)
+        choice._value_, choice.item = value, (label, meaning, number)
+        return choice
 
 
-class Geometry(StrEnum):
-    VISIBLE = "visible"
-    COLLIDERS = "colliders"
+class StandIn(Choice):
+    MESH = "mesh", 1, "Mesh", "The exact surface, concave or open"
+    HULL = "hull", 2, "Convex Hull", "The tightest convex shape around the mesh"
+    BOX = "box", 3, "Box", "A box that is fitted to the mesh and turns with it"
+    AABB = "aabb", 4, "Axis-Aligned Box", "A box around the mesh that keeps to the world's axes"
+    SPHERE = "sphere", 5, "Sphere", "A sphere that is fitted around the mesh"
+    CAPSULE = "capsule", 6, "Capsule", "A capsule that is fitted around the mesh"
+    CYLINDER = "cylinder", 7, "Cylinder", "A cylinder that is fitted around the mesh"
 
 
-class FrameRange(StrEnum):
-    AUTO = "auto"  # The preview range if it is on, else the scene's.
-    SCENE = "scene"
-    PREVIEW = "preview"
-    KEYS = "keys"  # The first to the last keyframe of what is checked.
+class Geometry(Choice):
+    VISIBLE = "visible", 0, "Visible", "Check what the player sees, without collision meshes and lower levels of detail"
+    COLLIDERS = "colliders", 1, "Colliders", "Check what the engine collides: an object's colliders stand in for it"
+
+
+class FrameRange(Choice):
+    AUTO = "auto", 0, "Automatic", "The preview range if it is on, or else the scene's range"
+    SCENE = "scene", 1, "Scene", "The scene's frame range"
+    PREVIEW = "preview", 2, "Preview", "The preview range"
+    KEYS = "keys", 3, "Keyframes", "From the first to the last keyframe of what is checked"
+
+
+class Setting(NamedTuple):
+    """How an option is typed, shown and stored. Its flag, config key, property and place in the panel follow."""
+
+    form: Literal["switch", "length", "number", "whole", "text", "choice", "pair", "points"]
+    label: str
+    meaning: str
+    section: str = "What to Check"  # Its heading, in the panel and in `--help`.
+    metavar: str | None = None
+    limits: tuple[float, float] = 0, MAX_LENGTH  # Of each number in it.
+    offered: Any = None  # For a number or a pair that is None by default: what the panel holds ready.
+    implies: str | None = None  # The switch that giving it turns on.
+    saved: bool = True  # With the scene, under its own name.
+
+    def __call__(self, default: T) -> T:
+        return field(default=default, metadata={"setting": self})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,43 +93,73 @@ class Naming:
 class Options:
     """Raises `CheckError` for a value that no check could run with."""
 
-    tolerance: float = 0.001
-    clearance: float = 0.0
-    touching: bool = False
-    floating: bool = False
-    shape: StandIn = StandIn.MESH
-    geometry: Geometry = Geometry.VISIBLE
+    # fmt: off
+    tolerance: float = Setting("length", "Tolerance", "Overlaps up to this depth count as touching")(0.001)
+    clearance: float = Setting("length", "Clearance", "Also report gaps up to this width")(0.0)
+    geometry: Geometry = Setting("choice", "Geometry", "Which meshes to check")(Geometry.VISIBLE)
+    shape: StandIn = Setting("choice", "Shape", "What stands in for each object")(StandIn.MESH)
+
+    floating: bool = Setting(
+        "switch", "Floating Props", "Also report objects that touch nothing, with the gap below", "Also Report")(False)
+    touching: bool = Setting(
+        "switch", "List Touching", "Also list the pairs that only touch, which are not faults", "Also Report")(False)
+
+    check_parents: bool = Setting(
+        "switch", "Parent and Child", "Check each object against its parents", "Pairs to Check")(True)
+    check_parts: bool = Setting(
+        "switch", "Parts of One Object", "Check the mesh and the instances of one object against each other",
+        "Pairs to Check")(False)
+
+    frame: int | None = Setting(
+        "whole", "Frame", "Check at rest on this frame, and not on the saved one", "Sweep", "N", _FRAMES,
+        saved=False)(None)
+    sweep: bool = Setting("switch", "Sweep", "Check the animation, between the frames too", "Sweep", saved=False)(False)
+    frame_range: FrameRange = Setting(
+        "choice", "Range", "Which frames to sweep", "Sweep", implies="sweep", saved=False)(FrameRange.AUTO)
+    frames: tuple[float, float] | None = Setting(
+        "pair", "Frames", "The frames to sweep, in place of that range", "Sweep", "A:B", _FRAMES, implies="sweep",
+        saved=False)(None)
+    tick_rate: float | None = Setting(
+        "number", "Tick Rate", "How many times a second the game tests for collisions", "Sweep", "HZ", (1e-3, 1e6),
+        offered=60, implies="sweep")(None)
+    action: str | None = Setting(
+        "text", "Action", "The clip to sweep instead of the one that is assigned", "Sweep", "NAME",
+        implies="sweep")(None)
+    # fmt: on
+
     naming: Naming = Naming()
-    check_parents: bool = True  # Check an object against its parents.
-    check_parts: bool = False  # Check what one object makes against itself.
     sets: "tuple[Selector, Selector] | None" = None  # Check only pairs with one body from each.
     rules: "tuple[Rule, ...]" = ()
 
-    frame: int | None = None
-    sweep: bool = False
-    frame_range: FrameRange = FrameRange.AUTO
-    frames: tuple[float, float] | None = None  # Overrides `frame_range`.
-    tick_rate: float | None = None
-    action: str | None = None
-
     def __post_init__(self) -> None:
-        # Scripts may name a choice by its text, and the rest of the code compares by identity.
-        for name, choices in ("shape", StandIn), ("geometry", Geometry), ("frame_range", FrameRange):
-            try:
-                object.__setattr__(self, name, choices(str(getattr(self, name)).lower()))
-            except ValueError:
-                raise CheckError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}") from None
         if not self.tolerance > 0:
             raise CheckError(f"tolerance must be a length above zero, not {self.tolerance:g}")
-        require_length("tolerance", self.tolerance)
-        require_length("clearance", self.clearance)
-        if self.tick_rate is not None:
-            _require_between("tick rate", self.tick_rate, MIN_TICK_RATE, MAX_TICK_RATE, " Hz")
-        for frame in (self.frame or 0, *(self.frames or ())):
-            _require_between("a frame", frame, -LAST_FRAME, LAST_FRAME)
+        for name, setting in SETTINGS.items():
+            if (value := getattr(self, name)) is not None or setting.form == "choice":
+                object.__setattr__(self, name, _valid(name, setting, value))
         if self.frames and self.frames[0] > self.frames[1]:
             first, last = self.frames
             raise CheckError(f"the frame range {first:g}:{last:g} runs backward; did you mean {last:g}:{first:g}?")
+
+
+SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Options) if each.metadata}
+
+
+def _valid(name: str, setting: Setting, value: Any) -> Any:
+    if setting.form == "choice":  # Scripts may name one by its text, and the rest of the code compares by identity.
+        choices = type(getattr(Options, name))
+        try:
+            return choices(str(value).lower())
+        except ValueError:
+            raise CheckError(f"{name} must be one of {', '.join(choices)}, not {value!r}") from None
+    if setting.form == "points":
+        value = tuple(map(tuple, value))
+        if any(len(point) != 3 for point in value):
+            raise CheckError(f"each {name} must be three numbers")
+    if setting.form not in ("switch", "text"):
+        for number in sum(value, ()) if setting.form == "points" else value if setting.form == "pair" else [value]:
+            _require_between(name.replace("_", " "), number, *setting.limits, " m" * (setting.form == "length"))
+    return value
 
 
 def require_length(name: str, metres: float) -> None:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from ..base.arrays import Floats
 from ..level.findings import Finding, Kind, Side
+from ..level.kinds import MEASURES
 from ..shapes import Mesh
 
 _DECIMALS = 5  # A hundredth of a millimetre: finer than any slack, and coarse enough to hide most noise from a diff.
-MEASURES = "depth", "distance", "area", "start", "end"
+STORED = (*(measure.key for measure in MEASURES if measure.key not in ("speed", "safe_tick_rate")), "start", "end")
 
 
 class Party(NamedTuple):
@@ -31,12 +32,13 @@ class Acceptance:
     b: Party | None
     pose: tuple[float, ...]  # See `relative_poses`.
     shape: str  # See `shape_digest`.
-    depth: float | None = None
-    distance: float | None = None
-    area: float | None = None
-    start: float | None = None
-    end: float | None = None
+    measures: Mapping[str, float] = field(default_factory=dict, hash=False)  # Those of `STORED` that it had.
+    reason: str | None = None
     note: str = ""
+
+    @property
+    def start(self) -> float:
+        return self.measures.get("start", 0.0)
 
     def to_data(self) -> dict[str, Any]:
         """As it is stored, in a .blend and in a baseline: JSON values, without those that are empty."""
@@ -44,7 +46,7 @@ class Acceptance:
         for key, party in ("a", self.a), ("b", self.b):
             if party:
                 data |= {key: party.object, f"{key}_instance": party.instance}
-        data |= {name: getattr(self, name) for name in MEASURES}
+        data |= {**self.measures, "reason": self.reason}
         data |= {"note": self.note or None, "pose": list(self.pose), "shape": self.shape}
         return {key: value for key, value in data.items() if value is not None}
 
@@ -58,13 +60,14 @@ class Acceptance:
             pose=tuple(data["pose"]),
             shape=data["shape"],
             note=data.get("note", ""),
-            **{name: data.get(name) for name in MEASURES},
+            measures={key: data[key] for key in STORED if key in data},
+            reason=data.get("reason"),
         )
 
 
 def acceptances_for(findings: Sequence[Finding], note: str | None = None) -> list[Acceptance]:
     """Accept each finding as it stands, with this note or else its own."""
-    poses = relative_poses([f.a for f in findings], [f.b or f.a for f in findings])
+    poses = relative_poses([posed_sides(finding) for finding in findings])
     return [
         Acceptance(
             kind=finding.kind,
@@ -72,11 +75,8 @@ def acceptances_for(findings: Sequence[Finding], note: str | None = None) -> lis
             b=party_of(finding.b) if finding.b else None,
             pose=tuple(pose),
             shape=shape_digest(finding),
-            depth=_rounded(finding.depth),
-            distance=_rounded(finding.distance),
-            area=_rounded(finding.area or None),
-            start=_rounded(finding.stretch.start if finding.stretch else None),
-            end=_rounded(finding.stretch.end if finding.stretch else None),
+            measures=_measures(finding),
+            reason=finding.reason,
             note=finding.note if note is None else note,
         )
         for finding, pose in zip(findings, (poses.round(_DECIMALS) + 0.0).tolist(), strict=True)
@@ -87,11 +87,20 @@ def party_of(side: Side) -> Party:
     return Party(side.body.object, side.body.instance)
 
 
-def relative_poses(a: Sequence[Side], b: Sequence[Side]) -> Floats:
+def posed_sides(finding: Finding) -> tuple[Side, Side]:
+    """The two whose relative pose says where a finding is. For a local one, its point and `a`."""
+    if not finding.is_local:
+        return finding.a, finding.b or finding.a
+    pose = finding.a.pose.copy()
+    pose[:3, 3] = finding.point
+    return Side(finding.a.body, finding.a.mesh, pose), finding.a
+
+
+def relative_poses(pairs: Sequence[tuple[Side, Side]]) -> Floats:
     """Each `a` as `b` sees it, without scale, (n, 9): its origin in metres, then its X and Y directions."""
-    if not a:
+    if not pairs:
         return np.empty((0, 9))
-    pose_a, pose_b = (np.array([side.pose for side in sides], dtype=np.float64) for sides in (a, b))
+    pose_a, pose_b = np.array([(a.pose, b.pose) for a, b in pairs], dtype=np.float64).swapaxes(0, 1)
     seen = np.stack([pose_a[:, :3, 3] - pose_b[:, :3, 3], *_axes(pose_a).transpose(2, 0, 1)[:2]], axis=1)
     relative: Floats = (seen @ _axes(pose_b)).reshape(-1, 9)
     return relative
@@ -130,5 +139,6 @@ def _mesh_digest(mesh: Mesh) -> int:
     return _digests[mesh]
 
 
-def _rounded(value: float | None) -> float | None:
-    return None if value is None or not math.isfinite(value) else round(float(value), _DECIMALS)
+def _measures(finding: Finding) -> dict[str, float]:
+    values = {key: finding.value(key) for key in STORED} | {"area": finding.area or None}
+    return {key: round(float(x), _DECIMALS) for key, x in values.items() if x is not None and math.isfinite(x)}

@@ -14,13 +14,13 @@ from typing import Any
 
 from ..level.errors import CheckError
 from ..level.findings import Kind
-from .acceptance import MEASURES, Acceptance
+from .acceptance import STORED, Acceptance
 from .files import FilePath, read_text, write_text
 from .tables import Table
 
 BASELINE_VERSION = 1
 _NOISE = 5e-5  # A few steps of the last stored digit.
-_TEXTS = "a", "a_instance", "b", "b_instance", "note", "shape"
+_TEXTS = "a", "a_instance", "b", "b_instance", "reason", "note", "shape"
 
 
 class Baseline:
@@ -75,8 +75,8 @@ class Baseline:
         """Replace a level's entries. Their notes stay, and so do their figures where only noise has changed them."""
         earlier = defaultdict(list)
         for old in self.files.get(self._name(level), ()):
-            earlier[old.a, old.b].append(old)
-        self.files[self._name(level)] = [_renewed(new, earlier[new.a, new.b]) for new in acceptances]
+            earlier[old.kind.family, old.a, old.b].append(old)
+        self.files[self._name(level)] = [_renewed(new, earlier[new.kind.family, new.a, new.b]) for new in acceptances]
 
     def write(self) -> None:
         """One line for each finding, in a fixed order, so that a diff shows just what changed."""
@@ -95,13 +95,13 @@ class Baseline:
 
 def _renewed(new: Acceptance, earlier: list[Acceptance]) -> Acceptance:
     def figures(accepted: Acceptance) -> list[float]:
-        return [*accepted.pose, *(getattr(accepted, name) or 0.0 for name in MEASURES)]
+        return [*accepted.pose, *(accepted.measures.get(name, 0.0) for name in STORED)]
 
     if not earlier:
         return new
-    old = min(earlier, key=lambda old: abs((old.start or 0.0) - (new.start or 0.0)))
-    same = (old.kind, old.shape) == (new.kind, new.shape) and math.dist(figures(old), figures(new)) <= _NOISE
-    return replace(old if same else new, note=new.note or old.note)
+    old = min(earlier, key=lambda old: (abs(old.start - new.start), math.dist(old.pose, new.pose)))
+    same = (old.kind, old.reason, old.shape) == (new.kind, new.reason, new.shape)
+    return replace(old if same and math.dist(figures(old), figures(new)) <= _NOISE else new, note=new.note or old.note)
 
 
 def _portable(path: str) -> str:
@@ -129,11 +129,11 @@ def _line(value: object) -> str:
 
 def _order(accepted: Acceptance) -> tuple[Any, ...]:
     objects = sorted(party.object for party in (accepted.a, accepted.b) if party)
-    return objects, accepted.start or 0.0, accepted.pose, accepted.kind
+    return objects, accepted.start, accepted.pose, accepted.kind
 
 
 def _read_acceptance(table: Table) -> Acceptance:
-    table.only(["kind", "pose", *_TEXTS, *MEASURES])
+    table.only(["kind", "pose", *_TEXTS, *STORED])
     data: dict[str, Any] = {key: table.text(key) for key in _TEXTS if key in table or key in ("a", "shape")}
-    data |= {key: table.number(key) for key in MEASURES if key in table}
+    data |= {key: table.number(key) for key in STORED if key in table}
     return Acceptance.from_data(data | {"kind": table.choice("kind", Kind), "pose": table.numbers("pose", 9)})

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..level.findings import Finding, Kind, Side
+from ..level.kinds import own_measures
 from .acceptance import Acceptance, shape_digest, up_as_seen_by
 
 # What a measure may grow by and still count as the same. Anything that a designer could see is more.
@@ -16,15 +17,6 @@ _TURN_SLACK = 1e-4  # Radians; float32 leaves about a hundredth of this in a lon
 _ESTIMATE_SLACK = 1.25  # How much faster than the true depth a sound estimate of it may change.
 _FLOAT32_STEPS = 4 * 2.0**-23  # As a share of the largest coordinate: what rounding does to a position.
 _STEEP = 0.7  # The upward part of a direction that counts as vertical.
-
-# Within a family, a later kind is a lesser fault. No kind stands for one of another family.
-_FAMILIES = (
-    (Kind.DUPLICATE, Kind.CONTAINED, Kind.INTERSECTING, Kind.Z_FIGHTING, Kind.NEAR),
-    (Kind.TUNNELING, Kind.COLLISION),
-    (Kind.FLOATING,),
-    (Kind.TOUCHING,),
-)
-STANDING = {kind: (family, place) for family, kinds in enumerate(_FAMILIES) for place, kind in enumerate(kinds)}
 
 
 class Sighting(NamedTuple):
@@ -48,7 +40,7 @@ class Sighting(NamedTuple):
 
 def in_place(accepted: Acceptance, seen: Sighting) -> bool:
     stretch = seen.finding.stretch
-    if stretch and abs(stretch.start - (accepted.start or 0.0)) > _FRAME_SLACK:
+    if stretch and abs(stretch.start - accepted.start) > _FRAME_SLACK:
         return False
     shift, turn = _motion(accepted, seen)
     return shift <= seen.position_slack and turn <= _TURN_SLACK
@@ -57,12 +49,13 @@ def in_place(accepted: Acceptance, seen: Sighting) -> bool:
 def holds(accepted: Acceptance, seen: Sighting) -> bool:
     """Whether the finding is no worse than when it was accepted."""
     finding = seen.finding
-    if STANDING[finding.kind] < STANDING[accepted.kind]:
+    if finding.kind.traits.grade < accepted.kind.traits.grade or finding.reason != accepted.reason:
         return False
     if not (_grew(accepted, finding, seen.length_slack) or _too_good(accepted, seen) or _sank_through(accepted, seen)):
         return True
     # Depth is an estimate, which may differ for the very same pair once the level is turned.
-    return not finding.stretch and in_place(accepted, seen) and accepted.shape == shape_digest(finding)
+    overlap = finding.kind.family == Kind.INTERSECTING.family
+    return overlap and in_place(accepted, seen) and accepted.shape == shape_digest(finding)
 
 
 def _motion(accepted: Acceptance, seen: Sighting) -> tuple[float, float]:
@@ -71,32 +64,26 @@ def _motion(accepted: Acceptance, seen: Sighting) -> tuple[float, float]:
 
 
 def _grew(accepted: Acceptance, finding: Finding, slack: float) -> bool:
-    def above(now: float | None, then: float | None, slack: float) -> bool:
-        return (now or 0.0) > (then or 0.0) + slack
-
-    if finding.kind is Kind.FLOATING:
-        if finding.distance is None or accepted.distance is None:
-            return accepted.distance is not None
-        return above(finding.distance, accepted.distance, slack)
-    if finding.kind is Kind.NEAR:
-        return accepted.kind is Kind.NEAR and above(accepted.distance, finding.distance, slack)
-    if accepted.kind is Kind.DUPLICATE:
-        return False
     if finding.stretch and finding.kind is accepted.kind:
-        length = (accepted.end or 0.0) - (accepted.start or 0.0)
-        if above(finding.stretch.end - finding.stretch.start, length, _FRAME_SLACK + _SHARE_SLACK * length):
+        length = accepted.measures.get("end", 0.0) - accepted.start
+        if finding.stretch.end - finding.stretch.start > length + _FRAME_SLACK + _SHARE_SLACK * length:
             return True
-    area = accepted.area or 0.0
-    return above(finding.depth, accepted.depth, slack) or above(finding.area, area, _SHARE_SLACK * area + slack**2)
+    for measure in own_measures(accepted.kind, accepted.reason):
+        now, then = finding.value(measure.key), accepted.measures.get(measure.key, measure.absent)
+        if (now := measure.absent if now is None else now) is not None and then is not None:
+            room = slack if measure.unit == "m" else _SHARE_SLACK * then + slack**2
+            if measure.worse * (now - then) > room:
+                return True
+    return False
 
 
 def _too_good(accepted: Acceptance, seen: Sighting) -> bool:
     """A shift lessens a depth by its own length at most. Where it seems to do more, the estimates prove nothing."""
-    finding = seen.finding
-    if not (finding.kind is accepted.kind is Kind.INTERSECTING and finding.depth and accepted.depth):
+    finding, depth = seen.finding, accepted.measures.get("depth")
+    if not (finding.kind is accepted.kind is Kind.INTERSECTING and finding.depth and depth):
         return False
     shift, turn = _motion(accepted, seen)
-    gain = accepted.depth - finding.depth - seen.position_slack
+    gain = depth - finding.depth - seen.position_slack
     return turn <= _TURN_SLACK and gain > _ESTIMATE_SLACK * shift and accepted.shape == shape_digest(finding)
 
 

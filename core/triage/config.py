@@ -9,7 +9,7 @@ from typing import Any
 
 from ..level.errors import CheckError
 from ..level.findings import Kind
-from ..level.options import FrameRange, Geometry, Naming, Options, StandIn
+from ..level.options import SETTINGS, Naming, Options
 from .files import FilePath, read_text, write_text
 from .model import Effect, Rule, Selector
 from .tables import Table
@@ -56,7 +56,7 @@ def write_config(path: FilePath, options: Options) -> None:
 
 def format_config(options: Options) -> str:
     """TOML that `parse_config` reads back as the same options."""
-    values = {key: getattr(options, key) for key in _READERS if key not in ("naming", "sets", "rules")}
+    values = {key: getattr(options, key) for key in SETTINGS}
     values["sweep"] = options.sweep or None  # Left out, so that one file serves for checks and sweeps.
     blocks = [_block("# Collision Check settings. Lengths are metres.", {"version": CONFIG_VERSION} | values)]
     if options.naming != Naming():
@@ -115,21 +115,17 @@ def _read_rule(table: Table) -> Rule:
         return Rule(effect, a, b, length, kinds, note, enabled)
 
 
-_READERS: dict[str, Callable[[Table, str], Any]] = {
-    "tolerance": Table.number,
-    "clearance": Table.number,
-    "touching": Table.flag,
-    "floating": Table.flag,
-    "shape": lambda table, key: table.choice(key, StandIn),
-    "geometry": lambda table, key: table.choice(key, Geometry),
-    "check_parents": Table.flag,
-    "check_parts": Table.flag,
-    "frame": Table.whole,
-    "sweep": Table.flag,
-    "frame_range": lambda table, key: table.choice(key, FrameRange),
-    "frames": lambda table, key: table.numbers(key, 2),
-    "tick_rate": Table.number,
-    "action": lambda table, key: table.text(key) or None,
+_FORMS: dict[str, Callable[[Table, str], Any]] = {
+    "switch": Table.flag,
+    "length": Table.number,
+    "number": Table.number,
+    "whole": Table.whole,
+    "text": lambda table, key: table.text(key) or (None if getattr(Options, key) is None else ""),
+    "choice": lambda table, key: table.choice(key, type(getattr(Options, key))),
+    "pair": lambda table, key: table.numbers(key, 2),
+    "points": Table.points,
+}
+_READERS = {name: _FORMS[setting.form] for name, setting in SETTINGS.items()} | {
     "naming": _read_naming,
     "sets": lambda table, key: _read_sides(table.table(key).only(_SIDES, _READERS)),
     "rules": lambda table, key: tuple(map(_read_rule, table.tables(key, "rule"))),

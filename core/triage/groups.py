@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from ..level.findings import Finding, Kind, Side, Status, rank
 from .model import Effect, Rule, Selector
 from .patterns import asset_name, escape
-from .rules import SINKING_KINDS
+from .rules import SINKING_KINDS, allowance_needed
 
 ANY = "*"
 SCREEN_ROWS = 20
 _FEWEST_TO_FOLD = 3
-NOTHING = ""  # The asset below a floating prop that has nothing below it.
+NOTHING = ""  # The asset of a `b` that is None.
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,18 +85,18 @@ def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, asset
     Without an `effect`, it allows what is only sunk, down to the next centimetre, and ignores any other kind.
     """
     kinds = frozenset(finding.kind for finding in findings)
-    depths = [finding.depth for finding in findings if finding.depth is not None]
+    depth = max(map(allowance_needed, findings))
     if effect is None:
         effect = Effect.ALLOW if kinds <= SINKING_KINDS else Effect.IGNORE
-    if len(depths) < len(findings) and effect is Effect.ALLOW:
+    if math.isinf(depth) and effect is Effect.ALLOW:
         effect = Effect.IGNORE
     a, b = _selectors(findings, assets)
     if effect is Effect.IGNORE:
         return Rule(effect, a, b, kinds=kinds)
     if effect is Effect.CLEARANCE:
         return Rule(effect, a, b, _next_centimetre(max(finding.distance or 0.0 for finding in findings)))
-    usual = kinds <= SINKING_KINDS and not any(finding.area for finding in findings)
-    return Rule(effect, a, b, _next_centimetre(max(depths)), frozenset() if usual else kinds)
+    usual = kinds <= SINKING_KINDS and not any(finding.flicker for finding in findings)
+    return Rule(effect, a, b, _next_centimetre(depth), frozenset() if usual else kinds)
 
 
 def _name(side: Side | None) -> str:

@@ -1,6 +1,7 @@
 """Which findings are the ones that were accepted, and are no worse than they were."""
 
 import itertools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,15 +11,16 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..level.findings import Finding, Kind, Result, Side, Status, rank
-from .acceptance import Acceptance, Party, party_of, relative_poses, shape_digest
-from .comparison import STANDING, Sighting, holds, in_place
+from .acceptance import Acceptance, Party, party_of, posed_sides, relative_poses, shape_digest
+from .comparison import Sighting, holds, in_place
 
 _CELL = 0.02  # Metres. Acceptances are filed by where `a` stands, in cells that are wider than any noise.
 _MAX_TRIES = 64  # In one cell. A kit repeats a pose thousands of times, and if the first do not fit, none will.
+_NEARBY = 1.0  # Metres. A local finding that is further than this from an accepted one is another finding.
 _INSTANCE_NUMBERS = re.compile(r"\[[^\[\]]*\]")
 
 # The family and the two objects. Instances are told apart later, since their numbers and sources' names may change.
-_Key: TypeAlias = tuple[int, str, str]
+_Key: TypeAlias = tuple[str, str, str]
 
 
 class _Candidate(NamedTuple):
@@ -50,9 +52,9 @@ class Acceptances(Sequence[Acceptance]):
     def __init__(self, acceptances: Iterable[Acceptance] = ()) -> None:
         self._all = list(acceptances)
         self._cells: dict[_Key, dict[tuple[int, ...], list[int]]] = {}
-        self._by_parties: dict[tuple[int, Party, Party | None], list[int]] = defaultdict(list)
+        self._by_parties: dict[tuple[str, Party, Party | None], list[int]] = defaultdict(list)
         for number, accepted in enumerate(self._all):
-            b = None if accepted.kind is Kind.FLOATING else accepted.b
+            b = None if accepted.kind.traits.single else accepted.b
             key = _key(accepted.kind, accepted.a, b)
             self._cells.setdefault(key, {}).setdefault(tuple(map(_cell, accepted.pose[:3])), []).append(number)
             self._by_parties[key[0], accepted.a, b].append(number)
@@ -79,13 +81,15 @@ class Acceptances(Sequence[Acceptance]):
     def _candidates(self, findings: Sequence[Finding]) -> list[_Candidate]:
         found: list[tuple[int, _Key, tuple[Party, Party | None], Side, Side]] = []
         for row, finding in enumerate(findings):
-            a, b = finding.a, finding.b or finding.a
-            alone = finding.kind is Kind.FLOATING
-            for one, other in [(a, b)] if alone else [(a, b), (b, a)]:
-                parties = party_of(one), None if alone else party_of(other)
+            a, b = posed_sides(finding)
+            named = party_of(finding.a), party_of(finding.b) if finding.b and not finding.kind.traits.single else None
+            orders = [(named, a, b)]
+            if named[1] and not finding.is_local:
+                orders.append(((named[1], named[0]), b, a))
+            for parties, one, other in orders:
                 if (key := _key(finding.kind, *parties)) in self._cells:
                     found.append((row, key, parties, one, other))
-        poses = relative_poses([entry[3] for entry in found], [entry[4] for entry in found])
+        poses = relative_poses([entry[3:] for entry in found])
         origins = np.array([(one.pose, other.pose) for *_, one, other in found]).reshape(-1, 2, 4, 4)[:, :, :3, 3]
         coordinates = np.abs(origins).max(axis=(1, 2), initial=0).tolist()
         return [
@@ -109,8 +113,12 @@ class Acceptances(Sequence[Acceptance]):
                     yield number
 
     def _moved(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
-        start = candidate.seen.finding.stretch.start if candidate.seen.finding.stretch else 0.0
-        return iter(sorted(self._named(candidate, pool), key=lambda n: abs((self._all[n].start or 0.0) - start)))
+        finding, named = candidate.seen.finding, self._named(candidate, pool)
+        if finding.is_local:
+            away = sorted((math.dist(self._all[number].pose[:3], candidate.seen.pose[:3]), number) for number in named)
+            return (number for distance, number in away if distance <= _NEARBY)
+        start = finding.stretch.start if finding.stretch else 0.0
+        return iter(sorted(named, key=lambda number: abs(self._all[number].start - start)))
 
 
 def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Result:
@@ -128,7 +136,7 @@ def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Resu
 
 
 def _key(kind: Kind, a: Party, b: Party | None) -> _Key:
-    return STANDING[kind][0], a.object, b.object if b else ""
+    return kind.family, a.object, b.object if b else ""
 
 
 def _cell(metres: float) -> int:

@@ -15,8 +15,8 @@ from .patterns import NameIndex
 # A rule that allows 0.3 m must cover a prop that was typed in as sunk by 0.3 m, whatever float32 made of that.
 _DEPTH_NOISE = 1e-4
 # A depth excuses neither what is wholly buried or doubled, nor what a game would miss.
-SINKING_KINDS = frozenset({Kind.INTERSECTING, Kind.COLLISION})
-_SWEEP_KINDS = frozenset({Kind.COLLISION, Kind.TUNNELING})  # Only a sweep leaves pairs undecided.
+SINKING_KINDS = frozenset(kind for kind in Kind if kind.traits.sinking)
+_SWEEP_KINDS = frozenset(kind for kind in Kind if kind.traits.swept)  # Only a sweep leaves pairs undecided.
 
 
 def wanted_pairs(bodies: Sequence[Body], first: Ints, second: Ints, options: Options) -> Bools:
@@ -82,6 +82,12 @@ def apply_rules(result: Result, options: Options, *, warn: bool = True) -> Resul
     return replace(result, findings=kept, unchecked=unchecked, warnings=warnings, hidden_by_rules=count)
 
 
+def allowance_needed(finding: Finding) -> float:
+    """The length of the `allow` rule that would just cover a finding; infinite if none can."""
+    length = finding.value(key) if (key := finding.kind.traits.allowed) else None
+    return np.inf if length is None else length
+
+
 def _rules(options: Options, *effects: Effect) -> list[Rule]:
     return [rule for rule in options.rules if rule.enabled and rule.effect in effects]
 
@@ -124,14 +130,14 @@ def _hidden(findings: Sequence[Finding], options: Options) -> Bools:
     rules = _rules(options, Effect.IGNORE, Effect.ALLOW)
     if not rules or not findings:
         return hidden
-    # A floating prop with nothing below has a nameless partner, which only `*` selects.
+    # A finding without a `b` has a nameless partner, which only `*` selects.
     nobody = Body("", findings[0].a.mesh)
     index = NameIndex([f.a.body for f in findings] + [f.b.body if f.b else nobody for f in findings])
     first = np.arange(len(findings))
     kinds = np.array([finding.kind.value for finding in findings])
     is_kind = {kind: kinds == kind.value for kind in Kind}
-    depths = np.array([np.inf if finding.depth is None else finding.depth for finding in findings])
-    z_fights = np.array([bool(finding.area) for finding in findings])
+    depths = np.array(list(map(allowance_needed, findings)))
+    z_fights = np.array([bool(finding.flicker) for finding in findings])
     for rule in rules:
         covered = _between(index, rule.a, rule.b, first, first + len(findings))
         if rule.kinds or rule.effect is Effect.ALLOW:

@@ -96,9 +96,15 @@ class Table:
 
     def numbers(self, key: str, count: int) -> tuple[float, ...]:
         values = self.raw(key)
-        items = values.split(":") if isinstance(values, str) else values if isinstance(values, list | tuple) else []
+        items = values.split(":" if count == 2 else ",") if isinstance(values, str) else _listed(values)
         numbers = tuple(number for number in map(_number, items) if number is not None)
         return numbers if len(numbers) == len(items) == count else self.refuse(key, f"a list of {count} numbers")
+
+    def points(self, key: str) -> tuple[tuple[float, ...], ...]:
+        """One point, or a list of them."""
+        items = _listed(self.raw(key))
+        points = [items] if items and _number(items[0]) is not None else items
+        return tuple(Table({key: point}, self.where).numbers(key, 3) for point in points)
 
     def text(self, key: str) -> str:
         value = self.raw(key)
