@@ -6,12 +6,12 @@ import math
 import re
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ...core.level.errors import CheckError
-from ...core.level.options import FrameRange, Geometry, Options, StandIn
+from ...core.level.options import SETTINGS, Options, Setting
 from .overrides import overrides
 
 NEGATIVE_NUMBER = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
@@ -47,7 +47,7 @@ def parse_arguments(words: Sequence[str], program: str = "collision-check") -> a
 
 def option_changes(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields of `Options` that the config file and the flags set. The rest come from each scene."""
-    flags = {field.name: value for field in fields(Options) if (value := vars(arguments).get(field.name)) is not None}
+    flags = {name: value for name in SETTINGS if (value := getattr(arguments, name)) is not None}
     return overrides(arguments.config, flags)
 
 
@@ -64,37 +64,42 @@ def _parser(program: str) -> Parser:
     add("paths", nargs="*", metavar="PATH", help=".blend, glTF, FBX, OBJ, USD, Alembic, STL or PLY; folders; globs")
     add("--demo", action="store_true", help="check and sweep the built-in demo level")
     add("--version", action="version", version=f"Collision Check {_version()}")
-    _add_checking(parser.add_argument_group("what to check").add_argument)
-    _add_sweeping(parser.add_argument_group("animation (each but --frame implies --sweep)").add_argument)
+    sections = dict.fromkeys(setting.section for setting in SETTINGS.values())
+    groups = {section: parser.add_argument_group(section.lower()) for section in sections}
+    for name, setting in SETTINGS.items():
+        groups[setting.section].add_argument(f"--{name.replace('_', '-')}", **_flag(setting, getattr(Options, name)))
+    _add_sources(parser.add_argument_group("scenes, settings and baselines").add_argument)
     _add_reporting(parser.add_argument_group("reports (FILE may be - for standard output)").add_argument)
     _add_running(parser.add_argument_group("running").add_argument)
     return parser
 
 
-def _add_checking(add: Callable[..., object]) -> None:
-    switch = argparse.BooleanOptionalAction
-    add("--tolerance", type=_number, metavar="M", help="overlaps up to this deep only touch (default: 0.001)")
-    add("--clearance", type=_number, metavar="M", help="report gaps up to this wide as near")
-    add("--touching", action=switch, help="also list the pairs that only touch")
-    add("--floating", action=switch, help="report objects that touch nothing")
-    add("--shape", **_choice(StandIn), help="stand-in for every object (default: mesh)")
-    add("--geometry", **_choice(Geometry), help="what the player sees (default), or what the engine collides")
-    add("--check-parents", action=switch, help="check objects against their parents (default: yes)")
-    add("--check-parts", action=switch, help="check what one object makes against itself (default: no)")
+def _flag(setting: Setting, default: Any) -> dict[str, Any]:
+    """How argparse is to take an option."""
+    metavar = setting.metavar or {"length": "M", "points": "X,Y,Z"}.get(setting.form)
+    forms: dict[str, dict[str, Any]] = {
+        "switch": {"action": argparse.BooleanOptionalAction},
+        "length": {"type": _number},
+        "number": {"type": _number},
+        "whole": {"type": _whole},
+        "text": {},
+        "choice": {"type": str.lower},
+        "pair": {"type": partial(_numbers, str(metavar), ":")},
+        "points": {"type": partial(_numbers, str(metavar), ","), "action": "append"},
+    }
+    text = setting.meaning[0].lower() + setting.meaning[1:]
+    text += f" (default: {'yes' if default is True else default})" if default else ""
+    text += f"; implies --{setting.implies.replace('_', '-')}" if setting.implies else ""
+    flag = forms[setting.form] | {"help": text.replace("%", "%%")} | ({"metavar": metavar} if metavar else {})
+    return flag | ({"choices": [choice.value for choice in type(default)]} if setting.form == "choice" else {})
+
+
+def _add_sources(add: Callable[..., object]) -> None:
     add("--scene", metavar="NAME", help="default: the active scene")
     add("--view-layer", metavar="NAME", help="default: the active view layer")
     add("--config", type=_path, metavar="FILE", help="settings and rules, in TOML")
     add("--baseline", type=_path, metavar="FILE", help="fail only on findings that are new or worse than these")
     add("--write-baseline", type=_path, metavar="FILE", help="accept every finding, in this file")
-
-
-def _add_sweeping(add: Callable[..., object]) -> None:
-    add("--frame", type=_whole, metavar="N", help="check at rest on this frame (default: the saved one)")
-    add("--sweep", action=argparse.BooleanOptionalAction, help="check the animation, between the frames too")
-    add("--frames", type=_frames, metavar="A:B", help="the range to sweep")
-    add("--frame-range", **_choice(FrameRange), help="default: auto, the preview range if on, else the scene's")
-    add("--tick-rate", type=_number, metavar="HZ", help="the game's physics rate (default: each frame)")
-    add("--action", metavar="NAME", help="the clip to play")
 
 
 def _add_reporting(add: Callable[..., object]) -> None:
@@ -123,10 +128,6 @@ def _with_negatives_attached(words: Sequence[str]) -> list[str]:
     return joined
 
 
-def _choice(choices: type[StandIn | Geometry | FrameRange]) -> dict[str, Any]:
-    return {"type": str.lower, "choices": [choice.value for choice in choices]}
-
-
 def _number(text: str) -> float:
     try:
         if math.isfinite(number := float(text)):
@@ -153,11 +154,10 @@ def _count(text: str) -> int:
     return _whole(text)
 
 
-def _frames(text: str) -> tuple[float, float]:
-    if text.count(":") != 1:
-        raise argparse.ArgumentTypeError(f"must be two frames, such as 1:250, not {text!r}")
-    first, last = map(_number, text.split(":"))
-    return first, last
+def _numbers(form: str, separator: str, text: str) -> tuple[float, ...]:
+    if text.count(separator) != form.count(separator):
+        raise argparse.ArgumentTypeError(f"must be {form.count(separator) + 1} numbers, as in {form}, not {text!r}")
+    return tuple(map(_number, text.split(separator)))
 
 
 def _path(text: str) -> str:

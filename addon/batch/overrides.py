@@ -3,21 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.level.options import Options
+from ...core.level.options import SETTINGS, Options
 from ...core.triage.config import read_config
 from ...core.triage.files import FilePath
-
-SWEEP_OPTIONS = frozenset({"frames", "frame_range", "tick_rate", "action"})
 
 
 def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, Any]:
     """No choice is quietly without effect: each also sets what it needs in order to count."""
     implied: dict[str, Any] = {"frames": None} if "frame_range" in choices else {}
     given = {name for name, value in choices.items() if value is not None}
+    implied |= {switch: True for name in given & SETTINGS.keys() if (switch := SETTINGS[name].implies)}
     if "frame" in given:
         implied["sweep"] = False
-    elif given & SWEEP_OPTIONS:
-        implied["sweep"] = True
     changes = {**(read_config(config) if config else {}), **implied, **choices}
     Options(**changes)  # A bad value fails now, not once for each file.
     return changes

@@ -4,11 +4,13 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
+from ...core.level.kinds import MEASURES
 from .phrases import printable
 from .record import Record
 
 _MEASURES = "depth", "distance", "area", "frame", "start", "end", "speed", "safe_tick_rate"
 _COLUMNS = "file", "kind", "status", "a", "a_instance", "b", "b_instance", *_MEASURES, "x", "y", "z", "note", "id"
+_OPTIONAL = [key for key in ("reason", *(measure.key for measure in MEASURES)) if key not in _COLUMNS]
 # Spreadsheets run a cell that starts with one of these as a formula, also in their full-width forms.
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -18,11 +20,13 @@ def format_csv(records: Sequence[Record]) -> str:
     text.write("\N{BYTE ORDER MARK}")  # Without it, Excel does not read UTF-8.
     # Quoting all text keeps a name in one cell even where the spreadsheet splits at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join(_COLUMNS) + "\r\n")
+    used = {key for record in records for finding in record["findings"] for key in finding}
+    columns = [*_COLUMNS, *(key for key in _OPTIONAL if key in used)]  # At the end, so that no column moves.
+    text.write(",".join(columns) + "\r\n")
     for record in records:
         for row in _rows(record):
             row["file"] = record["path"]
-            writer.writerow(_cell(row.get(column)) for column in _COLUMNS)
+            writer.writerow(_cell(row.get(column)) for column in columns)
     return text.getvalue()
 
 

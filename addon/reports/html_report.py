@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import Template
 
+from ...core.level.kinds import Kind, all_measures
 from . import phrases
 from .record import EXTRAS, Record, exit_status, is_new_fault, status_of
 
@@ -18,7 +19,11 @@ _FIGURE_BYTES = 60_000_000  # Browsers still open a page of this size in a few s
 def format_html(records: Sequence[Record]) -> str:
     tally = phrases.tally(records)
     data = {"status": exit_status(records), "tally": tally, "verdicts": phrases.verdicts(records)}
-    text = json.dumps(data | {"files": list(_files(records))}, allow_nan=False, separators=(",", ":"))
+    text = json.dumps(
+        data | {"kinds": {kind: _kind(kind) for kind in Kind}, "files": list(_files(records))},
+        allow_nan=False,
+        separators=(",", ":"),
+    )
     script = "\n".join(map(_read, _SCRIPTS))
     return Template(_read("page.html")).substitute(
         style=_read("page.css"),
@@ -27,6 +32,22 @@ def format_html(records: Sequence[Record]) -> str:
         tally=tally.capitalize(),
         data=text.replace("<", "\\u003c"),  # No name can then end the element that holds the data.
     )
+
+
+def _kind(kind: Kind) -> Record:
+    """Its row of the table, with the measures for each reason, and under "" for none."""
+    traits = kind.traits
+    return {
+        "name": traits.label,
+        "meaning": f"{traits.meaning}.",
+        "colour": "#" + bytes(round(255 * part) for part in traits.color).hex(),
+        **{key: getattr(traits, key) for key in ("symbol", "fault", "alone", "dimensioned")},
+        "reasons": {name: reason.label for name, reason in traits.reasons.items()},
+        "measures": {
+            reason: [[m.key, m.unit, m.title, m.phrase, m.absent == 0] for m in all_measures(kind, reason).values()]
+            for reason in ("", *traits.reasons)
+        },
+    }
 
 
 def _read(name: str) -> str:

@@ -1,10 +1,12 @@
 """Records in words, the same in every report."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from ...core.level.findings import Kind, Status
+from ...core.level.kinds import all_measures
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, is_new_fault, status_of
 
 # Control characters, line separators, overrides of the writing direction, and what XML or UTF-8 cannot hold.
@@ -43,6 +45,12 @@ def area(square_metres: float) -> str:
     return f"{square_metres:g} m2" if square_metres >= 0.01 else f"{square_metres * 1e4:g} cm2"
 
 
+def quantity(value: float, unit: str) -> str:
+    if unit == "Hz":
+        return f"{math.ceil(value):,} Hz"
+    return length(value) if unit == "m" else area(value) if unit == "m2" else f"{float(f'{value:.3g}'):g} {unit}"
+
+
 def frames(start: float, end: float) -> str:
     first, last = (f"{frame:.2f}".rstrip("0").rstrip(".") for frame in (start, end))
     return f"frame {first}" if first == last else f"frames {first} to {last}"
@@ -50,19 +58,15 @@ def frames(start: float, end: float) -> str:
 
 def measures(finding: Record) -> str:
     """How bad a finding is, and when."""
-    parts = []
-    if "start" in finding:
-        parts.append(frames(finding["start"], finding["end"]))
-    if finding.get("depth"):
-        parts.append(f"{length(finding['depth'])} deep")
-    if finding.get("area"):
-        parts.append(f"{area(finding['area'])} z-fighting")
-    if "distance" in finding:
-        parts.append(f"{length(finding['distance'])} gap")
-    elif finding["kind"] == Kind.FLOATING:
-        parts.append("nothing below")
-    if "safe_tick_rate" in finding:
-        parts.append(f"needs {-int(-finding['safe_tick_rate'] // 1):,} Hz")
+    kind, reason = Kind(finding["kind"]), finding.get("reason")
+    parts = [frames(finding["start"], finding["end"])] if "start" in finding else []
+    if reason:
+        parts.append(kind.traits.reasons[reason].label.lower())
+    for key, measure in all_measures(kind, reason).items():
+        if measure.phrase and finding.get(key) not in (None, measure.absent):
+            parts.append(measure.phrase.format(quantity(finding[key], measure.unit)))
+    if kind.traits.alone and not finding["b"]:
+        parts.append(kind.traits.alone)
     return ", ".join(parts)
 
 
@@ -85,7 +89,7 @@ def tally(records: Sequence[Record]) -> str:
         "not checked": sum(len(record["unchecked"]) for record in records),
         "accepted": sum(group["count"] for group in groups if group["status"] == Status.ACCEPTED),
         "hidden by rules": sum(record["hidden_by_rules"] for record in records),
-        "touching": sum(group["count"] for group in groups if group["kind"] == Kind.TOUCHING),
+        "touching": sum(group["count"] for group in groups if not Kind(group["kind"]).traits.fault),
     }
     noun = "new fault" if others["accepted"] else "fault"
     faults = counted(sum(new), noun) if new else f"no {noun}s"

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from ...core.level.findings import Finding, Kind, Result, Side, Status
+from ...core.level.kinds import MEASURES
 from ...core.triage.acceptance import acceptances_for
 from ...core.triage.groups import Group, fold_groups, group_findings
 from .figures import draw_figures
@@ -14,6 +15,7 @@ Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see
 EXTRAS = "figures", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
 
 CLEAN, FAULTS, ERROR, INCOMPLETE = 0, 1, 2, 3
+_KEYS = "frame", "reason", *(m.key for m in MEASURES), "point", "normal", "start", "end", "tick_before", "tick_after"
 _DIGITS = 9  # Significant ones: more than float32 geometry holds, without float64's noise.
 
 
@@ -37,6 +39,7 @@ def file_record(path: str, result: Result, *, figures: bool = False, baseline: b
         },
         "left_out": dict(sorted(level.left_out.items())),
         "hidden_by_rules": int(result.hidden_by_rules),
+        **result.summaries,
         "groups": _groups(groups),
         "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
     }
@@ -65,7 +68,7 @@ def error_record(path: str, message: str) -> Record:
 
 def is_new_fault(entry: Record) -> bool:
     """For a finding or a group."""
-    return bool(entry["status"] == Status.NEW and entry["kind"] != Kind.TOUCHING)
+    return bool(entry["status"] == Status.NEW and Kind(entry["kind"]).traits.fault)
 
 
 def exit_status(records: Iterable[Record]) -> int:
@@ -101,11 +104,7 @@ def _groups(groups: list[Group]) -> list[Record]:
 
 def _finding(finding: Finding, group: int) -> Record:
     values = {"id": finding.id, "kind": finding.kind.value, "status": finding.status.value, "group": group}
-    for name in "frame", "depth", "distance", "area", "point", "normal":
-        values[name] = getattr(finding, name)
-    if finding.stretch:
-        for name in "start", "end", "speed", "tick_before", "tick_after", "safe_tick_rate":
-            values[name] = getattr(finding.stretch, name)
+    values |= {key: finding.value(key) for key in _KEYS}
     return _present(values | {"note": finding.note or None}) | {"a": _side(finding.a), "b": _side(finding.b)}
 
 

@@ -15,6 +15,7 @@ _RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
 _STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW}
 _MAX_GROUPS = 30
 _MAX_NOTES = 10
+_KIND_COLUMN = 12
 _NAME_COLUMN = 60  # Longer names push their own row's figures along, rather than every row's.
 
 
@@ -57,9 +58,10 @@ def _group_rows(record: Record, colour: bool) -> Iterator[str]:
             rows[(group["kind"], group["fold"]) if "fold" in group else id(group)].append((group, findings))
     names = [printable(_row_name(*parts[0], len(parts))) for parts in rows.values()]
     width = max((len(name) for name in names[:_MAX_GROUPS] if len(name) <= _NAME_COLUMN), default=0)
+    kind_width = max([_KIND_COLUMN, *(len(group["kind"]) for group in record["groups"])])
     for parts, name in zip(rows.values(), names, strict=True):
         (group, (worst, *_)), count = parts[0], sum(len(findings) for _, findings in parts)
-        kind = _paint(f"{phrases.kind_name(group['kind']):12}", _RED if is_new_fault(group) else _DIM, colour)
+        kind = _paint(f"{phrases.kind_name(group['kind']):{kind_width}}", _RED if is_new_fault(group) else _DIM, colour)
         size = phrases.measures(worst)
         if size and count > 1:
             size = f"worst: {size} ({printable(_culprit(worst, group))})"

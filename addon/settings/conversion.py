@@ -9,12 +9,10 @@ import bpy
 
 from ...core.level.errors import CheckError
 from ...core.level.findings import Kind
-from ...core.level.options import FrameRange, Geometry, Naming, Options, StandIn
-from ...core.triage.config import read_config, write_config
+from ...core.level.options import SETTINGS, FrameRange, Naming, Options, StandIn
+from ...core.triage.config import read_config, read_settings, write_config
 from ...core.triage.model import Effect, Rule, Selector
-from .properties import FORMAT_VERSION, settings_of
-
-_SWITCHES = "touching", "floating", "check_parents", "check_parts"
+from .properties import FORMAT_VERSION, SAVED, settings_of
 
 
 def readable_settings(scene: bpy.types.Scene) -> Any:
@@ -34,28 +32,21 @@ def options_of(scene: bpy.types.Scene, **changes: Any) -> Options:
     # A half-typed range is no reason to refuse a check at rest.
     use_frames = custom and (settings.frame_start <= settings.frame_end or changes.get("sweep"))
     stored: dict[str, Any] = {
-        "tolerance": _as_typed(settings.tolerance),
-        "clearance": _as_typed(settings.clearance),
-        "shape": StandIn[settings.shape],
-        "geometry": Geometry[settings.geometry],
         "naming": Naming(**{field.name: _split(getattr(settings.naming, field.name)) for field in fields(Naming)}),
         "sets": (_selector(settings.set_a), _selector(settings.set_b)) if settings.use_sets else None,
         "rules": tuple(map(_rule, settings.rules)),
         "frame_range": FrameRange.AUTO if custom else FrameRange[settings.frame_range],
         "frames": (settings.frame_start, settings.frame_end) if use_frames else None,
-        "tick_rate": _as_typed(settings.tick_rate) if settings.use_tick_rate else None,
-        "action": settings.action or None,
     }
-    return Options(**stored | {name: getattr(settings, name) for name in _SWITCHES} | changes)
+    return Options(**stored | {name: _stored(settings, name) for name in SAVED if name not in changes} | changes)
 
 
 def store_options(scene: bpy.types.Scene, options: Options) -> None:
     """Make these the scene's settings. Which frame to check, and whether to sweep, are not stored."""
     settings = readable_settings(scene)
     settings.version = FORMAT_VERSION
-    for name in "tolerance", "clearance", *_SWITCHES:
-        setattr(settings, name, getattr(options, name))
-    settings.shape, settings.geometry = options.shape.name, options.geometry.name
+    for name in SAVED:
+        _store(settings, name, getattr(options, name))
     for name, marks in vars(options.naming).items():
         setattr(settings.naming, name, ", ".join(marks))
     settings.use_sets = options.sets is not None
@@ -64,9 +55,6 @@ def store_options(scene: bpy.types.Scene, options: Options) -> None:
     settings.frame_range = "CUSTOM" if options.frames else options.frame_range.name
     if options.frames:
         settings.frame_start, settings.frame_end = math.floor(options.frames[0]), math.ceil(options.frames[1])
-    settings.use_tick_rate = options.tick_rate is not None
-    settings.tick_rate = options.tick_rate or settings.tick_rate
-    settings.action = options.action or ""
     settings.rules.clear()
     for rule in options.rules:
         _store_rule(settings.rules.add(), rule)
@@ -98,13 +86,39 @@ def stand_in_of(obj: bpy.types.Object) -> StandIn | None:
     return None if shape == "SCENE" else StandIn[shape]
 
 
+def _stored(settings: Any, name: str) -> Any:
+    setting, value = SETTINGS[name], getattr(settings, name)
+    if setting.offered is not None and not getattr(settings, f"use_{name}"):
+        return None
+    match setting.form:
+        case "length" | "number":
+            return _as_typed(value)
+        case "pair":
+            return tuple(map(_as_typed, value))
+        case "points":
+            return read_settings({name: _split(value, ";")}, "The scene's settings")[name]
+        case "text":
+            return value or (None if getattr(Options, name) is None else "")
+    return value
+
+
+def _store(settings: Any, name: str, value: Any) -> None:
+    setting = SETTINGS[name]
+    if setting.offered is not None:
+        setattr(settings, f"use_{name}", value is not None)
+    if setting.form == "points":
+        value = "; ".join(", ".join(f"{x:.9g}" for x in point) for point in value)
+    if value is not None or setting.form == "text":
+        setattr(settings, name, value.name if setting.form == "choice" else "" if value is None else value)
+
+
 def _as_typed(value: float) -> float:
     """The decimal number that was typed, before it was stored as float32."""
     return float(f"{value:.6g}")
 
 
-def _split(marks: str) -> tuple[str, ...]:
-    return tuple(mark.strip() for mark in marks.split(",") if mark.strip())
+def _split(marks: str, separator: str = ",") -> tuple[str, ...]:
+    return tuple(mark.strip() for mark in marks.split(separator) if mark.strip())
 
 
 def _selector(stored: Any) -> Selector:

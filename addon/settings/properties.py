@@ -2,6 +2,7 @@
 """The stored properties. Names and defaults are part of the format: a .blend leaves out what was never set."""
 
 import uuid
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -10,18 +11,20 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
 )
 
-from ...core.level.options import LAST_FRAME, MAX_LENGTH, MAX_TICK_RATE, MIN_TICK_RATE, Naming, Options
+from ...core.level.options import LAST_FRAME, MAX_LENGTH, SETTINGS, Naming, Options, Setting
 from ..units import metres_per_unit
 from . import choices
 
 FORMAT_VERSION = 1
 # Blender's own catalogue wins in the default context, and reads "Duplicate" as a verb.
 TRANSLATION_CONTEXT = "CollisionCheck"
+SAVED = [name for name, setting in SETTINGS.items() if setting.saved]
 _MIN_TOLERANCE = 1e-7  # Metres; float32 resolves nothing finer in a level.
 _PATTERN_HELP = "* is any text, ? any character, and commas part alternatives. Tree.* is Tree and all its copies"
 
@@ -36,8 +39,11 @@ def option(kind: Any, name: str, description: str, **more: Any) -> Any:
     return kind(name=name, description=description, translation_context=TRANSLATION_CONTEXT, options=options, **more)
 
 
-def _metres(name: str, description: str, default: float, least: float = 0.0) -> Any:
-    return option(FloatProperty, name, f"{description}, in metres", default=default, min=least, max=MAX_LENGTH)
+def _metres(name: str, description: str, default: float, least: float = 0.0, most: float = MAX_LENGTH) -> Any:
+    """What is stored. Panels show `_in_scene_units`."""
+    return option(
+        FloatProperty, name, f"{description}, in metres", default=default, min=least, max=most, options={"HIDDEN"}
+    )
 
 
 def _in_scene_units(stored: str, name: str, description: str) -> Any:
@@ -52,6 +58,30 @@ def _in_scene_units(stored: str, name: str, description: str) -> Any:
     return option(
         FloatProperty, name, description, subtype="DISTANCE", min=0, step=0.1, precision=4, get=read, set=write
     )
+
+
+def _properties(name: str, setting: Setting) -> Iterator[tuple[str, Any]]:
+    """What stores one of `Options`, by name. A number that may be None also has a switch."""
+    words, default, (low, high) = (setting.label, setting.meaning), getattr(Options, name), setting.limits
+    if setting.offered is not None:
+        default = setting.offered
+        yield f"use_{name}", option(BoolProperty, *words)
+    match setting.form:
+        case "switch":
+            yield name, option(BoolProperty, *words, default=default)
+        case "length":
+            yield name, _metres(*words, default, _MIN_TOLERANCE if name == "tolerance" else low, high)
+            yield f"{name}_shown", _in_scene_units(name, *words)
+        case "number":
+            yield name, option(FloatProperty, *words, default=default, min=low, max=high, step=100, precision=1)
+        case "whole":
+            yield name, option(IntProperty, *words, default=default, min=int(low), max=int(high))
+        case "pair":
+            yield name, option(FloatVectorProperty, *words, size=2, default=default, min=low, max=high)
+        case "choice":
+            yield name, option(EnumProperty, *words, items=choices.items_of(type(default)), default=default.name)
+        case "text" | "points":
+            yield name, option(StringProperty, *words, default=default or "")
 
 
 def _marks(field: str, name: str, description: str) -> Any:
@@ -123,19 +153,7 @@ class CollisionCheckSettings(bpy.types.PropertyGroup):
     scope: option(EnumProperty, "Scope", "Which objects to check", items=choices.SCOPES, default="SCENE")
     collection: PointerProperty(name="Collection", description="The collection to check", type=bpy.types.Collection)
 
-    tolerance: _metres("Tolerance", "Overlaps up to this depth count as touching", Options.tolerance, _MIN_TOLERANCE)
-    tolerance_shown: _in_scene_units("tolerance", "Tolerance", "Overlaps up to this depth count as touching")
-    clearance: _metres("Clearance", "Also report gaps up to this width", Options.clearance)
-    clearance_shown: _in_scene_units("clearance", "Clearance", "Also report gaps up to this width")
-    touching: option(BoolProperty, "List Touching", "Also list the pairs that only touch, which are not faults")
-    floating: option(BoolProperty, "Floating Props", "Also report objects that touch nothing, with the gap below")
-    shape: option(EnumProperty, "Shape", "What stands in for each object", items=choices.SHAPES, default="MESH")
-    geometry: option(EnumProperty, "Geometry", "Which meshes to check", items=choices.GEOMETRIES, default="VISIBLE")
     naming: PointerProperty(name="Collider Names", description="How names mark colliders", type=CollisionCheckNaming)
-    check_parents: option(BoolProperty, "Parent and Child", "Check each object against its parents", default=True)
-    check_parts: option(
-        BoolProperty, "Parts of One Object", "Check the mesh and the instances of one object against each other"
-    )
 
     use_sets: option(BoolProperty, "Set Against Set", "Check only the pairs with one object from each of two sets")
     set_a: PointerProperty(name="Objects", description="The first set", type=CollisionCheckSelector)
@@ -144,20 +162,6 @@ class CollisionCheckSettings(bpy.types.PropertyGroup):
     frame_range: option(EnumProperty, "Range", "Which frames to sweep", items=choices.FRAME_RANGES, default="AUTO")
     frame_start: option(IntProperty, "Start", "The first frame to sweep", default=1, min=-LAST_FRAME, max=LAST_FRAME)
     frame_end: option(IntProperty, "End", "The last frame to sweep", default=250, min=-LAST_FRAME, max=LAST_FRAME)
-    use_tick_rate: option(BoolProperty, "Use Tick Rate", "Test at the game's physics rate instead of on each frame")
-    tick_rate: option(
-        FloatProperty,
-        "Tick Rate",
-        "How many times a second the game tests for collisions",
-        default=60,
-        min=MIN_TICK_RATE,
-        max=MAX_TICK_RATE,
-        soft_min=1,
-        soft_max=1000,
-        step=100,
-        precision=1,
-    )
-    action: option(StringProperty, "Action", "The clip to sweep instead of the one that is assigned")
 
     rules: CollectionProperty(name="Rules", description="What is expected of certain pairs", type=CollisionCheckRule)
     active_rule: option(IntProperty, "Active Rule", "The rule that is being edited")
@@ -166,6 +170,8 @@ class CollisionCheckSettings(bpy.types.PropertyGroup):
     )
     active_acceptance: option(IntProperty, "Active Acceptance", "The accepted finding that is being edited")
 
+
+CollisionCheckSettings.__annotations__.update(each for name in SAVED for each in _properties(name, SETTINGS[name]))
 
 CLASSES = (
     CollisionCheckSelector,

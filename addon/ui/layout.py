@@ -47,7 +47,7 @@ def icon_of(kind: Kind) -> int:
 
 def badged_icon_of(finding: Finding) -> int:
     """A badge shows that it z-fights as well, which is why it ranks above deeper ones."""
-    flickers = finding.area and finding.kind in (Kind.INTERSECTING, Kind.CONTAINED)
+    flickers = finding.ranks_as is not finding.kind
     return icons.get(finding.kind, color_of(finding.kind), color_of(Kind.Z_FIGHTING) if flickers else None)
 
 

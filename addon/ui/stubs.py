@@ -1,6 +1,6 @@
 """Where Blender's type stubs fall short: they let every member of the context be None, and drawing return nothing."""
 
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, cast
 
 import blf as _blf
 import bpy
@@ -8,7 +8,6 @@ import gpu as _gpu
 
 blf: Any = _blf
 gpu: Any = _gpu
-Color: TypeAlias = tuple[float, float, float]
 
 
 class Context(Protocol):

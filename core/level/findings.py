@@ -15,7 +15,9 @@ from .kinds import Color, Measure, own_measures
 from .kinds import Kind as Kind
 
 Point = tuple[float, float, float]
-_MARKER = Mesh(0.25 * np.array([(0, 0, 0), (1, 0, 2), (-0.5, 0.9, 2), (-0.5, -0.9, 2)]), [(0, 2, 1), (0, 3, 2), (0, 1, 3)])
+_MARKER = Mesh(
+    0.25 * np.array([(0, 0, 0), (1, 0, 2), (-0.5, 0.9, 2), (-0.5, -0.9, 2)]), [(0, 2, 1), (0, 3, 2), (0, 1, 3)]
+)
 
 
 class Status(StrEnum):
@@ -50,6 +52,11 @@ class Marks:
     path: Floats | None = None  # (k, 3) The way there, drawn with an arrow.
     ghosts: tuple[Side, ...] = ()  # Shapes that are not in the level, such as the player.
     labels: tuple[tuple[Point, str], ...] = ()  # Words at places. The interface translates them.
+
+    @property
+    def points(self) -> Floats:
+        """The corners of all that shows the fault itself, (n, 3)."""
+        return np.concatenate([part.reshape(-1, 3) for part in (self.lines, self.patch, self.tint)])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +99,7 @@ class Finding:
     check: str = "pairs"  # The name of the check that found it.
 
     def value(self, key: str) -> float | None:
-        """A measure of its own, or of its stretch."""
+        """A field of its own, or of its stretch."""
         return getattr(self, key, getattr(self.stretch, key, None))
 
     @property
@@ -108,6 +115,21 @@ class Finding:
         """The area of an overlap that z-fights, as far as it can be seen."""
         area = self.area if self.visible_area is None else self.visible_area
         return area if area and self.kind.traits.allowed == "depth" else 0.0
+
+    @property
+    def ranks_as(self) -> Kind:
+        """What clips and also flickers is as bad as z-fighting."""
+        return Kind.Z_FIGHTING if self.kind in (Kind.CONTAINED, Kind.INTERSECTING) and self.flicker else self.kind
+
+    @property
+    def ghosts(self) -> list[Side]:
+        """Those of its marks, and `a` on the ticks before and after it tunnels."""
+        moved = self.stretch.ghosts if self.stretch else ()
+        return [*self.marks.ghosts, *(ghost for ghost in moved if ghost.body.label == self.a.body.label)]
+
+    @property
+    def path(self) -> Floats | None:
+        return self.stretch.path if self.stretch else self.marks.path
 
     @property
     def is_fault(self) -> bool:
@@ -136,11 +158,8 @@ _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
 
 def rank(finding: Finding) -> tuple[bool, int, float, list[str], float]:
     """Sort key: new before accepted, then worst first."""
-    kind, size = finding.kind, 0.0
-    if kind in (Kind.CONTAINED, Kind.INTERSECTING) and finding.flicker:
-        kind, size = Kind.Z_FIGHTING, finding.flicker
-    elif sized := finding.size:
-        size = (sized[0].worse or 1) * sized[1]
+    kind, sized = finding.ranks_as, finding.size
+    size = finding.flicker if kind is not finding.kind else (sized[0].worse or 1) * sized[1] if sized else 0.0
     # Rounding keeps equal faults in order of name, whatever their last bits are.
     return finding.status is Status.ACCEPTED, _SEVERITY[kind], -round(size, 5), finding.labels, finding.frame
 

@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 import jsonschema
 import numpy as np
 import pytest
+from schema import SCHEMA as SCHEMA_PATH
+from schema import updated_schema
 
 from collision_check.addon import reports
 from collision_check.core.level.bodies import Unchecked
@@ -45,6 +47,10 @@ def test_json_follows_the_schema_and_the_schema_knows_every_key():
     del report["files"][0]["findings"][0]["start"]
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(report, SCHEMA)
+
+
+def test_the_schema_is_that_of_the_table_of_kinds():
+    assert SCHEMA_PATH.read_text("utf-8") == updated_schema(), "run scripts/schema.py"
 
 
 def test_exit_status():

@@ -9,6 +9,8 @@ from collision_check.addon.scene import roles
 from collision_check.addon.scene import usage as parts
 from collision_check.addon.settings import properties as stored
 from collision_check.addon.ui import registration
+from collision_check.core.level.kinds import Kind, all_measures
+from collision_check.core.level.options import SETTINGS
 
 SOURCE = Path(registration.__file__).parent
 PRODUCT = SOURCE.parents[1]
@@ -59,8 +61,16 @@ def stages():
     return named | first_texts("Progress", *folders)
 
 
+def table_words():
+    """The titles of measures, the reasons, and the headings of options; the first heading is not shown."""
+    cases = [(kind, reason) for kind in Kind for reason in (None, *kind.traits.reasons)]
+    words = {measure.title for case in cases for measure in all_measures(*case).values()}
+    words |= {kind.traits.reasons[reason].label for kind, reason in cases if reason}
+    return words | {setting.section for setting in SETTINGS.values()} - {SETTINGS["tolerance"].section}
+
+
 def interface_strings():
-    strings = first_texts("tr", SOURCE) | stages() | set(LEFT_OUT)
+    strings = first_texts("tr", SOURCE) | stages() | table_words() | set(LEFT_OUT)
     strings |= {text for each in described_things() for text in (each.name, each.description)}
     for cls in registration.CLASSES:
         if issubclass(cls, (bpy.types.Panel, bpy.types.Menu)):

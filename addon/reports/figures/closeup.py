@@ -7,7 +7,7 @@ import numpy as np
 
 from ....core.base.arrays import Bools, Floats, Ints
 from ....core.base.vectors import unit
-from ....core.level.findings import Finding, Kind, Side
+from ....core.level.findings import Finding, Side
 from .png import data_url, ramp
 from .raster import FINEST_PIXEL, Camera, Layer, borders, normals, place
 
@@ -32,7 +32,7 @@ _THREE_QUARTERS = np.array([0.55, -0.72, 0.42])
 _RING = 24  # Pixels.
 _MARGIN = 1.3
 _CLOSEST = 0.25  # However small a fault is, this share of the first body stays in view, to tell where it is.
-_SHOWN_CLOSE = Kind.INTERSECTING, Kind.COLLISION, Kind.Z_FIGHTING, Kind.NEAR, Kind.TOUCHING
+_AROUND_LOCAL = 2.0  # Metres, in place of that share where the body may be a whole level.
 _STEEP = 0.7  # The upward part of a direction that counts as vertical.
 _CEILING = 3  # What lies above a body and is this many times as wide is looked at from below.
 _MAX_TRIANGLES = 1_000_000
@@ -45,15 +45,18 @@ def draw_pair(finding: Finding) -> dict[str, Any]:
     camera = _camera(finding)
     pixels = np.zeros((HEIGHT, WIDTH), dtype=np.uint8)
     # The second body may be a whole building, whose nearer walls would hide the place.
-    b, b_shade = _shaded(camera, [finding.b] if finding.b else [], nearest=WIDTH)
+    b, b_shade = _shaded(
+        camera, [finding.b] if finding.b and finding.b.body is not finding.a.body else [], nearest=WIDTH
+    )
     a, a_shade = _shaded(camera, [finding.a])
-    ghosts, ghost_shade = _shaded(camera, _ghosts(finding))
+    ghosts, ghost_shade = _shaded(camera, finding.ghosts)
     coats: dict[str, tuple[Bools, Ints | int]] = {
         "second": (b.triangle >= 0, _B + b_shade),
         "ghost": (ghosts.triangle >= 0, _GHOST + ghost_shade),
         "first": (a.triangle >= 0, _A + a_shade),
         "covered": ((a.triangle >= 0) & (b.nearness > a.nearness + 0.5), _COVERED + (a_shade + b_shade) // 2),
         "patch": (_stripes(camera, finding.marks.patch), _PATCH),
+        "tint": (_stripes(camera, finding.marks.tint), _CROSSING),
         "path": (camera.stroke(camera.project(_path(finding)), 2), _PATH),
         "crossing": (camera.stroke(_ringed(camera.project(finding.marks.lines)), 3.5), _CROSSING),
     }
@@ -69,7 +72,7 @@ def draw_pair(finding: Finding) -> dict[str, Any]:
 
 def _stands_on_first(finding: Finding) -> bool:
     """Whether the second body is the one to show, as a tree is that stands in a floor tile smaller than itself."""
-    if finding.kind not in _SHOWN_CLOSE or not finding.b or finding.normal is None or finding.normal[2] < _STEEP:
+    if finding.kind.traits.outlined or not finding.b or finding.normal is None or finding.normal[2] < _STEEP:
         return False
     a, b = (np.ptp(place(side.mesh.vertices, side.pose)[:, :2], axis=0).max() for side in (finding.a, finding.b))
     return bool(b < _CEILING * a)
@@ -114,26 +117,21 @@ def _segments(points: Floats) -> Floats:
     return np.stack([points[:-1], points[1:]], axis=1)
 
 
-def _ghosts(finding: Finding) -> list[Side]:
-    return [side for side in finding.stretch.ghosts if side.body is finding.a.body] if finding.stretch else []
-
-
 def _path(finding: Finding) -> Floats:
-    points = finding.stretch.path if finding.stretch and finding.stretch.path is not None else np.empty((0, 3))
-    return _segments(points)
+    return _segments(np.empty((0, 3)) if finding.path is None else finding.path)
 
 
 def _camera(finding: Finding) -> Camera:
     toward = _viewpoint(finding)
     right = unit(np.cross(_UP, toward))
     axes = np.array([right, np.cross(toward, right), toward])
-    marks = finding.marks
-    fault = np.concatenate([[finding.point], marks.lines.reshape(-1, 3), marks.patch.reshape(-1, 3)]) @ axes.T
-    bodies = [place(side.mesh.vertices, side.pose) @ axes.T for side in (finding.a, *_ghosts(finding))]
+    fault = np.concatenate([[finding.point], finding.marks.points]) @ axes.T
+    bodies = [place(side.mesh.vertices, side.pose) @ axes.T for side in (finding.a, *finding.ghosts)]
     whole = np.concatenate([fault, *bodies])
     low, high = whole.min(axis=0), whole.max(axis=0)
-    if finding.kind in _SHOWN_CLOSE:
-        around = max(np.ptp(fault, axis=0).max(), _CLOSEST * (high - low).max(), 2 * (finding.depth or 0))
+    if not finding.kind.traits.outlined:
+        context = _AROUND_LOCAL if finding.is_local else _CLOSEST * (high - low).max()
+        around = max(np.ptp(fault, axis=0).max(), context, 2 * (finding.depth or 0))
         low, high = np.maximum(low, fault.min(axis=0) - around), np.minimum(high, fault.max(axis=0) + around)
     pixel = _MARGIN * float(((high - low) / (WIDTH, HEIGHT, 2 * WIDTH)).max())
     return Camera((low + high) / 2 @ axes, axes, max(pixel, FINEST_PIXEL), WIDTH, HEIGHT)
@@ -142,7 +140,7 @@ def _camera(finding: Finding) -> Camera:
 def _viewpoint(finding: Finding) -> Floats:
     """From above at a slant, on the first body's side; for a fast body, from beside its path."""
     toward: Floats = _THREE_QUARTERS
-    if len(path := _path(finding)):
+    if len(path := _path(finding)) and finding.stretch:
         travel = unit(path[-1, 1] - path[0, 0])
         beside = np.cross(travel, _UP) if abs(travel[2]) < _STEEP else toward
         toward = unit(beside) - 0.45 * travel + 0.35 * _UP

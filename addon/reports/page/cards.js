@@ -60,14 +60,15 @@ function pictureView(group, picture) {
   const length = roundStep(picture.width / 4);
   const ruler = make("span", { className: "ruler" }, metres(length));
   ruler.style.width = `${(100 * length) / picture.width}%`;
-  const gap = "distance" in worst;
+  const crossing = "depth" in worst ? "Where they cross, seen through both" : "The place";
   const legend = [
     ["first", label(picture.swapped ? worst.b : worst.a)],
     ["second", label(picture.swapped ? worst.a : worst.b)],
     ["covered", picture.shows.includes("covered") && "Inside or behind it"],
-    ["crossing", picture.shows.includes("crossing") && (gap ? "The gap" : "Where they cross, seen through both")],
+    ["crossing", picture.shows.includes("crossing") && (KINDS[group.kind].dimensioned ? "The gap" : crossing)],
     ["patch", picture.shows.includes("patch") && "Faces that flicker"],
-    ["ghost", picture.shows.includes("ghost") && "Ticks before and after"],
+    ["crossing", picture.shows.includes("tint") && "The faces at fault"],
+    ["ghost", picture.shows.includes("ghost") && ("start" in worst ? "Ticks before and after" : "What moves")],
   ].filter(([, text]) => text);
   return make("div", { className: "view" },
     make("div", { className: "picture" },
@@ -79,10 +80,11 @@ function pictureView(group, picture) {
 function findingTable(findings, choose) {
   const place = (f) => f.point?.map((x) => String(Number(x.toFixed(2)))).join(", ");
   const any = (key) => findings.some((finding) => key in finding);
+  const titles = new Set(findings.flatMap((finding) => factsOf(finding).map(({ title }) => title)));
   const columns = [
     ["Object", "name", (f) => label(f.a)],
-    ["Against", "name", (f) => label(f.b) || "nothing below"],
-    ...MEASURES.filter(({ key }) => any(key)).map(({ title, key, text }) => [title, "number", (f) => key in f && text(f)]),
+    ["Against", "name", (f) => label(f.b) || KINDS[f.kind].alone],
+    ...[...titles].map((title) => [title, "number", (f) => factsOf(f).find((fact) => fact.title === title)?.text]),
     ["At x, y, z (m)", "number", place],
     ...(any("note") ? [["Note", "name", (f) => f.note]] : []),
   ];

@@ -2,6 +2,7 @@
 // Names from the level only ever enter the page as text nodes, through `make`.
 
 const $ = (id) => document.getElementById(id);
+const report = JSON.parse($("data").textContent);
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -10,24 +11,17 @@ function make(tag, properties, ...children) {
 }
 
 // Each kind has a shape as well as a colour, for those who cannot tell the colours apart.
-const CIRCLE = "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0Z";
-const SQUARE = "M-.9 -.9H.9V.9H-.9Z";
-const DIAMOND = "M0 -1.2L1.2 0L0 1.2L-1.2 0Z";
-const UP = "M0 -1.15L1.15 .95H-1.15Z";
-const DOWN = "M0 1.15L1.15 -.95H-1.15Z";
-const KINDS = {
-  tunneling: ["Tunneling", "#40d9ff", DIAMOND, "They overlap only between two ticks, so the game misses the hit."],
-  duplicate: ["Duplicate", "#d973ff", SQUARE, "The same surface is there twice."],
-  z_fighting: ["Z-fighting", "#fff240", UP, "Faces that face the same way lie on each other, and flicker."],
-  contained: ["Buried", "#3366ff", DOWN, "The first lies wholly inside the second."],
-  collision: ["Collision", "#ff9900", SQUARE, "They overlap while moving, on at least one tick."],
-  intersecting: ["Intersecting", "#ff2938", CIRCLE, "One reaches into the other by more than the tolerance."],
-  floating: ["Floating", "#00b373", UP, "It touches nothing."],
-  near: ["Too near", "#ffccd9", DIAMOND, "They are closer than the clearance allows."],
-  touching: ["Touching", "#999999", CIRCLE, "They only touch, which is no fault."],
+const SYMBOLS = {
+  circle: "M-1 0A1 1 0 1 0 1 0A1 1 0 1 0 -1 0Z",
+  square: "M-.9 -.9H.9V.9H-.9Z",
+  diamond: "M0 -1.2L1.2 0L0 1.2L-1.2 0Z",
+  up: "M0 -1.15L1.15 .95H-1.15Z",
+  down: "M0 1.15L1.15 -.95H-1.15Z",
 };
-for (const [kind, [name, colour, outline, meaning]] of Object.entries(KINDS)) {
-  KINDS[kind] = { name, colour, outline, meaning, path: new Path2D(outline) };
+const KINDS = report.kinds;
+for (const kind of Object.values(KINDS)) {
+  kind.outline = SYMBOLS[kind.symbol];
+  kind.path = new Path2D(kind.outline);
 }
 
 function mark(kind) {
@@ -55,19 +49,23 @@ function metres(value) {
 
 const squareMetres = (value) => (value >= 0.01 ? `${rounded(value)} m\u00b2` : `${rounded(value * 1e4)} cm\u00b2`);
 
-// What a finding may have: its column's title, its key, its text, and that text in a sentence.
-const MEASURES = [
-  ["Frames", "start", (f) => frames(f.start, f.end), (text) => `frame ${text}`],
-  ["Depth", "depth", (f) => metres(f.depth), (text) => `${text} deep`],
-  ["Z-fighting", "area", (f) => squareMetres(f.area), (text) => `${text} z-fighting`],
-  ["Gap", "distance", (f) => metres(f.distance), (text) => `${text} gap`],
-  ["Speed", "speed", (f) => `${rounded(f.speed)} m/s`, (text) => text],
-  ["Caught at", "safe_tick_rate", (f) => `${whole(Math.ceil(f.safe_tick_rate))} Hz`, (text) => `caught at ${text}`],
-].map(([title, key, text, phrase]) => ({ title, key, text, phrase }));
+const UNITS = { m: metres, m2: squareMetres, Hz: (value) => `${whole(Math.ceil(value))} Hz` };
 
-function measures(finding) {
-  return MEASURES.filter(({ key }) => key in finding).map(({ text, phrase }) => phrase(text(finding))).join(", ");
+/** What a finding has: for each, its column's title, its text, and that text in a sentence. */
+function factsOf(finding) {
+  const { reasons, measures } = KINDS[finding.kind];
+  const facts = [];
+  const add = (title, text, phrase) => facts.push({ title, text, phrase: phrase.replace("{}", text) });
+  if ("start" in finding) add("Frames", frames(finding.start, finding.end), "frame {}");
+  if (finding.reason) add("Reason", reasons[finding.reason].toLowerCase(), "{}");
+  for (const [key, unit, title, phrase, noneIfZero] of measures[finding.reason ?? ""]) {
+    if (!(key in finding) || (noneIfZero && !finding[key])) continue;
+    add(title, UNITS[unit]?.(finding[key]) ?? `${rounded(finding[key])} ${unit}`, phrase);
+  }
+  return facts;
 }
+
+const measures = (finding) => factsOf(finding).map(({ phrase }) => phrase).filter(Boolean).join(", ");
 
 /** The greatest of 1, 2, 5, 10, 20... that is at most `limit`. */
 function roundStep(limit) {

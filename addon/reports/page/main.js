@@ -1,6 +1,5 @@
 // The list of files, and one level with its filters. The address's fragment says which is shown.
 
-const report = JSON.parse($("data").textContent);
 const STATUSES = ["clean", "faults", "failed", "incomplete"]; // By exit status.
 const SCREEN_ROWS = 20;
 const view = { file: null, kinds: new Set(), findings: [], cards: [], opened: null, lit: null, chosen: null };
@@ -143,7 +142,7 @@ const RESULTS = ["Clean", "Faults", "Failed", "Not fully checked"];
 const FILE_COLUMNS = [
   ["File", "name", (file) => file.path],
   ["Result", "", (file) => [0, 2, 3, 1][file.status]],
-  ["New faults", "number", (file) => countOf(file, (group) => group.status === "new" && group.kind !== "touching")],
+  ["New faults", "number", (file) => countOf(file, (group) => group.status === "new" && KINDS[group.kind].fault)],
   ["Not checked", "number", (file) => file.unchecked.length],
   ["Accepted", "number", (file) => countOf(file, (group) => group.status === "accepted")],
   ["Hidden by rules", "number", (file) => file.hidden_by_rules],

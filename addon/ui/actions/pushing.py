@@ -29,7 +29,7 @@ class Pushed(NamedTuple):
 
 
 def can_push_out(finding: Finding) -> bool:
-    return finding.kind in OVERLAPS
+    return finding.kind in OVERLAPS and not finding.is_local
 
 
 def push(review: Review, labels: Sequence[str], body: Body) -> Pushed:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.base.arrays import Bools, Floats
 from ....core.level.findings import Kind
-from ..stubs import Color
+from ....core.level.kinds import Color
 from .paint import SHADE
 
 SIZE = 32
@@ -35,7 +35,14 @@ def _arrow(x: Floats, y: Floats) -> Bools:
     return _box(x + 0.2, y, 0.675, 0.125) | ((x > 0.35) & (abs(y) < 0.9 - x))
 
 
-# Which points of the square from -1 to 1 are inked.
+# Which points of the square from -1 to 1 are inked. A kind without a form of its own gets its symbol.
+SYMBOLS: dict[str, Callable[[Floats, Floats], Bools]] = {
+    "circle": lambda x, y: _disc(x, y, 0.7),
+    "square": lambda x, y: _box(x, y, 0.625, 0.625),
+    "diamond": lambda x, y: abs(x) + abs(y) < 0.8,
+    "up": lambda x, y: (y > -0.625) & (2 * abs(x) < 0.8 - y),
+    "down": lambda x, y: (y < 0.625) & (2 * abs(x) < 0.8 + y),
+}
 FORMS: dict[Kind, Callable[[Floats, Floats], Bools]] = {
     Kind.TUNNELING: lambda x, y: _arrow(x, y) | (_box(x + 0.125, y, 0.125, 0.75) & (abs(y) > 0.25)),
     Kind.DUPLICATE: lambda x, y: _box(x + 0.25, y + 0.25, 0.5, 0.5) | _frame(x - 0.25, y - 0.25, 0.5),
@@ -73,11 +80,11 @@ class Icons:
 def _pixels(kind: Kind, color: Color, badge: Color | None) -> Floats:
     """Premultiplied RGBA."""
     steps = (np.arange(SIZE * SAMPLES) + 0.5) * 2 / (SIZE * SAMPLES) - 1
-    with_color_keys = FORMS[kind](*np.meshgrid(steps, steps))
+    inked = FORMS.get(kind, SYMBOLS[kind.traits.symbol])(*np.meshgrid(steps, steps))
     # A dark rim keeps it readable on the list's selection colour, and on a light theme.
     shifts = itertools.product((-RIM, 0, RIM), repeat=2)
-    rimmed = np.any([np.roll(with_color_keys, shift, axis=(0, 1)) for shift in shifts], axis=0)
-    fine = np.where(with_color_keys[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
+    rimmed = np.any([np.roll(inked, shift, axis=(0, 1)) for shift in shifts], axis=0)
+    fine = np.where(inked[..., None], (*color, 1.0), rimmed[..., None] * np.array([*SHADE, RIM_ALPHA]))
     if badge:
         fine[: BADGE + RIM, -BADGE - RIM :] = *SHADE, 1.0
         fine[RIM:BADGE, -BADGE:-RIM] = *badge, 1.0

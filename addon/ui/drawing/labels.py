@@ -9,9 +9,10 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 
 from ....core.base.arrays import Floats
 from ....core.level.findings import Finding
-from ..geometry.strokes import MEASURED, corners_of, own_ghosts
+from ....core.level.kinds import Color
+from ..geometry.strokes import corners_of
 from ..screen import ui_scale, uncovered_width
-from ..stubs import Color, Context, blf
+from ..stubs import Context, blf
 from ..text import wording
 from ..text.wording import tr
 from .paint import SHADE, blending, paint, upload
@@ -35,9 +36,11 @@ class Label(NamedTuple):
 
 
 def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
-    gap = finding.marks.lines[0] if finding.kind in MEASURED and len(finding.marks.lines) else np.empty((0, 3))
-    subject = np.concatenate([corners_of(finding.a), gap])
+    gap = finding.marks.lines[0] if finding.kind.traits.dimensioned and len(finding.marks.lines) else np.empty((0, 3))
+    subject = None if finding.is_local else np.concatenate([corners_of(finding.a), gap])
     yield Label(np.array(finding.point), wording.headline(finding, scene), subject=subject)
+    for point, text in finding.marks.labels:
+        yield Label(np.array(point), tr(text), above=False)
     stretch = finding.stretch
     if stretch is None or stretch.tick_before is None or stretch.tick_after is None:
         return
@@ -45,7 +48,7 @@ def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
         tr("Tick before: {frame}", frame=wording.frame(stretch.tick_before)),
         tr("Tick after: {frame}", frame=wording.frame(stretch.tick_after)),
     )
-    for ghost, text in zip(own_ghosts(finding), texts, strict=False):
+    for ghost, text in zip(finding.ghosts, texts, strict=False):
         yield Label(corners_of(ghost).mean(axis=0), text, above=False)
 
 

@@ -8,8 +8,9 @@ from gpu.types import GPUBatch, GPUShader
 from gpu_extras.batch import batch_for_shader
 
 from ....core.base.arrays import Floats
+from ....core.level.kinds import Color
 from ..screen import ui_scale
-from ..stubs import Color, gpu
+from ..stubs import gpu
 
 SHADE: Color = 0.04, 0.04, 0.04  # Behind lines and text, so that they read on any background.
 _QUAD = [0, 1, 2, 0, 2, 3]

@@ -40,6 +40,7 @@ def draw_findings() -> None:
     view = view_of(context)
     buffers = [
         *(picture.stand_ins.buffers.values() if view.stand_ins else ()),
+        picture.layers,
         *picture.buffers.pages,
         picture.highlight,
     ]

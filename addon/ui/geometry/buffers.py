@@ -9,9 +9,10 @@ from gpu.types import GPUBatch
 
 from ....core.base.arrays import Floats, chunks
 from ....core.level.findings import Finding, Kind
-from .strokes import OUTLINED, Pen, Stroke, corners_of, plain_strokes, width_of, with_color_keys
+from ....core.level.kinds import Color
+from .strokes import Pen, Stroke, corners_of, is_outlined, plain_strokes, width_of, with_color_keys
 
-ColorKey: TypeAlias = Kind | None  # Whose colour to draw in. None: the stand-ins'.
+ColorKey: TypeAlias = Kind | Color | None  # Whose colour to draw in. None: the stand-ins'.
 
 # A change to one finding rebuilds its page, and each page costs a few draw calls.
 FINDINGS_PER_PAGE = 128
@@ -75,6 +76,6 @@ class PagedBuffers:
 
 
 def _drawn_width(finding: Finding) -> float:
-    if finding.kind in OUTLINED:
+    if is_outlined(finding):
         return width_of(corners_of(finding.a))
-    return width_of(finding.marks.lines if len(finding.marks.lines) else finding.marks.patch)
+    return width_of(finding.marks.lines if len(finding.marks.lines) else finding.marks.points)

@@ -7,15 +7,15 @@ import numpy as np
 
 from ....core.base.arrays import Floats, chunks
 from ....core.level.bodies import Body, Level
-from ....core.level.findings import Finding, Kind, Side
+from ....core.level.findings import Finding, Kind, Layer, Side
 from ....core.level.options import Options, StandIn
 from ....core.level.standins import stand_ins
 from ....core.tasks import finish
 from .buffers import PagedBuffers, StrokeBuffer
 from .outlines import outline_of, placed
-from .strokes import STAND_IN, active_strokes, ghost_strokes, with_color_keys
+from .strokes import LAYER, STAND_IN, active_strokes, ghost_strokes, with_color_keys
 
-SWEPT_KINDS = Kind.COLLISION, Kind.TUNNELING
+SWEPT_KINDS = [kind for kind in reversed(Kind) if kind.traits.swept]
 
 
 class PictureInputs(NamedTuple):
@@ -33,6 +33,8 @@ class Picture:
         self.buffers = PagedBuffers()
         self.active: Finding | None = None
         self.highlight = StrokeBuffer()  # The active finding, and the ghosts of what tunnels around this frame.
+        self.layers = StrokeBuffer()
+        self._layers: Mapping[str, Layer] = {}
         self.stand_ins = Wireframes(within)
         self.spans = {kind: _spans([]) for kind in SWEPT_KINDS}
         self.active_span = _spans([])
@@ -58,6 +60,11 @@ class Picture:
         if self.active:
             strokes += with_color_keys(self.active, active_strokes(self.active))
         self.highlight = StrokeBuffer(strokes)
+
+    def show_layers(self, layers: Mapping[str, Layer]) -> None:
+        if layers is not self._layers:
+            self._layers = layers
+            self.layers = StrokeBuffer((layer.color, (LAYER, layer.triangles)) for layer in layers.values())
 
     def _trusted(self, findings: Sequence[Finding], doubtful: Set[str]) -> Sequence[Finding]:
         def shows(side: Side | None) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ....core.base.arrays import Floats
-from ....core.level.findings import Finding, Kind, Side, Stretch
+from ....core.level.findings import Finding, Kind, Side
 from .outlines import box_of, outline, outline_of, placed, surface
 
 
@@ -29,16 +29,18 @@ ACTIVE_OUTLINE = Pen(3.0, 1.0, 0.5)
 PARTNER = Pen(1.2, 0.6, 0.35)
 GHOST = Pen(1.6, 0.9, 0.3)
 GHOST_FACES = Pen(0, 0.2, 0.08)
+TINT = Pen(0, 0.45, 0.1)
+LAYER = Pen(0, 0.25)
 STAND_IN = Pen(1.2, 0.8, 0.12)
 
-OUTLINED = Kind.CONTAINED, Kind.DUPLICATE, Kind.FLOATING, Kind.TUNNELING
-MEASURED = Kind.NEAR, Kind.FLOATING
 # Only the active finding gets a finer outline than this; thousands of them would slow the viewport.
 MAX_OUTLINE_EDGES = 1500
 # A face this many times wider than the crossing is not tinted: one quad of ground would flood the view.
 MAX_FACE_TO_CROSSING = 1.5
 TICK_TO_GAP = 0.15  # Half the width of the cross at each end of a measured line.
 ARROW_TO_PATH = 0.06
+MAX_ARROW = 0.6  # Metres.
+AROUND_LOCAL = 2.0  # Metres that are framed at least, around a place in what may be a whole level.
 SURROUNDINGS = 2.0  # How much of an object is framed around a crossing, in widths of that crossing.
 
 
@@ -49,49 +51,48 @@ def with_color_keys(finding: Finding, strokes: Iterable[Stroke]) -> Iterator[tup
     )
 
 
+def is_outlined(finding: Finding) -> bool:
+    """Whether all of `a` is shown, rather than a place on it."""
+    return finding.kind.traits.outlined and not finding.is_local
+
+
 def plain_strokes(finding: Finding) -> Iterator[Stroke]:
     yield from _marks(finding, LINE, FACES, PATCH)
-    if finding.kind in OUTLINED:
+    if is_outlined(finding):
         edges = outline_of(finding.a.mesh)
         yield OUTLINE, placed(edges if len(edges) <= MAX_OUTLINE_EDGES else box_of(finding.a.mesh), finding.a.pose)
     if finding.stretch:
-        yield from _path(finding.stretch, GHOST)
+        yield from _path(finding.path, GHOST)
 
 
 def active_strokes(finding: Finding) -> Iterator[Stroke]:
     yield from _marks(finding, ACTIVE_LINE, ACTIVE_FACES, ACTIVE_PATCH)
-    yield ACTIVE_OUTLINE if finding.kind in OUTLINED else PARTNER, outline(finding.a)
-    if finding.kind in (Kind.CONTAINED, Kind.TUNNELING):
+    yield ACTIVE_OUTLINE if is_outlined(finding) else PARTNER, outline(finding.a)
+    if finding.kind.traits.filled and is_outlined(finding):
         yield GHOST_FACES, surface(finding.a)
-    if finding.stretch:
-        yield from _path(finding.stretch, ACTIVE_OUTLINE)
-        yield from ghost_strokes(finding)
+    yield from _path(finding.path, ACTIVE_OUTLINE)
+    yield from ghost_strokes(finding)
 
 
 def ghost_strokes(finding: Finding) -> Iterator[Stroke]:
-    for ghost in finding.stretch.ghosts if finding.stretch else ():
+    for ghost in finding.stretch.ghosts if finding.stretch else finding.marks.ghosts:
         yield GHOST, outline(ghost)
         yield GHOST_FACES, surface(ghost)
-
-
-def own_ghosts(finding: Finding) -> list[Side]:
-    """What tunnels, on the tick before and the tick after."""
-    ghosts = finding.stretch.ghosts if finding.stretch else ()
-    return [ghost for ghost in ghosts if ghost.body.label == finding.a.body.label]
 
 
 def extent(finding: Finding) -> Floats:
     """The points that a view of the finding must hold: (n, 3). Of a crate in a terrain, the crate."""
     sides = [finding.a]
-    if ghosts := own_ghosts(finding):
+    if ghosts := finding.ghosts:
         sides += ghosts
     elif finding.b:
         sides = [min(finding.a, finding.b, key=lambda side: width_of(corners_of(side)))]
-    marked = np.concatenate([[finding.point], finding.marks.lines.reshape(-1, 3), finding.marks.patch.reshape(-1, 3)])
+    marked = np.concatenate([[finding.point], finding.marks.points])
     corners = np.concatenate([corners_of(side) for side in sides])
-    if len(marked) > 1 and finding.kind not in OUTLINED:
+    if (len(marked) > 1 or finding.is_local) and not is_outlined(finding):
         # Of two long walls that cross at a corner, the corner.
         reach = SURROUNDINGS * max(width_of(marked), finding.depth or 0.0)
+        reach = max(reach, AROUND_LOCAL * finding.is_local)
         corners = corners.clip(marked.min(axis=0) - reach, marked.max(axis=0) + reach)
     return np.concatenate([marked, corners])
 
@@ -114,18 +115,18 @@ def _marks(finding: Finding, line: Pen, faces: Pen, patch: Pen) -> Iterator[Stro
         return
     yield line, marks.lines
     yield patch, marks.patch
+    yield TINT, marks.tint
     if len(marks.faces):
         widths = (marks.faces.max(axis=1) - marks.faces.min(axis=1)).max(axis=1)
         yield faces, marks.faces[widths <= MAX_FACE_TO_CROSSING * width_of(marks.lines)]
-    if finding.kind in MEASURED and len(marks.lines):
+    if finding.kind.traits.dimensioned and len(marks.lines):
         start, end = marks.lines[0]
         arms = _across(end - start) * TICK_TO_GAP
         yield line, np.array([(tip - arm, tip + arm) for tip in (start, end) for arm in arms])
 
 
-def _path(stretch: Stretch, pen: Pen) -> Iterator[Stroke]:
-    """The way between two ticks, with an arrowhead on it."""
-    path = stretch.path
+def _path(path: Floats | None, pen: Pen) -> Iterator[Stroke]:
+    """A way, with an arrowhead near its end."""
     if path is None or len(path) < 2:
         return
     segments = np.stack([path[:-1], path[1:]], axis=1)
@@ -135,11 +136,12 @@ def _path(stretch: Stretch, pen: Pen) -> Iterator[Stroke]:
         return
     # Short of the end, which lies inside a ghost.
     travelled = np.cumsum(lengths)
-    reach = travelled[-1] * (1 - 2 * ARROW_TO_PATH)
+    arrow = min(travelled[-1] * ARROW_TO_PATH, MAX_ARROW)
+    reach = travelled[-1] - 2 * arrow
     leg = int(np.searchsorted(travelled, reach))
     heading = (path[leg + 1] - path[leg]) / lengths[leg]
     tip = path[leg + 1] - heading * (travelled[leg] - reach)
-    shaft = heading * travelled[-1] * ARROW_TO_PATH
+    shaft = heading * arrow
     yield pen, np.array([(tip, tip - shaft + sign * arm / 3) for arm in _across(shaft) for sign in (-1, 1)])
 
 

@@ -9,7 +9,7 @@ import bpy
 
 from ....core.level.bodies import Unchecked
 from ....core.level.findings import Kind
-from ....core.level.options import Naming
+from ....core.level.options import SETTINGS, Naming
 from ...settings import settings_of
 from ..layout import SubPanel, form, paragraph, say
 from ..operators.files import REPORTS
@@ -75,27 +75,41 @@ def _name(item: Unchecked) -> str:
     return wording.pair(item.object, item.other) + when
 
 
+def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> None:
+    """The saved options under one heading."""
+    for name, setting in SETTINGS.items():
+        if setting.section != section or not setting.saved:
+            continue
+        shown = f"{name}_shown" if setting.form == "length" else name
+        if name == "action":
+            layout.prop_search(settings, name, bpy.data, "actions")
+        elif setting.offered is None:
+            layout.prop(settings, shown)
+        else:
+            row = layout.row(align=True, heading=tr(setting.label), translate=False)
+            row.prop(settings, f"use_{name}", text="")
+            value = row.row(align=True)
+            value.active = getattr(settings, f"use_{name}")
+            value.prop(settings, shown, text="")
+
+
 class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
     bl_label = "Settings"
 
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), settings_of(context.scene)
-        layout.prop(settings, "tolerance_shown")
-        layout.prop(settings, "clearance_shown")
-        layout.prop(settings, "geometry")
-        layout.prop(settings, "shape")
+        first, *sections = dict.fromkeys(setting.section for setting in SETTINGS.values() if setting.section != "Sweep")
+        draw_section(layout, settings, first)
         if context.object:
             layout.prop(context.object, "collision_check_shape", text=tr("Active Object"), translate=False)
-        for heading, names in (
-            (tr("Also Report"), ("floating", "touching")),
-            (tr("Pairs to Check"), ("check_parents", "check_parts", "use_sets")),
-        ):
-            switches = self.layout.column(align=True)
-            say(switches, heading)
-            for name in names:
-                switches.prop(settings, name)
-        if settings.use_sets:
-            _draw_selectors(self.layout, settings.set_a, settings.set_b)
+        for section in sections:
+            column = self.layout.column(align=True)
+            say(column, tr(section))
+            draw_section(column, settings, section)
+            if section == SETTINGS["check_parts"].section:
+                column.prop(settings, "use_sets")
+                if settings.use_sets:
+                    _draw_selectors(self.layout, settings.set_a, settings.set_b)
         row = self.layout.row(align=True)
         row.operator("collision_check.import_settings", text=tr("Import"), icon="IMPORT", translate=False)
         row.operator("collision_check.export_settings", text=tr("Export"), icon="EXPORT", translate=False)
@@ -111,12 +125,7 @@ class COLLISION_CHECK_PT_sweep(SubPanel, bpy.types.Panel):
             column = layout.column(align=True)
             column.prop(settings, "frame_start")
             column.prop(settings, "frame_end")
-        row = layout.row(align=True, heading=tr("Tick Rate"), translate=False)
-        row.prop(settings, "use_tick_rate", text="")
-        rate = row.row(align=True)
-        rate.active = settings.use_tick_rate
-        rate.prop(settings, "tick_rate", text="")
-        layout.prop_search(settings, "action", bpy.data, "actions")
+        draw_section(layout, settings, "Sweep")
 
 
 class COLLISION_CHECK_UL_rules(bpy.types.UIList):

@@ -41,7 +41,7 @@ def _tooltip(item: Any) -> str:
         return ""
     row = rows[item.index]
     kind = row.finding.kind
-    return f"{wording.pair(*_names(row))}\n{wording.kind_name(kind)}: {tr(wording.KIND_MEANINGS[kind])}"
+    return f"{wording.pair(*_names(row))}\n{wording.kind_name(kind)}: {tr(kind.traits.meaning)}"
 
 
 class CollisionCheckItem(bpy.types.PropertyGroup):

@@ -9,7 +9,7 @@ from ....core.triage.groups import Group, fold_groups, group_findings
 
 ORDERS: dict[str, Callable[[Finding], Any] | None] = {
     "SEVERITY": None,  # As the result has them.
-    "SIZE": lambda finding: -(finding.depth or finding.distance or 0.0),
+    "SIZE": lambda finding: -(finding.depth or finding.distance or finding.length or 0.0),
     "NAME": lambda finding: finding.a.body.label.casefold(),
     "TIME": lambda finding: finding.frame,
 }
@@ -115,7 +115,9 @@ def _is_place_of(row: Row, wanted: Row) -> bool:
 
 
 def _same(one: Finding, other: Finding) -> bool:
-    return one.labels == other.labels and (one.id == other.id if one.stretch or other.stretch else True)
+    return one.labels == other.labels and (
+        one.id == other.id if any(f.stretch or f.is_local for f in (one, other)) else True
+    )
 
 
 def _filtered(findings: Sequence[Finding], filters: Filters) -> list[Finding]:

@@ -8,7 +8,7 @@ import bpy
 from ....core.level.bodies import Level
 from ....core.level.findings import Finding, Result, Side
 from ....core.level.judge import Judge
-from ....core.level.options import FrameRange, Options
+from ....core.level.options import SETTINGS, Options
 from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
 from ....core.triage.model import Effect
@@ -81,6 +81,7 @@ class Review:
         listing, frame = self.listed(context), context.scene.frame_float if self.options.sweep else 0.0
         active = listing.active.finding if listing.active else None
         picture.update(PictureInputs(listing.shown, self.doubtful(context), self.overlapping, active, frame))
+        picture.show_layers(self.result.layers)
         if view_of(context).stand_ins:
             picture.stand_ins.show(self.level, self.options, self.doubtful(context))
         return picture
@@ -153,7 +154,9 @@ def conditions_of(scene: bpy.types.Scene, options: Options) -> tuple[object, ...
     clearances = tuple(replace(r, note="") for r in options.rules if r.enabled and r.effect is Effect.CLEARANCE)
     options = replace(options, rules=clearances)
     if not options.sweep:
-        at_rest = replace(options, frame_range=FrameRange.AUTO, frames=None, tick_rate=None, action=None)
+        at_rest = replace(
+            options, **{name: getattr(Options, name) for name in SETTINGS if SETTINGS[name].implies == "sweep"}
+        )
         return at_rest, metres_per_unit(scene)
     preview = scene.use_preview_range and (scene.frame_preview_start, scene.frame_preview_end)
     timing = scene.frame_start, scene.frame_end, preview, scene.render.fps, scene.render.fps_base

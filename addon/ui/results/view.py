@@ -9,7 +9,6 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from ....core.level.findings import Kind
 from ...settings.properties import option
 from ..stubs import Context
-from ..text.wording import KIND_MEANINGS, KIND_NAMES
 from .listing import Filters
 
 ORDER_ITEMS = [
@@ -22,7 +21,7 @@ ORDER_ITEMS = [
 
 class CollisionCheckKinds(bpy.types.PropertyGroup):
     __annotations__ = {
-        kind.value: option(BoolProperty, KIND_NAMES[kind], KIND_MEANINGS[kind], default=True) for kind in Kind
+        kind.value: option(BoolProperty, kind.traits.label, kind.traits.meaning, default=True) for kind in Kind
     }
 
 

@@ -1,11 +1,11 @@
 """A result in a few sentences."""
 
-import math
 from collections.abc import Iterator
 
 import bpy
 
-from ....core.level.findings import Finding, Kind, Result
+from ....core.level.findings import Finding, Result
+from ....core.level.kinds import all_measures
 from . import wording
 from .wording import tr
 
@@ -35,15 +35,11 @@ def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]
     stretch = finding.stretch
     if stretch:
         yield tr("Frames"), wording.frames(stretch.start, stretch.end)
-    if finding.depth and finding.kind is not Kind.TOUCHING:
-        yield tr("Greatest Depth") if stretch else tr("Depth"), wording.length(finding.depth, scene)
-    if finding.distance is not None:
-        yield tr("Gap"), wording.length(finding.distance, scene)
-    if finding.area:
-        yield tr("Z-Fighting"), wording.area(finding.area, scene)
-    if stretch:
-        yield tr("Speed"), f"{wording.length(stretch.speed, scene)}/s"
-    if stretch and stretch.safe_tick_rate:
-        yield tr("Safe Tick Rate"), f"{math.ceil(stretch.safe_tick_rate):,} Hz"
+    if finding.reason:
+        yield tr("Reason"), tr(finding.kind.traits.reasons[finding.reason].label)
+    for key, measure in all_measures(finding.kind, finding.reason).items():
+        value = finding.value(key)
+        if value is not None and value != measure.absent and (finding.is_fault or key != "depth"):
+            yield tr(measure.title), wording.quantity(value, measure.unit, scene)
     if finding.note:
         yield tr("Note"), finding.note

@@ -1,38 +1,18 @@
 """Findings in the user's language and the scene's units."""
 
 import itertools
+import math
 from collections.abc import Iterable
 
 import bpy
 import numpy as np
 
 from ....core.level.findings import Finding, Kind
+from ....core.level.kinds import all_measures
 from ...settings.properties import TRANSLATION_CONTEXT
 
 CONTEXT = TRANSLATION_CONTEXT
 
-KIND_NAMES = {
-    Kind.TUNNELING: "Tunneling",
-    Kind.DUPLICATE: "Duplicate",
-    Kind.Z_FIGHTING: "Z-Fighting",
-    Kind.CONTAINED: "Contained",
-    Kind.COLLISION: "Collision",
-    Kind.INTERSECTING: "Intersecting",
-    Kind.FLOATING: "Floating",
-    Kind.NEAR: "Near",
-    Kind.TOUCHING: "Touching",
-}
-KIND_MEANINGS = {
-    Kind.TUNNELING: "They overlap only between two ticks, so a game that tests snapshots misses it",
-    Kind.DUPLICATE: "The same surface twice",
-    Kind.Z_FIGHTING: "Faces that face the same way lie on each other, and flicker",
-    Kind.CONTAINED: "One lies wholly inside the other",
-    Kind.COLLISION: "They overlap while moving, on at least one tick",
-    Kind.INTERSECTING: "One reaches into the other by more than the tolerance",
-    Kind.FLOATING: "It touches nothing",
-    Kind.NEAR: "The gap is smaller than the clearance",
-    Kind.TOUCHING: "They come within the tolerance, which is no fault",
-}
 # Who has chosen one of these thinks in it. With any other, a length gets the unit that suits its size.
 FIXED_UNITS = {"CENTIMETERS": (0.01, " cm"), "MILLIMETERS": (0.001, " mm"), "INCHES": (0.0254, '"')}
 SIGNIFICANT_DIGITS = 3
@@ -46,21 +26,26 @@ def tr(message: str, /, **values: object) -> str:
 
 
 def kind_name(kind: Kind) -> str:
-    return tr(KIND_NAMES[kind])
+    return tr(kind.traits.label)
 
 
 def length(metres: float, scene: bpy.types.Scene) -> str:
     if scene.unit_settings.length_unit in FIXED_UNITS:
         unit, symbol = FIXED_UNITS[scene.unit_settings.length_unit]
         return np.format_float_positional(metres / unit, SIGNIFICANT_DIGITS, fractional=False, trim="-") + symbol
-    return _quantity(metres, "LENGTH", scene)
+    return _in_system(metres, "LENGTH", scene)
 
 
-def area(square_metres: float, scene: bpy.types.Scene) -> str:
-    return _quantity(square_metres, "AREA", scene)
+def quantity(value: float, unit: str, scene: bpy.types.Scene) -> str:
+    """A measure, given in this unit."""
+    if unit in ("m", "m/s"):
+        return length(value, scene) + unit[1:]
+    if unit == "m2":
+        return _in_system(value, "AREA", scene)
+    return f"{math.ceil(value):,} Hz" if unit == "Hz" else f"{value:.{SIGNIFICANT_DIGITS}g}\N{DEGREE SIGN}"
 
 
-def _quantity(value: float, category: str, scene: bpy.types.Scene) -> str:
+def _in_system(value: float, category: str, scene: bpy.types.Scene) -> str:
     system = scene.unit_settings.system
     # Unrounded, a depth a hair under 1 cm would read "10 mm".
     rounded = float(f"{value:.{SIGNIFICANT_DIGITS + 1}g}")
@@ -80,17 +65,21 @@ def frames(start: float, end: float) -> str:
 
 def size(finding: Finding, scene: bpy.types.Scene) -> str:
     """The one figure that says how bad a finding is, if it has one."""
-    if finding.kind in (Kind.Z_FIGHTING, Kind.DUPLICATE):
-        return area(finding.area, scene) if finding.area else ""
-    metres = finding.depth if finding.distance is None else finding.distance
-    return length(metres, scene) if metres else ""
+    measures, sized = all_measures(finding.kind, finding.reason), finding.size
+    measure = measures.get(finding.kind.traits.headline or "") or (sized[0] if sized else None)
+    value = finding.value(measure.key) if measure else None
+    return quantity(value, measure.unit, scene) if measure and value else ""
 
 
 def headline(finding: Finding, scene: bpy.types.Scene) -> str:
-    figure = size(finding, scene)
-    if finding.kind is Kind.TUNNELING:
+    traits, figure = finding.kind.traits, size(finding, scene)
+    if traits.headline == "start":
         figure = tr("Frame {frame}", frame=frame(finding.frame))
-    return " \N{MIDDLE DOT} ".join(filter(None, (kind_name(finding.kind), figure)))
+    elif finding.needed is not None:
+        needed = quantity(finding.needed, all_measures(finding.kind, finding.reason)["needed"].unit, scene)
+        figure = tr("{measured}, needs {needed}", measured=figure, needed=needed)
+    name = traits.reasons[finding.reason].label if finding.reason else traits.label
+    return " \N{MIDDLE DOT} ".join(filter(None, (tr(name), figure)))
 
 
 def some(names: Iterable[str], count: int) -> str:
