@@ -103,7 +103,7 @@ def _groups(groups: list[Group]) -> list[Record]:
 
 
 def _finding(finding: Finding, group: int) -> Record:
-    values = {"id": finding.id, "kind": finding.kind.value, "status": finding.status.value, "group": group}
+    values: Record = {"id": finding.id, "kind": finding.kind.value, "status": finding.status.value, "group": group}
     values |= {key: finding.value(key) for key in _KEYS}
     return _present(values | {"note": finding.note or None}) | {"a": _side(finding.a), "b": _side(finding.b)}
 

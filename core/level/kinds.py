@@ -135,7 +135,7 @@ class Kind(StrEnum):
 @cache
 def own_measures(kind: Kind, reason: str | None = None) -> tuple[Measure, ...]:
     """Those that rank a finding, and that its acceptance is held to."""
-    first = kind.traits.reasons[reason].measures if reason in kind.traits.reasons else ()
+    first = kind.traits.reasons[reason].measures if reason and reason in kind.traits.reasons else ()
     return *first, *(measure for measure in kind.traits.measures if all(measure.key != own.key for own in first))
 
 

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """What a check is asked to do. Lengths are metres."""
 
 from dataclasses import dataclass, field, fields
@@ -147,7 +148,7 @@ SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in 
 
 def _valid(name: str, setting: Setting, value: Any) -> Any:
     if setting.form == "choice":  # Scripts may name one by its text, and the rest of the code compares by identity.
-        choices = type(getattr(Options, name))
+        choices: type[Choice] = type(getattr(Options, name))
         try:
             return choices(str(value).lower())
         except ValueError:

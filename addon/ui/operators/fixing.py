@@ -22,7 +22,7 @@ from ..text.wording import tr
 from .base import Operator, Outcome, active_row, current_review, unless_object_mode
 from .navigating import SIDES, ObjectOperator
 
-SHAPES = [item[:3] for item in choices.SHAPES if StandIn[item[0]] in (StandIn.HULL, *FITS)]
+SHAPES = [item[:3] for item in choices.items_of(StandIn) if StandIn[item[0]] in (StandIn.HULL, *FITS)]
 ENGINES = [
     ("UNREAL", "Unreal", "Names such as UCX_Crate_00"),
     ("GODOT", "Godot", "Names such as Crate-convcolonly"),
