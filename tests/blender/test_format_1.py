@@ -12,6 +12,7 @@ import pytest
 
 from collision_check.addon import reports, settings
 from collision_check.addon.settings import choices
+from collision_check.core.level.options import Geometry, StandIn
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.options import Naming, Options, StandIn
 from collision_check.core.triage.model import Effect, Rule, Selector
@@ -98,7 +99,7 @@ def test_the_report_follows_the_schema():
     [
         (choices.SCOPES, "SCENE 0 SELECTED 1 SELECTED_SCENE 2 COLLECTION 3"),
         (choices.OBJECT_SHAPES, "SCENE 0 MESH 1 HULL 2 BOX 3 AABB 4 SPHERE 5 CAPSULE 6 CYLINDER 7"),
-        (choices.GEOMETRIES, "VISIBLE 0 COLLIDERS 1"),
+        (choices.items_of(Geometry), "VISIBLE 0 COLLIDERS 1"),
         (choices.FRAME_RANGES, "AUTO 0 SCENE 1 PREVIEW 2 KEYS 3 CUSTOM 4"),
         (choices.EFFECTS, "IGNORE 0 ALLOW 1 CLEARANCE 2"),
         (choices.MATCHES, "NAME 0 COLLECTION 1"),
