@@ -125,7 +125,9 @@ _FORMS: dict[str, Callable[[Table, str], Any]] = {
     "pair": lambda table, key: table.numbers(key, 2),
     "points": Table.points,
 }
-_READERS: dict[str, Callable[[Table, str], Any]] = {name: _FORMS[setting.form] for name, setting in SETTINGS.items()} | {
+_READERS: dict[str, Callable[[Table, str], Any]] = {
+    name: _FORMS[setting.form] for name, setting in SETTINGS.items()
+} | {
     "naming": _read_naming,
     "sets": lambda table, key: _read_sides(table.table(key).only(_SIDES, _READERS)),
     "rules": lambda table, key: tuple(map(_read_rule, table.tables(key, "rule"))),

@@ -56,7 +56,7 @@ def test_every_icon_exists_in_this_blender():
 
 def test_a_disabled_button_says_why(scene):
     operators = [cls for cls in registration.CLASSES if issubclass(cls, bpy.types.Operator)]
-    disabled = {cls: cls.obstacle(bpy.context) for cls in operators if cls.obstacle(bpy.context)}
+    disabled = {cls: cls.poll_reason(bpy.context) for cls in operators if cls.poll_reason(bpy.context)}
     assert len(disabled) > 10
     for cls, reason in disabled.items():
         with pytest.raises(RuntimeError, match=reason):

@@ -130,7 +130,7 @@ def test_everything_has_a_tooltip_and_every_choice_is_offered(scene):
         for name in cls.__annotations__:
             assert cls.bl_rna.properties[name].description, name
     assert {item[0] for item in choices.KINDS} == {kind.name for kind in Kind}
-    assert {item[0] for item in choices.SHAPES} == {shape.name for shape in StandIn}
+    assert {item[0] for item in choices.items_of(StandIn)} == {shape.name for shape in StandIn}
     assert set(properties.CollisionCheckNaming.__annotations__) == {field.name for field in fields(Naming)}
 
 
