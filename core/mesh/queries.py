@@ -1,6 +1,6 @@
 """Ray casts, closest points and containment: points and rays against meshes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
