@@ -26,7 +26,7 @@ Listener = Callable[[Progress], None]
 
 
 def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
-    """Whatever goes wrong is the file's error."""
+    """Open and check one file. Any failure becomes that file's error."""
     try:
         result = _check(job, listener)
         return Outcome(file_record(job.name, result, figures=job.figures, baseline=job.accept_all))

@@ -34,7 +34,7 @@ def console() -> NoReturn:
 
 
 def run_and_exit(words: Sequence[str], program: str) -> NoReturn:
-    """Takes over the process: its streams, its signals and its exit status."""
+    """Run the command, taking over the process: its streams, its signals and its exit status."""
     interrupt_on_signals()
     out, err = take_streams()
     terminal = Console(out, err)
@@ -108,7 +108,7 @@ def _has_blender() -> bool:
 
 
 def _write_outputs(arguments: argparse.Namespace, records: list[Record], terminal: Console) -> bool:
-    """One that fails does not keep the others from being written."""
+    """Write the reports and the baseline. One that fails does not keep the others from being written."""
     outputs = report_paths(arguments) | ({"baseline": arguments.write_baseline} if arguments.write_baseline else {})
     written = True
     for form, path in outputs.items():

@@ -15,7 +15,7 @@ LEVEL_DATA = (*EXTENSIONS, ".bin", ".mtl")
 
 
 def report_paths(arguments: argparse.Namespace) -> dict[str, str]:
-    """By format."""
+    """The path of each report that was asked for, by format."""
     paths = {form: path for form in FORMATS if (path := getattr(arguments, form))}
     return {form: STANDARD_OUTPUT if path == "/dev/stdout" else path for form, path in paths.items()}
 

@@ -9,7 +9,7 @@ from ...core.triage.files import FilePath
 
 
 def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, Any]:
-    """No choice is quietly without effect: each also sets what it needs in order to count."""
+    """Merge a config and the choices. A choice also sets the options that it needs to take effect."""
     implied: dict[str, Any] = {"frames": None} if "frame_range" in choices else {}
     given = {name for name, value in choices.items() if value is not None}
     implied |= {switch: True for name in given & SETTINGS.keys() if (switch := SETTINGS[name].implies)}

@@ -17,7 +17,7 @@ from .outputs import require_safe_outputs
 
 
 def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
-    """Wrong usage, a bad config or baseline, or an unsafe output raises `CheckError`."""
+    """One job for each file. Wrong usage, a bad config or baseline, or an unsafe output raises `CheckError`."""
     common = Job(
         name="demo",
         source=Source.DEMO,
@@ -58,7 +58,7 @@ def _open_file() -> Path:
 
 
 def find_levels(words: Iterable[str]) -> list[Path]:
-    """In the order given, each once. A named file is kept even if it is not there, to be reported as unreadable."""
+    """The level files, in the order given, each once. A named file that is missing is kept, to be reported."""
     levels: dict[str, Path] = {}
     for word in words:
         for path in _expand(word):
@@ -91,7 +91,7 @@ def _levels_under(top: str) -> Iterator[Path]:
         return
     visited = set()
     for folder, folders, files in os.walk(top, onerror=_refuse_folder, followlinks=True):
-        if os.path.realpath(folder) in visited:  # A link has led back.
+        if os.path.realpath(folder) in visited:  # A symbolic link makes a loop.
             folders.clear()
             continue
         visited.add(os.path.realpath(folder))

@@ -66,7 +66,7 @@ def blend_version(path: Path) -> tuple[int, int] | None:
 
 
 def _is_cut_short(extension: str, tail: bytes) -> bool:
-    """For the text formats, whose importers take as much as there is and say nothing."""
+    """Whether a text file is truncated. Its importer would read what there is and report nothing."""
     if extension == ".stl":
         return b"vertex" in tail and b"endsolid" not in tail
     words = tail.rpartition(b"\n")[2].split()

@@ -1,4 +1,4 @@
-"""What Blender's importer does not tell of a glTF file. It has imported the file, so that is sound."""
+"""What Blender's importer does not tell of a glTF file. It has imported the file, so it is valid."""
 
 import base64
 import functools

@@ -34,7 +34,7 @@ IMPORT_SETTINGS = {
 IMPORT_ADDONS = {"import_scene.gltf": "io_scene_gltf2", "import_scene.fbx": "io_scene_fbx"}
 # These formats hold nothing but geometry, and their importers take any junk for an empty file.
 BARE_GEOMETRY = ".obj", ".stl", ".ply"
-# Keys are float32, so one on a whole frame may come back a hair off it.
+# Keys are float32, so one on a whole frame may come back slightly off it.
 KEY_ROUNDING = 1e-3
 USD_HEADER_BYTES = 100_000
 USD_DEFAULT_UNIT = 0.01
@@ -111,7 +111,7 @@ def _import(path: Path, extension: str) -> Remarks:
 
 
 def _importable(path: Path) -> Path:
-    """USD opens a package only under a lower-case extension. It holds all that it needs, so a copy will do."""
+    """The path to import. USD opens a package only under a lower-case extension, so one may be copied."""
     if path.suffix.lower() != ".usdz" or path.suffix.islower():
         return path
     # The copy must outlive the import, since animation is read from it. Blender deletes this folder.
@@ -141,13 +141,13 @@ def _importer(name: str) -> Any:
 
 
 def _names_objects(path: Path) -> bool:
-    """Most programs other than Blender write an OBJ's objects as groups."""
+    """Whether an OBJ file names objects. Most programs other than Blender write groups instead."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         return text[:2] == b"o " or text.find(b"\no ") >= 0
 
 
 def _apply_usd_unit(path: Path) -> list[str]:
-    """For the importers before Blender 4.4, which take no notice of it."""
+    """Scale the scene by the file's unit, which the importers before Blender 4.4 ignore."""
     with path.open("rb") as file:
         header = file.read(USD_HEADER_BYTES)
     if not header.startswith(b"#usda"):

@@ -43,7 +43,7 @@ def skipped_parts(path: Path) -> Iterator[list[Unchecked]]:
 
 
 def drop_nan_objects(path: Path) -> list[Unchecked]:
-    """Most importers read NaN and infinity as 0, which would make up a shape and its findings."""
+    """Empty and report the objects with NaN or infinite vertices, which most importers read as 0."""
     finders = {".obj": _nan_in_obj, ".fbx": _nan_in_fbx, ".glb": gltf.nan_meshes, ".gltf": gltf.nan_meshes}
     finder = finders.get(path.suffix.lower())
     meshes = set(finder(path)) if finder else set()

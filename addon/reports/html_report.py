@@ -70,7 +70,7 @@ def _files(records: Sequence[Record]) -> Iterator[Record]:
 
 
 def _figures_that_fit(records: Sequence[Record]) -> list[Record | None]:
-    """Files with new faults get theirs first."""
+    """The figures that fit the page's size limit, those of files with new faults first."""
     kept: list[Record | None] = [None] * len(records)
     room = _FIGURE_BYTES
     for row in sorted(range(len(records)), key=lambda row: not any(map(is_new_fault, records[row]["groups"]))):

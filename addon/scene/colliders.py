@@ -8,7 +8,7 @@ from ...core.shapes import Mesh, Shape
 
 
 def rigid_body_shape(kind: str, mesh: Mesh) -> StandIn | Shape:
-    """Blender sizes a primitive from the mesh's bounds, but centres it on the object's origin."""
+    """A rigid body's shape. Blender sizes a primitive from the mesh's bounds, but centres it on the origin."""
     half = np.ptp(mesh.vertices, axis=0) / 2
     radius, half_height = float(half[:2].max()), float(half[2])
     match kind:

@@ -65,7 +65,7 @@ def _why_stuck(animation: bpy.types.AnimData) -> str | None:
 def _spread_to_users(reasons: dict[bpy.types.ID, str]) -> None:
     users_of = bpy.data.user_map()  # type: ignore[call-arg]
     shaping = {block for kind in SHAPING_DATA for block in getattr(bpy.data, kind)}
-    # The reason of an object that is itself sound lies in its mesh or instances, which its children do not use.
+    # An object that is itself intact is damaged through its mesh or instances, which its children do not use.
     first_hand = set(reasons)
     waiting = list(reasons)
     for block in waiting:

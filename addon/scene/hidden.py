@@ -12,19 +12,19 @@ from .usage import Usage, classify_objects
 
 
 class HiddenColliders(NamedTuple):
-    """Those in the scene itself."""
+    """The hidden colliders that are in the scene itself, not in a prefab."""
 
     names: Set[str] = frozenset()
-    unlisted: Mapping[str, bpy.types.Object] = {}  # Blender evaluates these, but its walk leaves them out.
+    unlisted: Mapping[str, bpy.types.Object] = {}  # Blender evaluates these, but the depsgraph does not list them.
 
 
 @contextmanager
 def colliders_shown(
     scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, options: Options, *, listed: bool = True
 ) -> Iterator[HiddenColliders]:
-    """Show the hidden colliders that count for a while.
+    """Show the hidden colliders that the check needs, for the duration of the block.
 
-    Opening one eye makes Blender go through all objects. Without `listed`, those of plain meshes stay closed.
+    Unhiding one object makes Blender go through all of them. Without `listed`, plain meshes stay hidden.
     """
     if options.geometry is not Geometry.COLLIDERS:
         yield HiddenColliders()
@@ -90,7 +90,7 @@ def _set_hidden(objects: Set[bpy.types.Object], hidden: bool, undo: ExitStack) -
 
 
 def _set_monitors(objects: Set[bpy.types.Object], hidden: bool) -> None:
-    """Each plain assignment makes Blender go through all objects, so only the last is one."""
+    """Set `hide_viewport` in bulk, with one plain assignment: each makes Blender go through all objects."""
     for obj in objects:
         obj.update_tag(refresh={"OBJECT"})
     everything = bpy.data.objects

@@ -21,7 +21,7 @@ class Outline:
         self._visit(view_layer.layer_collection, (), shown=True)
 
     def shows(self, name: str) -> bool:
-        """Unlike `object.visible_get()`, this does not depend on the local view under the pointer."""
+        """Whether the object is visible. Unlike `object.visible_get()`, this ignores local view."""
         if name not in self.in_shown_collection:
             return False
         obj = self.objects[name]
@@ -41,7 +41,7 @@ class Outline:
 
 
 def parents_of(obj: bpy.types.Object, name_of: Callable[[bpy.types.Object], str]) -> tuple[str, ...]:
-    """Nearest first."""
+    """The names of the object's ancestors, nearest first."""
     names: tuple[str, ...] = ()
     parent = obj.parent
     while parent is not None:

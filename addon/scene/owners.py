@@ -35,7 +35,7 @@ class OwnerFinder:
                 self._child_meshes[self._name_of(obj.parent)].append(name)
 
     def find(self, collider: bpy.types.Object, role: Role) -> Owner:
-        """By name first, then by parent."""
+        """Find a collider's owner, by name first and then by parent."""
         stems = [role.stem, PIECE_NUMBER.sub("", role.stem)] if role.prefixed else [role.stem]
         for stem in stems:
             if (namesake := self._namesake(collider, stem.lower())) and (owner := self._owner(namesake)).meshes:
@@ -72,7 +72,7 @@ class OwnerFinder:
         return None if prefab and collider in prefab.all_objects.values() else name
 
     def _shortlist(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], KDTree]:
-        """The likeliest namesakes, and their centres. A prefab's placements are often named after its mesh too."""
+        """The likeliest owners by name, and their centres. A prefab's placements are often named after its mesh too."""
         objects = {name: self._drawn[name] for name in self._namesakes[stem] if (name in self._in_scene) == in_scene}
         ranks = {
             name: (has_geometry(obj), obj.library == library, obj.type != "EMPTY") for name, obj in objects.items()

@@ -1,4 +1,4 @@
-"""The one walk over an evaluated scene, which gives every mesh in it a name that holds at other times too."""
+"""Listing the meshes of an evaluated scene, each under a name that is the same on every frame."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
@@ -28,7 +28,7 @@ def active_scene() -> bpy.types.Scene:
 
 
 def active_view_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
-    """For a scene that no window shows, its first."""
+    """The scene's active view layer, or its first if no window shows the scene."""
     return (scene == bpy.context.scene and bpy.context.view_layer) or scene.view_layers[0]
 
 

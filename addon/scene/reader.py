@@ -26,7 +26,7 @@ class SceneLevel(Level):
     survey: Survey
     pool: MeshPool
     hidden_colliders: Set[str]
-    census: int
+    fingerprint: int
     rows: dict[str, list[int]] | None = None  # The bodies that depend on each object; made on first use.
 
 
@@ -60,12 +60,12 @@ def read_level(
         survey=survey,
         pool=pool,
         hidden_colliders=hidden.names,
-        census=take_census(view_layer),
+        fingerprint=fingerprint_objects(view_layer),
     )
 
 
-def take_census(view_layer: bpy.types.ViewLayer) -> int:
-    """Changes when objects are added, deleted, renamed, hidden or shown, and is quick to take."""
+def fingerprint_objects(view_layer: bpy.types.ViewLayer) -> int:
+    """A quick fingerprint that changes when objects are added, deleted, renamed, hidden or shown."""
     listed = evaluated(view_layer).objects
     identities = np.empty(len(listed), dtype=np.int32)
     listed.foreach_get("session_uid", identities)

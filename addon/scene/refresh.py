@@ -18,7 +18,7 @@ from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
 from .outline import has_geometry, may_instance, parents_of
 from .placements import evaluated, object_name, scene_objects
-from .reader import SceneLevel, take_census
+from .reader import SceneLevel, fingerprint_objects
 from .usage import SCENERY
 
 # Looking an object up by name searches them all, so past this many it is quicker to list them once.
@@ -42,7 +42,7 @@ def refresh_level(
     Every body keeps its index, and its `Mesh` unless that changed. None means that the scene must be read again:
     something was added, deleted, hidden, renamed, given another parent or broken.
     """
-    if not isinstance(level, SceneLevel) or take_census(view_layer) != level.census:
+    if not isinstance(level, SceneLevel) or fingerprint_objects(view_layer) != level.fingerprint:
         return None
     if level.rows is None:
         level.rows = _rows_by_name(level)

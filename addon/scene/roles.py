@@ -43,7 +43,7 @@ class RoleReader:
         self._first_lod = _compile("{}0+$", naming.lod_suffixes)
 
     def role_of(self, name: str) -> Role | None:
-        """None for plain scenery."""
+        """What the name makes of an object, or None for plain scenery."""
         if self._any_mark.search(name.lower()):
             name = COPY_SUFFIX.sub("", name)
             for expression, role in self._roles:

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 @dataclass(eq=False)
 class Survey:
-    """Holds no reference to Blender's data, so it outlives an undo."""
+    """The objects that take part in a check. Holds no reference to Blender's data, so it survives an undo."""
 
     usages: dict[str, Usage]
     chosen: Set[str] | None  # Those that the scope names, and their colliders.
@@ -29,7 +29,7 @@ class Survey:
 
 
 def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: Container[str]) -> Survey:
-    """The objects named in `unlisted` take part though they are hidden."""
+    """Choose the objects that take part. Those named in `unlisted` do although they are hidden."""
     usages = classify_objects(outline, options)
     survey = Survey(usages, _with_colliders(scope.objects, usages))
     for name, obj in outline.objects.items():

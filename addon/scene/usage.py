@@ -32,7 +32,7 @@ SCENERY = Usage()
 
 
 def classify_objects(outline: Outline, options: Options) -> dict[str, Usage]:
-    """The part of every object that is not plain scenery, in the whole file: any of them may be instanced."""
+    """The usage of every object that is not plain scenery, in the whole file: any of them may be instanced."""
     reader, everything = RoleReader(options.naming), bpy.data.objects.items()
     roles = {outline.name_of(obj): role for name, obj in everything if (role := reader.role_of(name))}
     if options.geometry is Geometry.VISIBLE:

@@ -26,7 +26,7 @@ _last = _NOTHING  # Live mode asks on every step of a drag.
 
 
 def acceptances_of(scene: bpy.types.Scene) -> Acceptances:
-    """The scene's acceptances, under its objects' present names. Those of deleted objects lie dormant."""
+    """The scene's acceptances, under its objects' present names. Those of deleted objects are skipped."""
     return _read(scene).acceptances
 
 
@@ -61,7 +61,7 @@ def clear_acceptances(scene: bpy.types.Scene) -> None:
 
 
 def _withdraw(scene: bpy.types.Scene, findings: Sequence[Finding]) -> dict[int, str]:
-    """Returns the notes of the acceptances, by the rows of their findings."""
+    """Remove these findings' acceptances, and return their notes by the findings' rows."""
     reading = _read(scene)
     numbers = {row: number for row, (number, _) in reading.acceptances.match(findings).items()}
     settings = readable_settings(scene)

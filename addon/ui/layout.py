@@ -70,7 +70,7 @@ def say(layout: bpy.types.UILayout, text: str, icon: str = "NONE") -> None:
 
 
 def paragraph(layout: bpy.types.UILayout, context: Context, text: str) -> None:
-    """Blender does not wrap labels."""
+    """Draw text wrapped to the sidebar's width, since Blender does not wrap labels."""
     column = layout.column(align=True)
     column.scale_y = 0.8
     for line in _lines(text, _room(context, MARGINS)):
@@ -97,7 +97,7 @@ def _shortened(name: str, letters: int) -> str:
 
 
 def _room(context: Context, taken: float) -> float:
-    """Also sets the font that `_width` measures."""
+    """The width available for text, in pixels. Also sets the font that `_width` measures."""
     blf.size(FONT, context.preferences.ui_styles[0].widget.points * ui_scale())
     return context.region.width - taken * ui_scale()
 

@@ -30,8 +30,8 @@ def expand(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
 
 
 def gather(values: NDArray[Any], places: Ints) -> NDArray[Any]:
-    """`values[..., places]`, for places that are known to be in range. It is a quarter quicker for not checking."""
-    return values.take(places, axis=-1, mode="wrap")
+    """`values[..., places]`, but quicker. An index out of range raises `IndexError`."""
+    return values.take(places, axis=-1)
 
 
 def columns(places: Ints, *arrays: NDArray[Any]) -> list[NDArray[Any]]:

@@ -15,7 +15,7 @@ from .png import data_url, ramp
 from .raster import FINEST_PIXEL, Camera, borders, normals
 
 _SIZE = 1400  # Pixels along the longer side.
-_NARROWEST = 0.3  # The shorter side, as a share of the longer.
+_NARROWEST = 0.3  # The shorter side, as a fraction of the longer.
 _MARGIN = 1.06
 _SHADES = 48
 _PALETTE = np.concatenate([[(0, 0, 0, 0)], ramp((52, 60, 74, 255), (238, 241, 246, 255), _SHADES)])

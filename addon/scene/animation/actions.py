@@ -83,7 +83,7 @@ def _assignments_for(name: str, scene: bpy.types.Scene) -> list[Assignment]:
 
 
 def _known_clips(blocks: list[bpy.types.ID]) -> dict[str, dict[bpy.types.ID, Assignment]]:
-    """Who plays what already. Importers name an NLA track after the clip, or add the object's name to the action's."""
+    """Assignments by clip name. Importers name an NLA track after the clip, or add the object's name to the action."""
     clips: dict[str, dict[bpy.types.ID, Assignment]] = {}
     for block in blocks:
         for track, assignment in _assignments_of(block):
@@ -102,7 +102,7 @@ def _known_clips(blocks: list[bpy.types.ID]) -> dict[str, dict[bpy.types.ID, Ass
 
 
 def _guess_owners(action: bpy.types.Action, blocks: list[bpy.types.ID]) -> list[Assignment]:
-    """Find who can play an action that nobody does."""
+    """Guess which data-blocks an unassigned action is for, from the properties that it animates."""
     assignments: dict[bpy.types.ID, Assignment] = {}
     for slot in getattr(action, "slots", None) or [None]:
         paths = {curve.data_path for curve in curves_of(Assignment(action, action, slot))}

@@ -1,4 +1,4 @@
-"""Which objects depend on time. Blender knows, but says so only during a frame change."""
+"""Which objects depend on time. Blender reports that only during a frame change."""
 
 from collections.abc import Set
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Movers:
 
 
 def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, frame: float) -> Movers:
-    """Leaves the scene on the frame."""
+    """Find the objects that a frame change updates. Leaves the scene on `frame`."""
     movers, name_of = Movers(), object_namer()
 
     def listen(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:

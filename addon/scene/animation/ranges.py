@@ -15,7 +15,7 @@ from .curves import clips_of, frames_per_animation_frame, key_points
 def frame_range(
     scene: bpy.types.Scene, options: Options, scope: Scope, players: list[bpy.types.ID]
 ) -> tuple[float, float]:
-    """`players` play the action that was asked for, if any."""
+    """The first and last frame to sweep. `players` play the action that was asked for, if any."""
     if options.frames is not None:
         return options.frames
     kind = options.frame_range

@@ -54,10 +54,10 @@ class Sampler:
         return Moment(poses, shown, surfaces)
 
     def report_unknown(self, left_out: Set[Key]) -> None:
-        """List what showed only between the times at which bodies were looked for."""
+        """Report as unchecked the geometry that appeared only between the frames that were searched for bodies."""
         for key, frame in self.unknown.items():
             if key not in left_out:
-                self._give_up(key[0], "some of its geometry exists only between two frames", frame)
+                self._report_unchecked(key[0], "some of its geometry exists only between two frames", frame)
 
     def _walk(self, depsgraph: bpy.types.Depsgraph, frame: float, surfaces: dict[int, Surface]) -> Ints:
         """Each mover's row among the depsgraph's matrices, or -1. Fills in the surfaces."""
@@ -74,7 +74,7 @@ class Sampler:
                 try:
                     surface = read[key] = read[key] if key in read else self._reader.read(obj, key[1])
                 except BrokenMeshError as error:
-                    self._give_up(name, str(error), frame)
+                    self._report_unchecked(name, str(error), frame)
                     continue
                 if surface and not len(surface.triangles):
                     continue
@@ -85,17 +85,17 @@ class Sampler:
 
     def _report_broken(self, broken: Bools, frame: float) -> Bools:
         for row in np.flatnonzero(broken):
-            self._give_up(self._bodies[row].object, "its transform becomes NaN or infinite", frame)
+            self._report_unchecked(self._bodies[row].object, "its transform becomes NaN or infinite", frame)
         return broken
 
-    def _give_up(self, name: str, reason: str, frame: float) -> None:
+    def _report_unchecked(self, name: str, reason: str, frame: float) -> None:
         known = self.unchecked.get(name)
         frames = [frame, *(time for time in (known.start, known.end) if time is not None)] if known else [frame]
         self.unchecked[name] = Unchecked(name, reason, start=min(frames), end=max(frames))
 
 
 def agree(one: Moment, other: Moment) -> bool:
-    """Both come from the same arithmetic, so they are equal to the last bit or something is missing."""
+    """Whether two samples are exactly equal, as they are unless one scene lacks a dependency."""
     return (
         np.array_equal(one.poses, other.poses)
         and one.surfaces.keys() == other.surfaces.keys()

@@ -19,7 +19,7 @@ class SurfaceReader:
         self._triangulations: WeakValueDictionary[tuple[Mesh, int, int, int], Ints] = WeakValueDictionary()
 
     def read(self, evaluated: bpy.types.Object, base: Mesh) -> Surface | None:
-        """The object's surface now, or None if that is `base`. Meet each base first as it was read."""
+        """The object's surface now, or None if that is `base`. The first call for a base must see it unchanged."""
         vertices = read_vertices(evaluated)
         if not np.isfinite(vertices).all():
             raise BrokenMeshError("its mesh gets coordinates that are NaN or infinite")

@@ -80,7 +80,7 @@ def _mesh(name: str, surface: Surface) -> bpy.types.Mesh:
 
 
 def _name(owner: str, recipe: Recipe) -> str:
-    """Unreal numbers an object's colliders. Godot knows one mark for anything convex, and Blender numbers those."""
+    """The collider's name. Unreal numbers an object's colliders; Godot has one suffix, and Blender numbers those."""
     field = f"{recipe.shape.value}_prefixes" if recipe.unreal else "hull_only_suffixes"
     mark: str = (getattr(recipe.naming, field) or getattr(Naming(), field))[0]
     if not recipe.unreal:

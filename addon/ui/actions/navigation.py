@@ -99,7 +99,7 @@ def look_over(context: Context, scene: bpy.types.Scene) -> None:
 
 
 def select_only(context: Context, objects: Sequence[bpy.types.Object]) -> None:
-    """The first becomes the active object."""
+    """Select these objects and no others. The first becomes the active object."""
     for obj in list(context.view_layer.objects.selected):
         obj.select_set(False)
     for obj in objects:

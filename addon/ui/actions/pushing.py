@@ -18,7 +18,7 @@ from ..running import watch
 from ..text.wording import tr
 
 OVERLAPS = Kind.INTERSECTING, Kind.CONTAINED, Kind.DUPLICATE, Kind.Z_FIGHTING
-LOCK_SLACK = 1e-5  # The share of a move along a locked axis that is only rounding.
+LOCK_SLACK = 1e-5  # The fraction of a move along a locked axis that is only rounding.
 
 
 class Pushed(NamedTuple):
@@ -67,7 +67,7 @@ def _overlap(review: Review, labels: Sequence[str]) -> Finding | None:
 
 
 def _movers(review: Review, body: Body) -> list[bpy.types.Object]:
-    """A collider moves with its mesh and its siblings. Children follow by themselves."""
+    """The objects to move: a collider goes with its mesh and its siblings. Children follow by themselves."""
     names = [body.object]
     if body.collider_of and body.instance is None:
         siblings = (each for each in review.level.bodies if each.collider_of == body.collider_of and not each.instance)

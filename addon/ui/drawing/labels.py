@@ -1,4 +1,4 @@
-"""Words pinned to places in the viewport."""
+"""Text labels at points in the viewport."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -81,7 +81,7 @@ def draw_labels(context: Context, labels: Sequence[Label], color: Color, metres_
 
 
 def _on_screen(context: Context, points: Floats) -> Floats:
-    """Those that are in front of the eye, in pixels."""
+    """Project the points that are in front of the camera to pixels."""
     places = (location_3d_to_region_2d(context.region, context.region_data, point) for point in points.tolist())
     return np.array([place[:] for place in places if place is not None]).reshape(-1, 2)
 

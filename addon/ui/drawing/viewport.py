@@ -21,7 +21,7 @@ from ..stubs import Context, current_context, gpu
 from .labels import draw_labels, labels_of
 from .paint import SHADE, blending, fill_quads, paint, upload
 
-# Marks lie on surfaces. Drawn this share of their distance nearer, they win against those and against nothing else.
+# Marks lie on surfaces. Drawn this fraction of their distance nearer, they win against those and against nothing else.
 DEPTH_BIAS = 0.004
 THROUGH_ALPHA = 0.6  # Of a pen's own, behind walls.
 CORE = 1.0, 1.0, 1.0  # The middle of the active finding's lines.

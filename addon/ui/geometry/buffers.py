@@ -19,7 +19,7 @@ FINDINGS_PER_PAGE = 128
 
 
 class StrokeBuffer:
-    """Vertices for each ink and pen. They go to the GPU when first drawn, since there is none in the background."""
+    """Vertices for each colour and pen. They go to the GPU when first drawn, since there is none in the background."""
 
     def __init__(self, strokes: Iterable[tuple[ColorKey, Stroke]] = ()) -> None:
         parts: dict[tuple[ColorKey, Pen], list[Floats]] = defaultdict(list)

@@ -17,7 +17,7 @@ CREASE_DEGREES = 25.0, 1.0
 FEWEST_EDGES = 3
 # Past this a mesh is outlined by its box: finding creases would stall the window, and they would read as a blot.
 MAX_TRIANGLES = 30_000
-ROUNDNESS = 0.02  # How far the faces of a round shape may lie inside it, as a share of its radius.
+ROUNDNESS = 0.02  # How far the faces of a round shape may lie inside it, as a fraction of its radius.
 
 _CORNERS = np.array([[(corner >> axis) & 1 for axis in range(3)] for corner in range(8)], dtype=bool)
 _BOX_EDGES = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])

@@ -87,7 +87,7 @@ def _is_between_ticks(finding: Finding, frame: float) -> bool:
     return bool(np.floor(stretch.tick_before) <= frame <= np.ceil(stretch.tick_after))
 
 
-BODIES_PER_BUFFER = 256  # A drag rebuilds one sketch.
+BODIES_PER_BUFFER = 256  # A drag rebuilds one buffer.
 
 
 def is_within(body: Body, objects: Set[str] | None) -> bool:

@@ -81,7 +81,7 @@ def ghost_strokes(finding: Finding) -> Iterator[Stroke]:
 
 
 def extent(finding: Finding) -> Floats:
-    """The points that a view of the finding must hold: (n, 3). Of a crate in a terrain, the crate."""
+    """The points that a view of the finding must hold: (n, 3). For a crate in a terrain, the crate's."""
     sides = [finding.a]
     if ghosts := finding.ghosts:
         sides += ghosts
@@ -146,6 +146,6 @@ def _path(path: Floats | None, pen: Pen) -> Iterator[Stroke]:
 
 
 def _across(vector: Floats) -> Floats:
-    """Two vectors as long as this one, square to it and to each other: (2, 3)."""
+    """Two vectors as long as this one, perpendicular to it and to each other: (2, 3)."""
     axes: Floats = np.linalg.svd(vector[None])[2][1:] * np.linalg.norm(vector)
     return axes

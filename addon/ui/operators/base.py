@@ -78,7 +78,7 @@ def active_row(context: Context) -> Row:
 
 
 def take_up_settings(context: Context) -> None:
-    """Show the effect of changed rules and acceptances, of which Blender tells no one."""
+    """Show the effect of changed rules and acceptances, for which Blender sends no update."""
     if review := review_of(context):
         review.apply_triage()
         review.changes.by_user = True

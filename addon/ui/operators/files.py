@@ -57,7 +57,7 @@ class FileWriter(FileChooser):
         return bool(self.filepath != typed)
 
     def destination(self, context: Context) -> str:
-        """It always has the format's own suffix, so that no level is ever overwritten."""
+        """The path to write. It always has the format's own suffix, so that no level is ever overwritten."""
         self.check(context)
         if not self.filepath.lower().endswith(self.suffix):
             raise CheckError(tr("Type a name for the file"))

@@ -63,7 +63,7 @@ class COLLISION_CHECK_PT_report(SubPanel, bpy.types.Panel):
 
 
 def _by_reason(unchecked: Sequence[Unchecked]) -> list[str]:
-    """One missing library may stand behind hundreds of entries."""
+    """Group what is unchecked by reason: one missing library may cause hundreds of entries."""
     items = defaultdict(list)
     for item in unchecked:
         items[item.reason].append(item)

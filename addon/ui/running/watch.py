@@ -1,4 +1,4 @@
-"""Blender's events. Nothing here is installed, and so nothing runs, until there is a check to keep an eye on."""
+"""Blender's events. Nothing here is installed, and so nothing runs, until there is a result to keep up to date."""
 
 import time
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ def awaiting(subject: Subject) -> Iterator[Changes]:
 
 @contextmanager
 def muted(subject: Subject) -> Iterator[None]:
-    """Overlook what our own work does to the scene for a while, such as showing hidden colliders."""
+    """Ignore the updates that our own work causes within the block, such as showing hidden colliders."""
     _evaluate(subject)
     _state.muted = True
     try:
