@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
+from ...core.level.filters import asset_name
 from ...core.level.findings import Status
-from ...core.triage.patterns import asset_name
 from . import phrases
 from .phrases import counted, printable
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, grouped, is_new_fault, status_of

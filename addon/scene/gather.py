@@ -12,7 +12,7 @@ import numpy as np
 from ...core.base.arrays import Floats
 from ...core.base.tolerances import DENT
 from ...core.level.bodies import Body, Unchecked
-from ...core.level.limits import MAX_BODIES, MAX_TRIANGLES, require_within
+from ...core.level.errors import MAX_BODIES, MAX_TRIANGLES, require_within
 from ...core.level.options import StandIn
 from ...core.mesh.convexity import concavity
 from ...core.shapes import Mesh, Shape

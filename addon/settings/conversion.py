@@ -10,8 +10,8 @@ import bpy
 from ...core.level.errors import CheckError
 from ...core.level.findings import Kind
 from ...core.level.options import SETTINGS, FrameRange, Naming, Options, StandIn
+from ...core.level.rules import Effect, Rule, Selector
 from ...core.triage.config import read_config, read_settings, write_config
-from ...core.triage.model import Effect, Rule, Selector
 from .properties import FORMAT_VERSION, SAVED, settings_of
 
 

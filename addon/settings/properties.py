@@ -17,7 +17,8 @@ from bpy.props import (
     StringProperty,
 )
 
-from ...core.level.options import LAST_FRAME, MAX_LENGTH, SETTINGS, Naming, Options, Setting
+from ...core.level.errors import MAX_LENGTH
+from ...core.level.options import LAST_FRAME, SETTINGS, Naming, Options, Setting
 from ..units import metres_per_unit
 from . import choices
 

@@ -1,26 +1,43 @@
-"""The check of a level at rest."""
+"""The list of checks, and running them on a level: all of it, or again after a change."""
 
+import bisect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Ints, chunks, mask_of
-from ..base.tolerances import inclusive, resolution
-from ..mesh.collisions import Collisions, Verdict
-from ..tasks import Progress, Task, part
-from ..triage.rules import body_clearances, pair_clearances, required_clearances
+from ..base.arrays import Bools, Ints, mask_of
+from ..tasks import Task, part
 from .bodies import Level
-from .findings import Finding, Kind, Marks, Result, Side, rank
-from .floating import find_floating
+from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
+from .findings import Finding, Outcome, Result, rank
+from .floating import check_floating
 from .judge import Judge
-from .limits import MAX_BODIES, MAX_FINDINGS, require_within
 from .options import Options
-from .world import LevelWorld, as_point
+from .pairs import check_pairs
+from .pairs import finding_of as finding_of
+from .world import LevelWorld, Subset
 
-_PAIRS_AT_ONCE = 100_000
-_FINDINGS_AT_ONCE = 5_000
-_IN_PARTS = "Check a part of the level at a time."
+_SETUP_SHARE = 0.05  # Of the progress bar.
+
+
+class Check(NamedTuple):
+    name: str
+    applies: Callable[[Options], object]
+    run: Callable[[LevelWorld, Subset], Task[Outcome]]
+    # Given the level as it was and the bodies that have changed since: the bodies whose findings are outdated, and are
+    # to be checked again. None, as by default, is all of them.
+    outdated: Callable[[LevelWorld, Level, Bools], Bools | None] = lambda scene, before, changed: None
+    cost: float = 1.0  # Its share of the progress bar, against the others'.
+
+
+PAIRS = Check("pairs", lambda options: True, check_pairs, lambda scene, before, changed: changed)
+CHECKS = [
+    PAIRS,
+    Check("floating", lambda options: options.floating, check_floating, cost=0.2),
+]
 
 
 def check_level(
@@ -30,89 +47,96 @@ def check_level(
     judge: Judge | None = None,
     only: Ints | Sequence[int] | None = None,
     keep: Callable[[Ints, Ints], Bools] | None = None,
+    checks: Sequence[Check] = CHECKS,
 ) -> Task[Result]:
     """Every finding at rest, worst first, before rules and acceptances.
 
     `judge` keeps trees for the next check. `only` limits the check to pairs with one of these bodies, and `keep`, given
     the two bodies of each pair, to those that it picks.
     """
-    require_within(len(level.bodies), MAX_BODIES, "objects and instances", _IN_PARTS)
-    scene = yield from part(LevelWorld.of(level, options, judge), 0, 0.05)
-    changed = None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies))
-    margins = inclusive(body_clearances(level.bodies, options))
-    pairs = yield from part(scene.candidate_pairs(level.focus if changed is None else changed, margins), 0.05, 0.1)
-    if level.focus is not None:
-        pairs = pairs[:, level.focus[pairs].any(axis=0)]
-    if keep is not None:
-        pairs = pairs[:, keep(pairs[0], pairs[1])]
+    subset = Subset(None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies)), keep)
+    scene = yield from _prepare(level, options, judge)
+    outcomes = yield from _run(scene, {check: subset for check in checks if check.applies(options)})
+    return _result(scene, outcomes, sorted((f for outcome in outcomes.values() for f in outcome.findings), key=rank))
 
-    found = [(pairs[:, :0], Collisions.clear(0))]
-    for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
-        start, end = (0.1 + 0.8 * done / pairs.shape[1] for done in (some.start, some.stop))
-        found.append((yield from part(_listed(scene, pairs[:, some]), start, end)))
-        require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", _IN_PARTS)
-    listed, verdicts = zip(*found, strict=True)
-    findings = yield from part(_findings(scene, np.hstack(listed), Collisions.joined(verdicts)), 0.9, 0.95)
-    if options.floating:
-        findings += yield from part(find_floating(scene, changed), 0.95, 1)
+
+class Update(NamedTuple):
+    """What a change did to a result."""
+
+    result: Result
+    found: list[Finding]  # Those of its findings that are new.
+    outdated: Mapping[str, Set[str] | None]  # For each check, the labels whose old findings are gone. None: all.
+
+    def applied(self, findings: Sequence[Finding], found: Sequence[Finding]) -> list[Finding]:
+        """A ranked list, without what is outdated and with what was found."""
+        stale = self.outdated
+        kept = [
+            f
+            for f in findings
+            if (labels := stale[f.check]) is not None
+            if f.a.body.label not in labels and not (f.b and f.b.body.label in labels)
+        ]
+        if len(found) * math.log2(len(kept) + 1) > len(kept):
+            return sorted([*kept, *found], key=rank)
+        for finding in found:
+            bisect.insort(kept, finding, key=rank)
+        return kept
+
+
+def recheck_level(
+    old: Result, level: Level, options: Options, changed: Ints, gone: Set[str], *, judge: Judge | None = None
+) -> Task[Update]:
+    """Bring what `check_level` gave with the same options up to date, with only the work that the change calls for.
+
+    `changed` are the bodies of `level` that are new or different, and `gone` the labels of those that it has lost.
+    """
+    scene = yield from _prepare(level, options, judge)
+    moved = mask_of(changed, len(level.bodies))
+    subsets = {check: Subset(check.outdated(scene, old.level, moved)) for check in CHECKS if check.applies(options)}
+    outcomes = yield from _run(scene, subsets)
+    found = sorted((f for outcome in outcomes.values() for f in outcome.findings), key=rank)
+    outdated: dict[str, Set[str] | None] = dict.fromkeys(outcomes)
+    for check, (bodies, _) in subsets.items():
+        if bodies is not None:
+            again = [level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
+            outdated[check.name] = gone | {body.label for body in again}
+            names = gone | {body.object for body in again}
+            before, now = old.outcomes[check.name], outcomes[check.name]
+            now.unchecked += [item for item in before.unchecked if names.isdisjoint((item.object, item.other))]
+            now.warnings, now.pairs = [*now.warnings, *before.warnings], before.pairs
+            now.unchecked, now.warnings = list(dict.fromkeys(now.unchecked)), list(dict.fromkeys(now.warnings))
+            now.summaries, now.layers = before.summaries | now.summaries, before.layers | now.layers
+    update = Update(old, found, outdated)
+    result = _result(scene, outcomes, update.applied(old.findings, found))
+    return update._replace(result=replace(result, seconds=old.seconds))
+
+
+def _prepare(level: Level, options: Options, judge: Judge | None) -> Task[LevelWorld]:
+    require_within(len(level.bodies), MAX_BODIES, "objects and instances", IN_PARTS)
+    return part(LevelWorld.of(level, options, judge), 0, _SETUP_SHARE)
+
+
+def _run(scene: LevelWorld, subsets: Mapping[Check, Subset]) -> Task[dict[str, Outcome]]:
+    outcomes: dict[str, Outcome] = {}
+    start, total = _SETUP_SHARE, sum(check.cost for check in subsets)
+    for check, subset in subsets.items():
+        end = start + (1 - _SETUP_SHARE) * check.cost / total
+        outcome = yield from part(check.run(scene, subset), start, min(end, 1))
+        outcome.findings = [f if f.check == check.name else replace(f, check=check.name) for f in outcome.findings]
+        outcomes[check.name], start = outcome, end
+        require_within(sum(len(each.findings) for each in outcomes.values()), MAX_FINDINGS, "findings", IN_PARTS)
+    return outcomes
+
+
+def _result(scene: LevelWorld, outcomes: Mapping[str, Outcome], findings: list[Finding]) -> Result:
+    level, parts = scene.level, outcomes.values()
     return Result(
         level=level,
-        findings=sorted(findings, key=rank),
-        unchecked=[*level.unchecked, *scene.unchecked],
-        warnings=[*level.warnings, *scene.warnings, *_precision_warnings(scene, pairs)],
-        pairs=pairs.shape[1],
+        findings=findings,
+        unchecked=[*level.unchecked, *scene.unchecked, *(item for each in parts for item in each.unchecked)],
+        warnings=[*level.warnings, *scene.warnings, *(line for each in parts for line in each.warnings)],
+        pairs=sum(each.pairs for each in parts),
+        summaries={key: value for each in parts for key, value in each.summaries.items()},
+        layers={key: layer for each in parts for key, layer in each.layers.items()},
+        outcomes={name: replace(each, findings=[]) for name, each in outcomes.items()},
     )
-
-
-def _listed(scene: LevelWorld, pairs: Ints) -> Task[tuple[Ints, Collisions]]:
-    """The pairs that are to be listed, and their verdicts."""
-    bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
-    found = yield from scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching)
-    touching = found.verdict == Verdict.TOUCHING
-    if not options.touching:
-        found.verdict[touching] = Verdict.CLEAR
-    found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
-    listed = found.verdict != Verdict.CLEAR
-    return pairs[:, listed], found[listed]
-
-
-def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:
-    sides = {body: scene.side(body) for body in np.unique(pairs).tolist()}
-    findings = []
-    for row, (first, second) in enumerate(pairs.T.tolist()):
-        findings.append(finding_of(found, row, sides[first], sides[second], scene.level.frame))
-        if len(findings) % _FINDINGS_AT_ONCE == 0:
-            yield Progress("Listing findings", row / len(found))
-    return findings
-
-
-def finding_of(found: Collisions, row: int, a: Side, b: Side, frame: float) -> Finding:
-    """The finding for a row that is not clear."""
-    swapped, normal, geometry = found.swapped[row], found.normal[:, row], found.geometry[row]
-    depth, distance, area = (
-        None if math.isnan(own[row]) else float(own[row]) for own in (found.depth, found.distance, found.area)
-    )
-    return Finding(
-        kind=Kind[Verdict(found.verdict[row]).name],
-        a=b if swapped else a,
-        b=a if swapped else b,
-        frame=frame,
-        point=as_point(found.point[:, row]),
-        depth=depth,
-        distance=distance,
-        area=area,
-        normal=as_point(-normal if swapped else normal) if normal.any() else None,
-        marks=Marks(lines=geometry.lines, faces=geometry.faces, patch=geometry.patch),
-    )
-
-
-def _precision_warnings(scene: LevelWorld, pairs: Ints) -> list[str]:
-    bodies = pairs.ravel()
-    widths = resolution(np.maximum(-scene.world.low[bodies], scene.world.high[bodies]).max(axis=1, initial=0))
-    if not (widths > scene.options.tolerance).any():
-        return []
-    farthest = scene.level.bodies[bodies[widths.argmax()]].object
-    return [
-        f'The tolerance was widened to as much as {widths.max() * 1000:.3g} mm, at "{farthest}": '
-        "that far from the origin, positions are no more precise"
-    ]

@@ -1,4 +1,12 @@
-"""Errors whose message is meant for the user, as it stands and without a traceback."""
+"""Errors whose message is meant for the user, and the sizes past which a check stops instead of freezing Blender."""
+
+MAX_BODIES = 1_000_000
+MAX_TRIANGLES = 30_000_000  # In distinct meshes: copies and instances of one count once.
+MAX_PAIRS = 2_000_000
+MAX_FINDINGS = 500_000
+MAX_FRAMES = 100_000
+MAX_LENGTH = 1e6  # A tolerance, clearance or depth beyond 1,000 km is a slip.
+IN_PARTS = "Check a part of the level at a time."
 
 
 class CheckError(ValueError):
@@ -7,3 +15,13 @@ class CheckError(ValueError):
 
 class LimitError(CheckError):
     """The level is past one of the stated limits."""
+
+
+def require_within(count: float, limit: int, what: str, advice: str) -> None:
+    if count > limit:
+        raise LimitError(f"More than {limit:,} {what}. {advice}")
+
+
+def require_between(name: str, value: float, low: float, high: float, unit: str = "") -> None:
+    if not low <= value <= high:  # NaN fails too.
+        raise CheckError(f"{name} must be a number from {low:,.10g} to {high:,.10g}{unit}, not {value}")

@@ -20,6 +20,11 @@ _MARKER = Mesh(
 )
 
 
+def as_point(vector: Floats) -> Point:
+    x, y, z = vector.tolist()
+    return x, y, z
+
+
 class Status(StrEnum):
     NEW = "new"
     ACCEPTED = "accepted"

@@ -10,13 +10,13 @@ from ..mesh.extremes import Region
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import first_hits, ray_cast
 from ..tasks import Task
-from .findings import Finding, Kind, Marks
-from .world import LevelWorld, as_point
+from .findings import Finding, Kind, Marks, Outcome, as_point
+from .world import LevelWorld, Subset
 
 _UP = np.array([[0.0], [0.0], [1.0]])
 
 
-def find_floating(scene: LevelWorld, only: Bools | None) -> Task[list[Finding]]:
+def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     """An object floats if none of its bodies touches another object, whatever the rules say of such pairs.
 
     What one object makes holds together: a lamp's shade does not float because only its foot touches the floor.
@@ -25,7 +25,7 @@ def find_floating(scene: LevelWorld, only: Bools | None) -> Task[list[Finding]]:
     numbers: dict[str, int] = {}
     owner = np.array([numbers.setdefault(body.object, len(numbers)) for body in level.bodies], dtype=np.intp)
     asked = world.enabled.copy()
-    for wanted in level.focus, only:
+    for wanted in level.focus, subset.bodies:
         if wanted is not None:
             asked &= mask_of(owner[wanted], len(numbers))[owner]
 
@@ -33,7 +33,7 @@ def find_floating(scene: LevelWorld, only: Bools | None) -> Task[list[Finding]]:
     met = (yield from scene.collide(pairs, touching=True)).verdict != Verdict.CLEAR
     loose = asked & ~mask_of(owner[pairs[:, met].ravel()], len(numbers))[owner]
     if not loose.any():
-        return []
+        return Outcome()
 
     shafts = world.low.copy()
     shafts[loose, 2] = world.low[world.enabled, 2].min()
@@ -61,7 +61,7 @@ def find_floating(scene: LevelWorld, only: Bools | None) -> Task[list[Finding]]:
     for body in adrift[argmax_by_group(owner[adrift], -world.low[adrift, 2], len(numbers))].tolist():
         centre = as_point((world.low[body] + world.high[body]) / 2)
         findings.append(Finding(kind=Kind.FLOATING, a=scene.side(body), b=None, frame=level.frame, point=centre))
-    return findings
+    return Outcome(findings=findings)
 
 
 def _neighbours(scene: LevelWorld, owner: Ints, low: Floats, focus: Bools) -> Ints:

@@ -3,17 +3,14 @@
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
-from .errors import CheckError
-
-if TYPE_CHECKING:
-    from ..triage.model import Rule, Selector
+from .errors import MAX_LENGTH, CheckError, require_between
+from .rules import Rule, Selector
 
 T = TypeVar("T")
 LAST_FRAME = 1_048_574  # Blender's own limit, in both directions.
 _FRAMES = -LAST_FRAME, LAST_FRAME
-MAX_LENGTH = 1e6  # A tolerance, clearance or depth beyond 1,000 km is a slip.
 
 
 class Choice(StrEnum):
@@ -129,8 +126,8 @@ class Options:
     # fmt: on
 
     naming: Naming = Naming()
-    sets: "tuple[Selector, Selector] | None" = None  # Check only pairs with one body from each.
-    rules: "tuple[Rule, ...]" = ()
+    sets: tuple[Selector, Selector] | None = None  # Check only pairs with one body from each.
+    rules: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.tolerance > 0:
@@ -159,14 +156,5 @@ def _valid(name: str, setting: Setting, value: Any) -> Any:
             raise CheckError(f"each {name} must be three numbers")
     if setting.form not in ("switch", "text"):
         for number in sum(value, ()) if setting.form == "points" else value if setting.form == "pair" else [value]:
-            _require_between(name.replace("_", " "), number, *setting.limits, " m" * (setting.form == "length"))
+            require_between(name.replace("_", " "), number, *setting.limits, " m" * (setting.form == "length"))
     return value
-
-
-def require_length(name: str, metres: float) -> None:
-    _require_between(name, metres, 0, MAX_LENGTH, " m")
-
-
-def _require_between(name: str, value: float, low: float, high: float, unit: str = "") -> None:
-    if not low <= value <= high:  # NaN fails too.
-        raise CheckError(f"{name} must be a number from {low:,.10g} to {high:,.10g}{unit}, not {value}")

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ..mesh.collisions import Collisions, Verdict
-from .check import finding_of
 from .findings import Kind
+from .pairs import finding_of
 
 
 class Verdicts(Collisions):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +12,23 @@ from ..base.arrays import Bools, Floats, Ints, mask_of
 from ..base.tolerances import FARTHEST, FLUSH, resolution
 from ..mesh.collisions import Collisions
 from ..tasks import Progress, Task
-from ..triage.rules import wanted_pairs
 from ..world import World
 from .bodies import Level, Unchecked
-from .findings import Point, Side
+from .errors import IN_PARTS, MAX_PAIRS, MAX_TRIANGLES, require_within
+from .filters import wanted_pairs
+from .findings import Side
 from .judge import Judge
-from .limits import MAX_PAIRS, MAX_TRIANGLES, require_within
 from .options import Options
 from .standins import stand_ins
 
 _MAX_UNWANTED = 20 * MAX_PAIRS  # Parts of one object, and the like, are cheap to pass over, but not free.
+
+
+class Subset(NamedTuple):
+    """The part of a level that a check is asked about, within the level's own `focus`."""
+
+    bodies: Bools | None = None  # Only findings with one of these. None: all.
+    keep: Callable[[Ints, Ints], Bools] | None = None  # Which pairs are at rest; a sweep has dealt with the others.
 
 
 @dataclass(frozen=True)
@@ -69,10 +78,5 @@ class LevelWorld:
         """The verdict on each pair, (2, k), at the level's tolerance."""
         involved = np.flatnonzero(mask_of(pairs.ravel(), len(self.world))).tolist()
         triangles = sum(len(mesh.triangles) for mesh in {self.world.surfaces[body] for body in involved})
-        require_within(triangles, MAX_TRIANGLES, "triangles in distinct meshes", "Check a part of the level at a time.")
+        require_within(triangles, MAX_TRIANGLES, "triangles in distinct meshes", IN_PARTS)
         return self.world.collide(pairs, self.options.tolerance, clearance, touching)
-
-
-def as_point(vector: Floats) -> Point:
-    x, y, z = vector.tolist()
-    return x, y, z

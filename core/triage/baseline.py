@@ -15,8 +15,7 @@ from typing import Any
 from ..level.errors import CheckError
 from ..level.findings import Kind
 from .acceptance import STORED, Acceptance
-from .files import FilePath, read_text, write_text
-from .tables import Table
+from .files import FilePath, TypedTable, read_text, write_text
 
 BASELINE_VERSION = 1
 _NOISE = 5e-5  # A few steps of the last stored digit.
@@ -36,7 +35,7 @@ class Baseline:
         if not (text := read_text(path)).strip():
             raise CheckError(f"{path}: the baseline is empty; make one with --write-baseline")
         try:
-            table = Table(json.loads(text), str(path))
+            table = TypedTable(json.loads(text), str(path))
         except (json.JSONDecodeError, RecursionError) as error:
             raise CheckError(f"{path}: not a baseline, which is JSON: {error}") from None
         table.require_version(BASELINE_VERSION)
@@ -132,7 +131,7 @@ def _order(accepted: Acceptance) -> tuple[Any, ...]:
     return objects, accepted.start, accepted.pose, accepted.kind
 
 
-def _read_acceptance(table: Table) -> Acceptance:
+def _read_acceptance(table: TypedTable) -> Acceptance:
     table.only(["kind", "pose", *_TEXTS, *STORED])
     data: dict[str, Any] = {key: table.text(key) for key in _TEXTS if key in table or key in ("a", "shape")}
     data |= {key: table.number(key) for key in STORED if key in table}

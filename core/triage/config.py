@@ -10,9 +10,8 @@ from typing import Any
 from ..level.errors import CheckError
 from ..level.findings import Kind
 from ..level.options import SETTINGS, Naming, Options
-from .files import FilePath, read_text, write_text
-from .model import Effect, Rule, Selector
-from .tables import Table
+from ..level.rules import Effect, Rule, Selector
+from .files import FilePath, TypedTable, read_text, write_text
 
 CONFIG_VERSION = 1
 _SIDES = "a", "a_collection", "b", "b_collection"
@@ -38,7 +37,7 @@ def parse_config(text: str, name: str) -> dict[str, Any]:
 
 def read_settings(values: Mapping[str, Any], name: str) -> dict[str, Any]:
     """A config's keys and values, from wherever they come, as fields of `Options`."""
-    table = Table(values, name)
+    table = TypedTable(values, name)
     table.require_version(CONFIG_VERSION)
     table.only(["version", *_READERS])
     changes = {key: read(table, key) for key, read in _READERS.items() if key in table}
@@ -77,27 +76,27 @@ def _plain_spaces(text: str) -> str:
     return _QUOTED_OR_SPACE.sub(lambda match: match[1] or " ", text)
 
 
-def _read_naming(parent: Table, key: str) -> Naming:
+def _read_naming(parent: TypedTable, key: str) -> Naming:
     table = parent.table(key).only(_NAMING_KEYS, _READERS)
     marks = {name: tuple(table.texts(name)) for name in _NAMING_KEYS if name in table}
     with table.blamed():
         return Naming(**marks)
 
 
-def _read_selector(table: Table, side: str) -> Selector:
+def _read_selector(table: TypedTable, side: str) -> Selector:
     keys = [key for key in (side, f"{side}_collection") if key in table]
     if len(keys) == 2:
         table.fail(f"give {keys[0]} or {keys[1]}, not both")
     return Selector(", ".join(table.texts(keys[0])), keys[0] != side) if keys else Selector()
 
 
-def _read_sides(table: Table) -> tuple[Selector, Selector]:
+def _read_sides(table: TypedTable) -> tuple[Selector, Selector]:
     if not any(key in table for key in _SIDES):
         table.fail('say which objects are meant, with a or a_collection; a = "*" means all')
     return _read_selector(table, "a"), _read_selector(table, "b")
 
 
-def _read_rule(table: Table) -> Rule:
+def _read_rule(table: TypedTable) -> Rule:
     table.only(["effect", *_SIDES, *_LENGTH_KEYS.values(), "kinds", "note", "enabled"], _READERS)
     implied = [effect for effect, key in _LENGTH_KEYS.items() if key in table]
     effect = implied[0] if implied and "effect" not in table else table.choice("effect", Effect)
@@ -115,17 +114,17 @@ def _read_rule(table: Table) -> Rule:
         return Rule(effect, a, b, length, kinds, note, enabled)
 
 
-_FORMS: dict[str, Callable[[Table, str], Any]] = {
-    "switch": Table.flag,
-    "length": Table.number,
-    "number": Table.number,
-    "whole": Table.whole,
+_FORMS: dict[str, Callable[[TypedTable, str], Any]] = {
+    "switch": TypedTable.flag,
+    "length": TypedTable.number,
+    "number": TypedTable.number,
+    "whole": TypedTable.whole,
     "text": lambda table, key: table.text(key) or (None if getattr(Options, key) is None else ""),
     "choice": lambda table, key: table.choice(key, type(getattr(Options, key))),
     "pair": lambda table, key: table.numbers(key, 2),
-    "points": Table.points,
+    "points": TypedTable.points,
 }
-_READERS: dict[str, Callable[[Table, str], Any]] = {
+_READERS: dict[str, Callable[[TypedTable, str], Any]] = {
     name: _FORMS[setting.form] for name, setting in SETTINGS.items()
 } | {
     "naming": _read_naming,

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ..level.filters import asset_name, escape
 from ..level.findings import Finding, Kind, Side, Status, rank
-from .model import Effect, Rule, Selector
-from .patterns import asset_name, escape
+from ..level.rules import Effect, Rule, Selector
 from .rules import SINKING_KINDS, allowance_needed
 
 ANY = "*"

@@ -11,8 +11,17 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..level.findings import Finding, Kind, Result, Side, Status, rank
-from .acceptance import Acceptance, Party, party_of, posed_sides, relative_poses, shape_digest
-from .comparison import Sighting, holds, in_place
+from .acceptance import (
+    Acceptance,
+    Party,
+    Sighting,
+    holds,
+    in_place,
+    party_of,
+    posed_sides,
+    relative_poses,
+    shape_digest,
+)
 
 _CELL = 0.02  # Metres. Acceptances are filed by where `a` stands, in cells that are wider than any noise.
 _MAX_TRIES = 64  # In one cell. A kit repeats a pose thousands of times, and if the first do not fit, none will.

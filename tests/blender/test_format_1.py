@@ -14,7 +14,7 @@ from collision_check.addon import reports, settings
 from collision_check.addon.settings import choices
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.options import Geometry, Naming, Options, StandIn
-from collision_check.core.triage.model import Effect, Rule, Selector
+from collision_check.core.level.rules import Effect, Rule, Selector
 from support.checking import command, files_in
 
 ROOT = Path(__file__).parents[2]

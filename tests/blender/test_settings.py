@@ -13,9 +13,9 @@ from collision_check.addon.settings import choices, properties
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.options import Naming, Options, StandIn
+from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.tasks import finish
 from collision_check.core.triage.groups import rule_for
-from collision_check.core.triage.model import Effect, Rule, Selector
 from scenes import kit
 from support.checking import save
 

@@ -5,7 +5,7 @@ import pytest
 
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.options import Naming, Options, StandIn
-from collision_check.core.triage.model import Rule
+from collision_check.core.level.rules import Rule
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ from collision_check.addon import reports
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.options import Naming, Options
+from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.triage.acceptance import acceptances_for
 from collision_check.core.triage.baseline import Baseline
 from collision_check.core.triage.config import format_config, parse_config, read_config
 from collision_check.core.triage.files import write_text
-from collision_check.core.triage.model import Effect, Rule, Selector
 from support.results import AWKWARD_NAMES, awkward, finding, result_of, side
 
 OPTIONS = Options(

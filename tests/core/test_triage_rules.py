@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from collision_check.core.level import filters
 from collision_check.core.level.bodies import Body, Unchecked
+from collision_check.core.level.filters import NameIndex, asset_name, escape
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.options import Options
+from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.triage import rules
 from collision_check.core.triage.groups import fold_groups, group_findings, rule_for
-from collision_check.core.triage.model import Effect, Rule, Selector
-from collision_check.core.triage.patterns import NameIndex, asset_name, escape
 from support.results import CUBE, every_kind, finding, result_of, side
 
 NAMES = st.text(st.characters(exclude_characters="\0"), min_size=1) | st.text("a*?,\\. 1[]", min_size=1)
@@ -24,8 +25,8 @@ def selected(pattern, names):
 
 def wanted(bodies, **options):
     first, second = np.triu_indices(len(bodies), 1)
-    keep = rules.wanted_pairs(bodies, first, second, Options(**options))
-    assert (keep == rules.wanted_pairs(bodies, second, first, Options(**options))).all()
+    keep = filters.wanted_pairs(bodies, first, second, Options(**options))
+    assert (keep == filters.wanted_pairs(bodies, second, first, Options(**options))).all()
     return {f"{bodies[a].label}+{bodies[b].label}" for a, b in zip(first[keep], second[keep], strict=True)}
 
 
@@ -112,9 +113,9 @@ def test_clearances_take_the_greatest_and_margins_cover_them():
         Rule(Effect.CLEARANCE, length=9.0, enabled=False),
     )
     options, (first, second) = Options(clearance=0.1, rules=ruleset), np.triu_indices(4, 1)
-    assert rules.pair_clearances(bodies, first, second, options).tolist() == [1, 1, 0.5, 0.1, 0.1, 0.1]
-    assert rules.required_clearances(bodies, first, second, options).tolist() == [1, 1, 0.5, 0, 0, 0]
-    assert rules.body_clearances(bodies, options).tolist() == [1, 0.1, 0.1, 0.1]
+    assert filters.pair_clearances(bodies, first, second, options).tolist() == [1, 1, 0.5, 0.1, 0.1, 0.1]
+    assert filters.required_clearances(bodies, first, second, options).tolist() == [1, 1, 0.5, 0, 0, 0]
+    assert filters.body_clearances(bodies, options).tolist() == [1, 0.1, 0.1, 0.1]
 
 
 def test_a_depth_excuses_only_sinking_down_to_it():

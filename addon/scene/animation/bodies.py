@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import bpy
 import numpy as np
 
-from ....core.level.limits import MAX_BODIES, require_within
+from ....core.level.errors import MAX_BODIES, require_within
 from ....core.level.options import Options
 from ....core.tasks import Progress, Task, part
 from ..reader import SceneLevel, read_level

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ....core.base.arrays import Floats, expand
-from ....core.level.limits import MAX_FRAMES, require_within
+from ....core.level.errors import MAX_FRAMES, require_within
 from ....core.level.sweep.animation import instant
 from .curves import Clip, clips_of, frames_per_animation_frame, key_points
 

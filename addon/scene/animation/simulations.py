@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import bpy
 
-from ....core.level.limits import MAX_FRAMES, require_within
+from ....core.level.errors import MAX_FRAMES, require_within
 from ....core.tasks import Progress, Task
 from .curves import frames_per_animation_frame
 

@@ -6,10 +6,10 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
+from ....core.level.filters import asset_name, escape
 from ....core.level.findings import Status
+from ....core.level.rules import Effect
 from ....core.triage.groups import rule_for
-from ....core.triage.model import Effect
-from ....core.triage.patterns import asset_name, escape
 from ... import settings
 from ...settings.properties import option
 from ..stubs import Context

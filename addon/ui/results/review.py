@@ -9,9 +9,9 @@ from ....core.level.bodies import Level
 from ....core.level.findings import Finding, Result, Side
 from ....core.level.judge import Judge
 from ....core.level.options import SETTINGS, Options
+from ....core.level.rules import Effect
 from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
-from ....core.triage.model import Effect
 from ...scene.meshes import MeshPool
 from ...scene.placements import scene_objects
 from ...scene.reader import read_level

@@ -1,9 +1,6 @@
 """Keeping a review in step with its scene: checking again what changed, or else noting that it did."""
 
-import bisect
-import math
 import time
-from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 import bpy
@@ -11,8 +8,8 @@ import numpy as np
 
 from ....core.base.arrays import Ints
 from ....core.level.bodies import Level
-from ....core.level.check import check_level
-from ....core.level.findings import Finding, Kind, Result, rank
+from ....core.level.check import PAIRS, Update, check_level, recheck_level
+from ....core.level.findings import Finding, Kind
 from ....core.tasks import Task, finish
 from ....core.triage.matching import apply_acceptances
 from ....core.triage.rules import apply_rules
@@ -90,50 +87,30 @@ def _recheck(review: Review) -> Task[None]:
     else:
         level, identities = _read(review), identities_in(scene)
         rows, gone = changed_bodies(review.level, level)
-    if review.resettled or (options.floating and (len(rows) or gone)):
-        # What rested on a moved object may now float, so no finding is safe.
+    if review.resettled:
         review.measured = yield from check_level(level, options, judge=review.judge)
         review.measured.seconds = time.perf_counter() - began
         review.result = apply_acceptances(apply_rules(review.measured, options), review.acceptances)
     elif len(rows) or not refreshed:
-        found = yield from check_level(level, options, judge=review.judge, only=rows)
-        _merge(review, found, gone | {level.bodies[row].label for row in rows})
+        _take_up(review, (yield from recheck_level(review.measured, level, options, rows, gone, judge=review.judge)))
     review.level, review.identities, review.conditions = level, identities, conditions
     review.differences, review.reshuffled, review.resettled = Changes(), False, False
 
 
-def _merge(review: Review, found: Result, labels: Set[str]) -> None:
-    """Replace the findings about the bodies with these labels."""
-    old, triaged = review.measured, review.result
-    shown = apply_acceptances(apply_rules(found, review.options, warn=False), review.acceptances)
-    pairs = [item for item in old.unchecked if item.other and labels.isdisjoint((item.object, item.other))]
-    unchecked = list(dict.fromkeys([*found.unchecked, *pairs]))
-    kept = [warning for warning in old.warnings if warning not in old.level.warnings]
-    findings = _replaced(old.findings, labels, found.findings)
-    review.measured = replace(
-        old, level=found.level, findings=findings, unchecked=unchecked, warnings=_union(found.warnings, kept)
-    )
+def _take_up(review: Review, update: Update) -> None:
+    """Only what was found anew goes through the rules and acceptances."""
+    measured, findings = update.result, update.result.findings
     if review.options.rules or review.acceptances:
-        findings = _replaced(triaged.findings, labels, shown.findings)
+        shown = apply_rules(replace(measured, findings=update.found), review.options, warn=False)
+        findings = update.applied(review.result.findings, apply_acceptances(shown, review.acceptances).findings)
+    about_rules = [line for line in review.result.warnings if line not in review.measured.warnings]
+    review.measured = measured
     review.result = replace(
-        review.measured,
+        measured,
         findings=findings,
-        warnings=_union(review.measured.warnings, [line for line in triaged.warnings if line not in old.warnings]),
-        hidden_by_rules=len(review.measured.findings) - len(findings),
+        warnings=list(dict.fromkeys([*measured.warnings, *about_rules])),
+        hidden_by_rules=len(measured.findings) - len(findings),
     )
-
-
-def _union(*lists: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(line for lines in lists for line in lines))
-
-
-def _replaced(findings: Sequence[Finding], labels: Set[str], new: Sequence[Finding]) -> list[Finding]:
-    kept = [f for f in findings if f.a.body.label not in labels and not (f.b and f.b.body.label in labels)]
-    if len(new) * math.log2(len(kept) + 1) > len(kept):
-        return sorted([*kept, *new], key=rank)
-    for finding in new:
-        bisect.insort(kept, finding, key=rank)
-    return kept
 
 
 def _follow_sweep(review: Review) -> Task[None]:
@@ -179,7 +156,7 @@ def _overlapping(review: Review, level: Level) -> Task[dict[Finding, Finding]]:
         return {}
     movers = {finding.a.body.label for finding in current.values()}
     rows = np.flatnonzero([body.label in movers for body in level.bodies])
-    found = yield from check_level(level, replace(review.options, floating=False), judge=review.judge, only=rows)
+    found = yield from check_level(level, review.options, judge=review.judge, only=rows, checks=[PAIRS])
     return {
         current[key]: replace(finding, kind=Kind.COLLISION)
         for finding in found.findings

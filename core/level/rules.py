@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ..level.errors import CheckError
-from ..level.findings import Kind
-from ..level.options import require_length
+from .errors import MAX_LENGTH, CheckError, require_between
+from .kinds import Kind
 
 
 @dataclass(frozen=True)
 class Selector:
-    """The bodies whose name, or one of whose collections, matches a pattern (see `patterns`)."""
+    """The bodies whose name, or one of whose collections, matches a pattern (see `filters`)."""
 
     pattern: str = "*"
     by_collection: bool = False
@@ -45,7 +44,7 @@ class Rule:
         if self.effect not in tuple(Effect):
             raise CheckError(f"a rule's effect must be one of {', '.join(Effect)}, not {self.effect!r}")
         object.__setattr__(self, "effect", Effect(self.effect))
-        require_length("clearance" if self.effect is Effect.CLEARANCE else "depth", self.length)
+        require_between("clearance" if self.effect is Effect.CLEARANCE else "depth", self.length, 0, MAX_LENGTH, " m")
 
     def __str__(self) -> str:
         pair = f"{self.a} with {self.b}"

@@ -1,4 +1,4 @@
-r"""Name patterns, and which bodies they select.
+r"""Which bodies a name pattern selects, and from that which pairs are checked and how far apart they must keep.
 
 `*` is any text, `?` any one character, and commas part alternatives. A final `.*` also stands for no suffix at all, or
 for any copy number, so that `Tree.*` means the asset. `\` makes the next character plain.
@@ -13,9 +13,10 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..base.arrays import Bools, Ints
-from ..level.bodies import Body
-from .model import Selector
+from ..base.arrays import Bools, Floats, Ints
+from .bodies import Body
+from .options import Options
+from .rules import Effect, Rule, Selector
 
 # How tools number copies: Blender's `.001`, Unreal's `_2`, Godot's bare `2` and Unity's ` (2)`.
 _COPY_NUMBER = r"(?:[ _-]?\d+| \(\d+\))?(?:\.\d+){0,3}"
@@ -114,6 +115,12 @@ class NameIndex:
             self._selected[selector] = chosen
         return self._selected[selector]
 
+    def between(self, a: Selector, b: Selector, first: Ints, second: Ints) -> Bools:
+        """Which pairs have one body from each, in either order."""
+        in_a, in_b = self.select(a), self.select(b)
+        between: Bools = (in_a[first] & in_b[second]) | (in_a[second] & in_b[first])
+        return between
+
     def unmatched(self, selector: Selector) -> Iterator[tuple[str, str | None]]:
         """Each alternative that selects nothing, with a similar name if there is one."""
         if selector.matches_all or selector.pattern in (index := self._index(selector)).numbers:
@@ -123,3 +130,83 @@ class NameIndex:
                 assets = {asset_name(name).lower(): name for name in list(islice(index.numbers, _HINT_NAMES))[::-1]}
                 similar = difflib.get_close_matches(part.strip(".*").lower(), assets, n=1, cutoff=0.75)
                 yield part, assets[similar[0]] if similar else None
+
+
+def wanted_pairs(bodies: Sequence[Body], first: Ints, second: Ints, options: Options) -> Bools:
+    """Which of the pairs `bodies[first]`, `bodies[second]` are to be checked at all."""
+    bodies, first, second = _involved(bodies, first, second)
+    numbers: dict[str, int] = {}
+    objects = np.array([numbers.setdefault(body.object, len(numbers)) for body in bodies], dtype=np.int64)
+    wanted: Bools = (objects[first] != objects[second]) | options.check_parts
+    if any(body.collider_of for body in bodies):
+        wanted &= ~_of_one_owner(bodies, first, second)
+    if not options.check_parents:
+        links = [
+            own * len(numbers) + numbers[parent]
+            for own, parents in {number: body.parents for number, body in zip(objects, bodies, strict=True)}.items()
+            for parent in parents
+            if parent in numbers
+        ]
+        for child, parent in (first, second), (second, first):
+            wanted &= ~np.isin(objects[child] * len(numbers) + objects[parent], links)
+    if options.sets:
+        wanted &= NameIndex(bodies).between(*options.sets, first, second)
+    return wanted
+
+
+def body_clearances(bodies: Sequence[Body], options: Options) -> Floats:
+    """For each body, a margin such that no pair's clearance is above the greater of its two."""
+    clearances = np.full(len(bodies), float(options.clearance))
+    index = NameIndex(bodies)
+    for rule in enabled_rules(options, Effect.CLEARANCE):
+        # Growing the smaller side is enough, and spares the broad phase a rule against `*`.
+        chosen = min(index.select(rule.a), index.select(rule.b), key=np.count_nonzero)
+        np.maximum(clearances, rule.length * chosen, out=clearances)
+    return clearances
+
+
+def pair_clearances(bodies: Sequence[Body], first: Ints, second: Ints, options: Options) -> Floats:
+    """The gap within which each pair is `near`."""
+    return np.maximum(required_clearances(bodies, first, second, options), options.clearance)
+
+
+def required_clearances(bodies: Sequence[Body], first: Ints, second: Ints, options: Options) -> Floats:
+    """The gap that rules require of each pair, or zero. A pair that touches breaks such a rule, and is `near`."""
+    clearances = np.zeros(len(first))
+    if rules := enabled_rules(options, Effect.CLEARANCE):
+        bodies, first, second = _involved(bodies, first, second)
+        index = NameIndex(bodies)
+        for rule in rules:
+            np.maximum(clearances, rule.length * index.between(rule.a, rule.b, first, second), out=clearances)
+    return clearances
+
+
+def enabled_rules(options: Options, *effects: Effect) -> list[Rule]:
+    return [rule for rule in options.rules if rule.enabled and rule.effect in effects]
+
+
+def _involved(bodies: Sequence[Body], first: Ints, second: Ints) -> tuple[list[Body], Ints, Ints]:
+    """The same pairs over only the bodies in them, so that a few pairs in a large level cost little."""
+    used = np.zeros(len(bodies), dtype=bool)
+    used[first] = used[second] = True
+    place = np.cumsum(used) - 1
+    return [bodies[row] for row in np.flatnonzero(used).tolist()], place[first], place[second]
+
+
+def _of_one_owner(bodies: Sequence[Body], first: Ints, second: Ints) -> Bools:
+    """Pairs of a collider and its own mesh, or of two colliders of one mesh."""
+
+    def owner(body: Body) -> tuple[str | None, str | None]:
+        # Each instancer has its own copy of an instanced mesh and its colliders.
+        if body.instance is not None:
+            return body.object, body.collider_of or body.source
+        return None, body.collider_of or body.object
+
+    numbers: dict[tuple[str | None, str | None], int] = {}
+    owners = np.array([numbers.setdefault(owner(body), len(numbers)) for body in bodies])
+    makers = np.array([numbers.get((None, body.object), -1) for body in bodies])
+    collider = np.array([body.collider_of is not None for body in bodies])
+    related = np.zeros(len(first), dtype=bool)
+    for one, other in (first, second), (second, first):
+        related |= collider[one] & ((owners[one] == owners[other]) | (owners[one] == makers[other]))
+    return related

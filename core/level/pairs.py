@@ -1,0 +1,90 @@
+"""The check of pairs at rest: what clips, is buried, doubled or too near."""
+
+import math
+
+import numpy as np
+
+from ..base.arrays import Ints, chunks
+from ..base.tolerances import inclusive, resolution
+from ..mesh.collisions import Collisions, Verdict
+from ..tasks import Progress, Task, part
+from .errors import IN_PARTS, MAX_FINDINGS, require_within
+from .filters import body_clearances, pair_clearances, required_clearances
+from .findings import Finding, Kind, Marks, Outcome, Side, as_point
+from .world import LevelWorld, Subset
+
+_PAIRS_AT_ONCE = 100_000
+_FINDINGS_AT_ONCE = 5_000
+
+
+def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
+    level, options, (changed, keep) = scene.level, scene.options, subset
+    margins = inclusive(body_clearances(level.bodies, options))
+    pairs = yield from part(scene.candidate_pairs(level.focus if changed is None else changed, margins), 0, 0.05)
+    if level.focus is not None:
+        pairs = pairs[:, level.focus[pairs].any(axis=0)]
+    if keep is not None:
+        pairs = pairs[:, keep(pairs[0], pairs[1])]
+
+    found = [(pairs[:, :0], Collisions.clear(0))]
+    for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
+        start, end = (0.05 + 0.9 * done / pairs.shape[1] for done in (some.start, some.stop))
+        found.append((yield from part(_listed(scene, pairs[:, some]), start, end)))
+        require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", IN_PARTS)
+    listed, verdicts = zip(*found, strict=True)
+    findings = yield from part(_findings(scene, np.hstack(listed), Collisions.joined(verdicts)), 0.95, 1)
+    return Outcome(findings=findings, warnings=_precision_warnings(scene, pairs), pairs=pairs.shape[1])
+
+
+def _listed(scene: LevelWorld, pairs: Ints) -> Task[tuple[Ints, Collisions]]:
+    """The pairs that are to be listed, and their verdicts."""
+    bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
+    found = yield from scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching)
+    touching = found.verdict == Verdict.TOUCHING
+    if not options.touching:
+        found.verdict[touching] = Verdict.CLEAR
+    found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
+    listed = found.verdict != Verdict.CLEAR
+    return pairs[:, listed], found[listed]
+
+
+def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:
+    sides = {body: scene.side(body) for body in np.unique(pairs).tolist()}
+    findings = []
+    for row, (first, second) in enumerate(pairs.T.tolist()):
+        findings.append(finding_of(found, row, sides[first], sides[second], scene.level.frame))
+        if len(findings) % _FINDINGS_AT_ONCE == 0:
+            yield Progress("Listing findings", row / len(found))
+    return findings
+
+
+def finding_of(found: Collisions, row: int, a: Side, b: Side, frame: float) -> Finding:
+    """The finding for a row that is not clear."""
+    swapped, normal, geometry = found.swapped[row], found.normal[:, row], found.geometry[row]
+    depth, distance, area = (
+        None if math.isnan(own[row]) else float(own[row]) for own in (found.depth, found.distance, found.area)
+    )
+    return Finding(
+        kind=Kind[Verdict(found.verdict[row]).name],
+        a=b if swapped else a,
+        b=a if swapped else b,
+        frame=frame,
+        point=as_point(found.point[:, row]),
+        depth=depth,
+        distance=distance,
+        area=area,
+        normal=as_point(-normal if swapped else normal) if normal.any() else None,
+        marks=Marks(lines=geometry.lines, faces=geometry.faces, patch=geometry.patch),
+    )
+
+
+def _precision_warnings(scene: LevelWorld, pairs: Ints) -> list[str]:
+    bodies = pairs.ravel()
+    widths = resolution(np.maximum(-scene.world.low[bodies], scene.world.high[bodies]).max(axis=1, initial=0))
+    if not (widths > scene.options.tolerance).any():
+        return []
+    farthest = scene.level.bodies[bodies[widths.argmax()]].object
+    return [
+        f'The tolerance was widened to as much as {widths.max() * 1000:.3g} mm, at "{farthest}": '
+        "that far from the origin, positions are no more precise"
+    ]
