@@ -19,7 +19,8 @@ from .dispatch import register
 from .queries import intersects, signed_distance
 from .shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
 from .shapes.posed import Posed
-from .shapes.results import Contacts, Impacts
+from .shapes.results import Contacts, Impacts, NearestPoints, RayCasts, ShapeCasts, WorldTriangles
+from .world import World
 
 __all__ = [
     "Box",
@@ -31,10 +32,15 @@ __all__ = [
     "Hull",
     "Impacts",
     "Mesh",
+    "NearestPoints",
     "Posed",
+    "RayCasts",
     "Separation",
     "Shape",
+    "ShapeCasts",
     "Sphere",
+    "World",
+    "WorldTriangles",
     "aabbs_overlap",
     "convex_hull",
     "convex_hulls",

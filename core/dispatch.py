@@ -142,6 +142,14 @@ def contacts(a: Posed, b: Posed) -> Contacts:
     return found
 
 
+def is_registered(a: Posed, b: Posed) -> Bools:
+    """Which rows a user's kernel serves."""
+    found = np.zeros(len(a), dtype=bool)
+    for cell, rows in _batches(a, b):
+        found[rows] = cell.registered
+    return found
+
+
 def hits(a: Posed, b: Posed) -> Bools:
     """Whether each row's pair touches, overlaps or is undecided."""
     found = np.ones(len(a), dtype=bool)

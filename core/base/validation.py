@@ -62,6 +62,12 @@ def sizes(name: str, value: ArrayLike) -> Floats:
     return array
 
 
+def limits(name: str, value: ArrayLike) -> Floats:
+    """As `sizes`, but infinity is allowed."""
+    array = numbers(name, value).astype(np.float64)
+    return np.where(array > LARGEST, np.inf, sizes(name, np.minimum(array, LARGEST)))
+
+
 def size(name: str, value: float) -> float:
     array = numbers(name, value)
     if array.ndim or not 0 <= float(array) <= LARGEST:

@@ -1,16 +1,74 @@
-"""The broad phase: which of many axis-aligned boxes overlap, by traversing a tree against itself."""
+"""The broad phase: which of many axis-aligned boxes overlap each other, or lie in the way of a query."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, columns, offsets
+from ..base.arrays import Bools, Floats, Ints, columns, gather, offsets
+from ..base.vectors import length
 from ..convex.primitives import boxes_meet
-from .traverse import Overlapping, query_pairs
-from .tree import build_bvh, gathered
+from .casts import entry_times, nearest_first
+from .traverse import Overlapping, query, query_pairs
+from .tree import FLOAT32_STEP, build_bvh, gathered
 
 # Up to this many comparisons, making them all is quicker than building a tree.
 _ALL_AT_ONCE = 400_000
+
+
+class BoxTree:
+    """A tree over the boxes, (n, 3), that `members` picks: at least one. Queries yield chunks of (query, box)."""
+
+    def __init__(self, low: Floats, high: Floats, members: Bools) -> None:
+        self.members, self._cost = members, -1.0
+        self.refit(low, high)
+
+    def refit(self, low: Floats, high: Floats) -> None:
+        """Follow boxes that have moved. Once that leaves the nodes twice as large as they were, build anew."""
+        if self._cost >= 0 and self._fit(low, high) <= 2 * self._cost:
+            return
+        rows = np.flatnonzero(self.members)
+        self._tree = build_bvh((low + high)[rows].T, np.array([len(rows)]))
+        self._rows = rows[self._tree.order]
+        self._cost = self._fit(low, high)
+
+    def overlapping(self, low: Floats, high: Floats) -> Iterator[Ints]:
+        """The boxes that meet each of these, (3, m)."""
+        centres, halves = (low + high) / 2, (high - low) / 2
+
+        def meets(queries: Ints, nodes: Ints) -> Bools:
+            box = gather(self._tree.boxes, nodes)
+            inside: Bools = (np.abs(gather(centres, queries) - box[:3]) <= gather(halves, queries) + box[3:]).all(
+                axis=0
+            )
+            return inside
+
+        return self._named(query(self._tree, self._tree.roots.repeat(low.shape[1]), meets))
+
+    def along(self, starts: Floats, directions: Floats, limit: Floats, halves: Floats | None = None) -> Iterator[Ints]:
+        """The boxes that rays or moving boxes enter, nearest first, up to a `limit` that the caller may lower."""
+        entry = entry_times(self._tree, starts, directions, halves)
+        return self._named(nearest_first(self._tree, self._tree.roots.repeat(len(limit)), entry, limit))
+
+    def around(self, points: Floats, limit: Floats, ignore: Ints) -> Iterator[Ints]:
+        """As `along`, by distance from points. This too lowers `limit`, to hold a whole box that is not ignored."""
+        tree = self._tree
+
+        def distance(queries: Ints, nodes: Ints) -> Floats:
+            own, leaves = gather(points, queries), tree.leaf_under(nodes)
+            box, sample = gather(tree.boxes, nodes), gather(tree.boxes, tree.node_of(leaves))
+            farthest = length(np.abs(own - sample[:3]) + sample[3:]) * (1 + FLOAT32_STEP)
+            lower = np.flatnonzero((farthest < limit[queries]) & (self._rows[leaves] != ignore[queries]))
+            np.minimum.at(limit, queries[lower], farthest[lower])
+            return length(np.maximum(np.abs(own - box[:3]) - box[3:], 0))
+
+        return self._named(nearest_first(tree, tree.roots.repeat(len(limit)), distance, limit))
+
+    def _fit(self, low: Floats, high: Floats) -> float:
+        self._tree.fit(low[self._rows].T, high[self._rows].T)
+        return float(self._tree.boxes[3:].sum())
+
+    def _named(self, found: Iterator[Ints]) -> Iterator[Ints]:
+        return (np.array([queries, self._rows[leaves]]) for queries, leaves in found)
 
 
 def candidate_pairs(low: Floats, high: Floats, focus: Bools | None = None) -> Iterator[Ints]:

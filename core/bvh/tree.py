@@ -4,7 +4,7 @@ Leaves lie along a Morton curve. Node `2 * i` is leaf `i`, and node `2 * i + 1` 
 leaf `i + 1`. So leaves are the even nodes, and `node >> 1` is always one of a node's own leaves.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -188,7 +188,7 @@ def traverse(items: Ints, step: Callable[[Ints], tuple[Ints, Ints]]) -> Iterator
             finished, waiting = [], 0
 
 
-def gathered(parts: Iterator[Ints], width: int) -> Ints:
+def gathered(parts: Iterable[Ints], width: int) -> Ints:
     """All that a walk yields, as one array of `width` rows."""
     return np.hstack([np.empty((width, 0), dtype=np.intp), *parts])
 

@@ -14,7 +14,7 @@ from ..shapes.posed import Posed
 from .instances import MeshInstances
 from .triangles import edges_of, ray_hits
 
-_ROUNDING = 1e-13  # The radius grows by this fraction of the coordinates, so that no time is late.
+_ROUNDING = 1e-12  # The radius grows by this fraction of the pair's size, so that no time is late.
 _SLIVER = 1e-9  # A face with a smaller sine between its edges has no reliable normal, and its edges cover it.
 _TRIANGLES_AT_ONCE = 4096
 
@@ -29,7 +29,8 @@ def capsule_cast(meshes: MeshInstances, shapes: Posed, travel: Floats, limit: Fl
     """The first time up to `limit` at which each round shape touches its mesh's surface, or inf, and the triangle."""
     tree, everyone = meshes.store.tree, np.arange(len(meshes))
     axis, radius = shapes.linear[:, 2] * shapes.size[2], shapes.radii[0]
-    radius = radius + _ROUNDING * (length(shapes.origin) + length(travel) + meshes.radius() + radius)
+    size = length(travel) + meshes.radius() + radius + length(axis)
+    radius = radius + _ROUNDING * size + 4 * np.spacing(length(shapes.origin) + size)
     halves = np.abs(mul(meshes.inverse, axis)) + radius / meshes.axis_scale
     entry = entry_times(tree, meshes.to_local(everyone, shapes.origin), mul(meshes.inverse, travel), halves)
     best, found = limit.copy(), np.full(len(meshes), -1)
@@ -50,7 +51,10 @@ def _triangle_times(corners: Floats, axis: Floats, radius: Floats, travel: Float
     edges, way = edges_of(corners), travel[:, None]
     if not axis.any():
         face = _slab_times(corners[:, :1], edges[:, :1], -edges[:, 2:], way, radius, triangular=True)
-        return np.vstack([face, _ball_times(corners, way, radius), _rod_times(corners, edges, way, radius)]).min(axis=0)
+        first: Floats = np.vstack(
+            [face, _ball_times(corners, way, radius), _rod_times(corners, edges, way, radius)]
+        ).min(axis=0)
+        return first
     ends, up = np.hstack([corners - axis[:, None], corners + axis[:, None]]), 2 * axis[:, None]
     times = [
         _ball_times(ends, way, radius),
@@ -60,9 +64,8 @@ def _triangle_times(corners: Floats, axis: Floats, radius: Floats, travel: Float
         _slab_times(ends[:, :3], edges, up, way, radius, triangular=False),
     ]
     crosses, place, _ = ray_hits(corners, np.zeros_like(axis), axis, 0.0)
-    slanted = np.abs(dot(cross(edges[:, 0], edges[:, 1]), axis)) > _SLIVER * length(edges).prod(axis=0) ** (
-        2 / 3
-    ) * length(axis)
+    sizes = length(edges[:, 0]) * length(edges[:, 1]) * length(axis)
+    slanted = np.abs(dot(cross(edges[:, 0], edges[:, 1]), axis)) > _SLIVER * sizes
     return np.where(crosses & slanted & (np.abs(place) <= 1), 0.0, np.vstack(times).min(axis=0))
 
 

@@ -11,19 +11,21 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of
 from ..base.tolerances import TOLERANCE
 from ..base.vectors import direction_of, dot, mul, unit
+from ..bvh.traverse import query
 from ..convex.distance import gjk_epa
 from ..shapes import Mesh
 from ..shapes.posed import Posed
 from ..shapes.results import Contacts
 from ..shapes.table import UNIT_TRIANGLE
 from ..tasks import finish
+from .capsule_cast import capsule_cast, is_round
 from .closest_points import closest_points
 from .collide import ExactContacts, collide, penetration
 from .collisions import Verdict
 from .convexity import surfaces_of
 from .instances import MeshInstances, box_overlap
 from .pairs import MeshPairs
-from .queries import box_test, closest_point, contains, descend, shell_points
+from .queries import box_test, closest_point, contains, shell_points
 from .store import MeshStore
 
 # As fractions of the smaller shape's radius: a gap that is only rounding, and the least depth told from a touch.
@@ -66,15 +68,17 @@ def mesh_convex_intersects(a: Posed, b: Posed) -> Bools:
 
 def meets_surface(meshes: MeshInstances, convex: Posed) -> Bools:
     """Whether each convex shape touches one of its mesh's triangles."""
+    if is_round(convex).all():
+        return capsule_cast(meshes, convex, np.zeros((3, len(meshes))), np.zeros(len(meshes)))[1] >= 0
     hit = np.zeros(len(meshes), dtype=bool)
     for rows, triangles in _triangles_near(meshes, convex, np.zeros(len(meshes))):
         rows, triangles = rows[~hit[rows]], triangles[~hit[rows]]
-        hit[rows[_against_triangles(meshes, convex, rows, triangles).hits()]] = True
+        hit[rows[against_triangles(meshes, convex, rows, triangles).hits()]] = True
     return hit
 
 
 def _placed(*sides: Posed) -> list[MeshInstances]:
-    store = MeshStore()
+    store = MeshStore.current()
     return [MeshInstances.at(store, store.add(cast(list[Mesh], side.shapes)), side.poses) for side in sides]
 
 
@@ -122,9 +126,9 @@ def _deepen(found: Contacts, rows: Ints, a: MeshInstances, b: MeshInstances, exa
 def _nearest_triangles(meshes: MeshInstances, convex: Posed) -> Contacts:
     """The signed distance of each shape from the triangle that it is nearest to, or deepest in."""
     everyone = np.arange(len(meshes))
-    found = _against_triangles(meshes, convex, everyone, closest_point(meshes, everyone, convex.centre).triangle)
+    found = against_triangles(meshes, convex, everyone, closest_point(meshes, everyone, convex.centre).triangle)
     for rows, triangles in _triangles_near(meshes, convex, np.maximum(found.distance, 0)):
-        some = _against_triangles(meshes, convex, rows, triangles)
+        some = against_triangles(meshes, convex, rows, triangles)
         decided = found.decided & ~mask_of(rows[~some.decided], len(meshes))
         best = argmax_by_group(rows, -some.distance, len(meshes))
         best = best[some.distance[best] < found.distance[rows[best]]]
@@ -146,17 +150,17 @@ def _triangles_near(meshes: MeshInstances, convex: Posed, margin: Floats) -> Ite
     )
 
     def meets(rows: Ints, nodes: Ints) -> Bools:
-        box = meshes.store.boxes.take(nodes, axis=1)
+        box = meshes.store.tree.boxes.take(nodes, axis=1)
         centres = meshes.to_world(rows, box[:3])
         toward = direction_of(centres - convex.centre[:, rows])
         extent = dot(np.abs(mul(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
         return in_box(rows, nodes) & (dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows])
 
-    for rows, nodes in descend(meshes.store, meshes.root, meets):
-        yield from ((rows[part], nodes[part] >> 1) for part in chunks(len(rows), _TRIANGLES_AT_ONCE))
+    for rows, triangles in query(meshes.store.tree, meshes.root, meets):
+        yield from ((rows[part], triangles[part]) for part in chunks(len(rows), _TRIANGLES_AT_ONCE))
 
 
-def _against_triangles(meshes: MeshInstances, convex: Posed, rows: Ints, triangles: Ints) -> Contacts:
+def against_triangles(meshes: MeshInstances, convex: Posed, rows: Ints, triangles: Ints) -> Contacts:
     """A triangle is the unit triangle in an affine pose."""
     if not len(rows):
         return Contacts.undecided(0)

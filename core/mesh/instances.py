@@ -54,7 +54,7 @@ class MeshInstances:
 
     @property
     def root(self) -> Ints:
-        return self.store.root[self.mesh]
+        return self.store.tree.roots[self.mesh]
 
     @property
     def poses(self) -> Floats:

@@ -1,6 +1,6 @@
 """Ray casts, closest points and containment: points and rays against meshes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..base.vectors import dot, length, mul
 from ..bvh.casts import entry_times, within_limit
 from ..bvh.traverse import NodeTest, query, query_subtrees
 from .instances import MeshInstances
-from .store import FLOAT32_STEP, MeshStore
+from .store import FLOAT32_STEP
 from .triangles import nearest_on_triangles, ray_hits
 
 # No level is built along this direction, so a ray along it does not meet an edge exactly.
@@ -110,10 +110,6 @@ def _cast_locally(
 ROUNDING = 8 * FLOAT32_STEP
 
 
-def descend(store: MeshStore, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
-    return (np.array([rows, store.tree.node_of(leaves)]) for rows, leaves in query(store.tree, roots, meets))
-
-
 def box_test(instances: MeshInstances, rows: Ints, centres: Floats, halves: Floats) -> NodeTest:
     """A test for `query`: whether a node meets a box, given by its world centre and its local half size."""
     boxes = np.vstack([instances.to_local(rows, centres), halves])
@@ -145,6 +141,20 @@ def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radi
         return length(gaps) <= radius[queries] * (1 + ROUNDING)
 
     return query(store.tree, instances.root[rows], meets)
+
+
+def triangles_in(
+    instances: MeshInstances, rows: Ints, low: Floats, high: Floats
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Yield (box, triangle, corners) for the triangles in each world box, and some near it, in their own winding."""
+    halves = mul(np.abs(instances.inverse.take(rows, axis=2)), (high - low) / 2)
+    meets = box_test(instances, rows, (low + high) / 2, halves)
+    for boxes, triangles in query(instances.store.tree, instances.root[rows], meets):
+        corners = instances.corners(rows[boxes], triangles)
+        inside = ((corners.min(axis=1) <= high[:, boxes]) & (corners.max(axis=1) >= low[:, boxes])).all(axis=0)
+        boxes, triangles, corners = columns(np.flatnonzero(inside), boxes, triangles, corners)
+        turned = instances.store.flipped[triangles] ^ (instances.handedness[rows[boxes]] < 0)
+        yield boxes, triangles, np.where(turned, corners[:, [0, 2, 1]], corners)
 
 
 def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) -> Bools:

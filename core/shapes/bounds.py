@@ -6,7 +6,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arrays import Floats, offsets, weighted_chunks
-from . import Mesh, Shape
+from ..base.validation import LARGEST
+from . import Convex, Mesh, Shape
 from .table import ShapeTable
 
 _VERTICES_AT_ONCE = 100_000
@@ -19,7 +20,8 @@ def local_boxes(shapes: Sequence[Shape]) -> Floats:
     new = [shape for shape in places if shape not in _known]
     if convex := [shape for shape in new if not isinstance(shape, Mesh)]:
         table = ShapeTable(convex)
-        _known.update(zip(convex, np.vstack([table.centre, table.size + table.radius]).T, strict=True))
+        halves = np.where(table.is_a(Convex), table.size + table.radius, LARGEST)  # Other kinds may lie anywhere.
+        _known.update(zip(convex, np.vstack([table.centre, halves]).T, strict=True))
     meshes = [shape for shape in new if isinstance(shape, Mesh)]
     counts = np.array([len(mesh.vertices) for mesh in meshes], dtype=np.intp)
     for part in weighted_chunks(counts, _VERTICES_AT_ONCE):

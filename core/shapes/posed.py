@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from ..base import validation
 from ..base.arrays import Bools, Floats, Ints, groups
 from ..base.vectors import dot, mul, mul_transposed
-from . import Mesh, Shape, support
+from . import Mesh, Shape, Sphere, support
 from .table import ShapeTable
 
 # A pose whose squared scales and shears differ by less than this, relatively, keeps a sphere round.
 # It is the rounding of a float32 rotation, and changes a radius by half as much.
 ROUND_ENOUGH = 4e-7
+_POINT = ShapeTable([Sphere(0.0)])
 
 
 class Posed:
@@ -39,6 +40,11 @@ class Posed:
         """From arrays with one row or `count`. They are not copied until rows are taken."""
         linear, origin = np.broadcast_to(linear, (3, 3, count)), np.broadcast_to(origin, (3, count))
         return cls(table, np.broadcast_to(ids, count), linear, origin)
+
+    @classmethod
+    def points(cls, positions: Floats) -> Posed:
+        """Spheres without a radius, at (3, n) places."""
+        return cls.of(_POINT, np.zeros(1, dtype=np.intp), np.eye(3)[..., None], positions, positions.shape[1])
 
     def __len__(self) -> int:
         return len(self.ids)

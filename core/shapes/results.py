@@ -1,13 +1,14 @@
-"""What the queries return: contacts at rest, and impacts of shapes that move."""
+"""What the queries return: contacts at rest, impacts of shapes that move, and hits in a world."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..base.arrays import Bools, Floats, Ints, put_columns
+from ..base.arrays import Bools, Floats, Ints, argmax_by_group, put_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,3 +97,75 @@ class Impacts:
         first = time == self.time[rows]
         self.decided[rows[first]] = False
         self.decided[rows[first & decided]] = True
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceHits:
+    """What each query of a `World` met. A row that met nothing has body -1, and zero vectors.
+
+    Attributes
+    ----------
+    body : (n,) int
+    triangle : (n,) int
+        Its place in the mesh's `triangles`; -1 on a convex shape.
+    point : (n, 3) float
+        On the body's surface.
+    normal : (n, 3) float
+        A unit vector from there, on the side of the query.
+    """
+
+    body: Ints
+    triangle: Ints
+    point: Floats
+    normal: Floats
+
+    def __len__(self) -> int:
+        return len(self.body)
+
+    def keep(self, rows: Ints, order: Floats, best: Floats, **found: NDArray[Any]) -> None:
+        """Take the candidate of each row that is least in `order`, and lower `best` to it. Rows may repeat."""
+        first = argmax_by_group(rows, -order, len(best))
+        first = first[(order[first] <= best[rows[first]]) & np.isfinite(order[first])]
+        best[rows[first]] = order[first]
+        for name, values in found.items():
+            getattr(self, name)[rows[first]] = values[..., first].T
+
+    def part(self, rows: slice) -> Self:
+        """Some rows, sharing these arrays."""
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class RayCasts(SurfaceHits):
+    """With the `distance` along each ray, inf for a miss, and whether it met a `back_face`: the inner side."""
+
+    distance: Floats
+    back_face: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class NearestPoints(SurfaceHits):
+    """With the `distance` to the surface from either side, inf where none is near enough."""
+
+    distance: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeCasts(SurfaceHits):
+    """With `time` and `decided` as in `Impacts`: an undecided cast is a hit at the last time known to be safe."""
+
+    time: Floats
+    decided: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class WorldTriangles:
+    """k triangles, each with the row of the `box` that it lies in, its `body`, and its place in that one's mesh.
+
+    `corners`, (k, 3, 3), are in world space. They run anticlockwise seen from the front, also in a mirrored pose.
+    """
+
+    box: Ints
+    body: Ints
+    triangle: Ints
+    corners: Floats
