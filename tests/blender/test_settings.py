@@ -7,14 +7,16 @@ import bpy
 import pytest
 
 from collision_check.addon import settings
+from collision_check.addon.batch.arguments import option_changes, parse_arguments
 from collision_check.addon.scene.run import check_scene
 from collision_check.addon.scene.scope import Scope
 from collision_check.addon.settings import choices, properties
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.findings import Kind, Status
-from collision_check.core.level.options import Naming, Options, StandIn
+from collision_check.core.level.options import SETTINGS, Naming, Options, StandIn
 from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.tasks import finish
+from collision_check.core.triage import config
 from collision_check.core.triage.groups import rule_for
 from scenes import kit
 from support.checking import save
@@ -132,6 +134,35 @@ def test_everything_has_a_tooltip_and_every_choice_is_offered(scene):
     assert {item[0] for item in choices.KINDS} == {kind.name for kind in Kind}
     assert {item[0] for item in choices.items_of(StandIn)} == {shape.name for shape in StandIn}
     assert set(properties.CollisionCheckNaming.__annotations__) == {field.name for field in fields(Naming)}
+
+
+def other_value(name):
+    """One that is not the option's default: as a script gives it, and as flags."""
+    setting, default, flag = SETTINGS[name], getattr(Options, name), name.replace("_", "-")
+    if setting.form == "switch":
+        return not default, [f"--no-{flag}" if default else f"--{flag}"]
+    number = setting.limits[1] / 8
+    value, text = {
+        "choice": lambda: (str(next(choice for choice in type(default) if choice is not default)),) * 2,
+        "text": lambda: ("Run", "Run"),
+        "whole": lambda: (int(number), int(number)),
+        "pair": lambda: ((number // 2, number // 1), f"{number // 2}:{number // 1}"),
+        "points": lambda: (((1, -2, 3.5),), "1,-2,3.5"),
+    }.get(setting.form, lambda: (number, number))()
+    return value, [f"--{flag}={text}"]
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_every_option_is_a_flag_a_key_and_a_setting(scene, name):
+    value, flags = other_value(name)
+    options = Options(**{name: value})
+    assert options != Options()
+    assert Options(**{name: option_changes(parse_arguments(flags))[name]}) == options
+    assert Options(**config.read_settings({name: value}, "check")) == options
+    assert Options(**config.parse_config(config.format_config(options), "file")) == options
+    if SETTINGS[name].saved:
+        settings.store_options(scene, options)
+        assert settings.options_of(scene) == options
 
 
 def test_an_objects_own_stand_in_and_reading_it_stores_nothing(scene):
