@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -186,10 +186,12 @@ def holds(accepted: Acceptance, seen: Sighting) -> bool:
     finding = seen.finding
     if finding.kind.traits.grade < accepted.kind.traits.grade or finding.reason != accepted.reason:
         return False
-    if not (_grew(accepted, finding, seen.length_slack) or _too_good(accepted, seen) or _sank_through(accepted, seen)):
+    grown = set(_grown(accepted, finding, seen.length_slack))
+    if not (grown or _too_good(accepted, seen) or _sank_through(accepted, seen)):
         return True
     # Depth is an estimate, which may differ for the very same pair once the level is turned.
-    overlap = finding.kind.family == Kind.INTERSECTING.family
+    # What can be seen of it depends on more than the pair, though.
+    overlap = finding.kind.family == Kind.INTERSECTING.family and not finding.is_local and "visible_area" not in grown
     return overlap and in_place(accepted, seen) and accepted.shape == shape_digest(finding)
 
 
@@ -198,18 +200,18 @@ def _motion(accepted: Acceptance, seen: Sighting) -> tuple[float, float]:
     return math.dist(accepted.pose[:3], seen.pose[:3]), math.dist(accepted.pose[3:], seen.pose[3:])
 
 
-def _grew(accepted: Acceptance, finding: Finding, slack: float) -> bool:
+def _grown(accepted: Acceptance, finding: Finding, slack: float) -> Iterator[str]:
+    """The keys of the measures that have got worse."""
     if finding.stretch and finding.kind is accepted.kind:
         length = accepted.measures.get("end", 0.0) - accepted.start
         if finding.stretch.end - finding.stretch.start > length + _FRAME_SLACK + _SHARE_SLACK * length:
-            return True
+            yield "end"
     for measure in own_measures(accepted.kind, accepted.reason):
         now, then = finding.value(measure.key), accepted.measures.get(measure.key, measure.absent)
         if (now := measure.absent if now is None else now) is not None and then is not None:
             room = slack if measure.unit == "m" else _SHARE_SLACK * then + slack**2
             if measure.worse * (now - then) > room:
-                return True
-    return False
+                yield measure.key
 
 
 def _too_good(accepted: Acceptance, seen: Sighting) -> bool:

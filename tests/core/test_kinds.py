@@ -97,6 +97,12 @@ def test_flicker_that_cannot_be_seen_neither_ranks_nor_defeats_a_rule():
     assert apply_rules(result_of(hidden, shown), Options(rules=(allow,))).findings == [shown]
 
 
+def test_an_accepted_flicker_comes_back_when_its_cover_is_taken_away():
+    covered = finding("Tile", kind=Kind.Z_FIGHTING, area=1.0, visible_area=0.0)
+    assert statuses(acceptances_for([covered]), replace(covered, visible_area=1.0)) == [Status.NEW]
+    assert statuses(acceptances_for([replace(covered, visible_area=None)]), covered) == [Status.ACCEPTED]
+
+
 def crates(places):
     sides = [side("Ground", (0, 0, -0.5), (20, 20, 1)), *(side(f"Crate{n}", at) for n, at in enumerate(places))]
     return Level([each.body for each in sides], np.array([each.pose for each in sides]))
