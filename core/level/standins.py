@@ -19,13 +19,13 @@ from .bodies import Level
 from .options import Options, StandIn
 
 _FITS = {StandIn.BOX: fit_box, StandIn.SPHERE: fit_sphere, StandIn.CAPSULE: fit_capsule, StandIn.CYLINDER: fit_cylinder}
-# How far, as a share of its radius, the surface of a round stand-in may sag. Two stand-ins are compared exactly, and
+# How far, as a fraction of its radius, the surface of a round stand-in may sag. Two stand-ins are compared exactly, and
 # need it only to be drawn; against a mesh it must be true to half the tolerance.
 _COARSEST, _FINEST = 4.0**-3, 4.0**-7
 _EVEN_SCALE = 1e-5
 _FLATTEST = 1e-6
 _HULLS_AT_ONCE = 200
-_FLAT = 1e-5  # The thickness, as a share of the width, below which a stand-in is a sheet.
+_FLAT = 1e-5  # The thickness, as a fraction of the width, below which a stand-in is a sheet.
 _UNSCALED: tuple[float, ...] = 1.0, 1.0, 1.0
 
 

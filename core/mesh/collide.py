@@ -120,7 +120,7 @@ def _narrow_phase(
     narrow = pairs.narrowed()
     contact = yield from find_contact(narrow, _MOST_CLOSE)
     same = _find_duplicates(pairs, contact)
-    # A flush duplicate needs no depth, and all of it is in contact, which makes evidence slow to look for.
+    # A flush duplicate needs no depth, and all of it is in contact, which makes a bound slow to find.
     unsettled = ~(same & (contact.patches.area > 0))
     bound = penetration_bound(narrow, contact, unsettled & ~exact.decided & (overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)

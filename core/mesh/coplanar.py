@@ -14,7 +14,7 @@ from .pairs import MeshPairs
 from .topology import NEXT
 from .triangles import clip, edges_of, inward_normals
 
-# One of two triangles is shrunk by this share, so that an edge which they have in common counts once.
+# One of two triangles is shrunk by this fraction, so that an edge which they have in common counts once.
 _TIE_BREAK = 1e-9
 MAX_DRAWN = 100_000  # Triangles of one pair's patch.
 
@@ -92,7 +92,7 @@ class CoplanarOverlap:
 
 
 def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush: Floats) -> tuple[Floats, Floats]:
-    """The share of each overlap that is flush, and how wide that strip is, from the heights of `a`'s corners."""
+    """The fraction of each overlap that is flush, and how wide that strip is, from the heights of `a`'s corners."""
     edges = edges_of(a)
     normals = cross(edges[:, 0], edges[:, 1])
     gradient = ratio(cross(normals, (edges[:, NEXT] * heights).sum(axis=1)), dot(normals, normals))

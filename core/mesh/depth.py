@@ -151,7 +151,7 @@ _FACES_TRIED = 4  # Of each mesh, at a curve.
 _NORMAL_STEPS = 6  # Normals that round alike in this many steps to a unit are one face.
 _BURIED_FACES, _BURIED_VERTICES = 12, 3  # Sampled of a buried mesh.
 _UNLIKE = 1.5  # Rays that are this much longer than a move that clears their curve have hit something else.
-_FLAT_LOOP = 0.2  # A loop that keeps this share of its radius from a plane leaves no doubt of the way out.
+_FLAT_LOOP = 0.2  # A loop that keeps this fraction of its radius from a plane leaves no doubt of the way out.
 
 
 def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBound, asked: Bools) -> Depths:
@@ -194,7 +194,7 @@ def _depth_of_curves(pairs: MeshPairs, curves: IntersectionCurves) -> tuple[Dept
         measured = rays.depth_along(freed, directions, squarely=False)
         depth[freed], bounded[freed] = np.minimum(measured, moves), measured > _UNLIKE * moves
 
-    # Open surfaces that cross along their edges can seem free one way. The evidence knows better, so try the others.
+    # Open surfaces that cross along their edges can seem free one way. The lower bound says not, so try the rest.
     tolerance = pairs.tolerance[curves.row]
     if len(rest := np.flatnonzero(max_by_group(curves.row, depth, len(pairs))[curves.row] <= tolerance)):
         freed, directions, moves = _best_trials(rays, rest, np.full(len(depth), np.inf), direction, tolerance)

@@ -11,7 +11,7 @@ from ..base.vectors import cross, dot, length, mul, ratio, unit
 from ..shapes.posed import matrices_of
 from .store import MeshStore
 
-# A pose that flattens a mesh is left this share of its longest axis, so that it can be inverted.
+# A pose that flattens a mesh is left this fraction of its longest axis, so that it can be inverted.
 _THINNEST = 1e-8
 
 
@@ -62,7 +62,7 @@ class MeshInstances:
 
     @property
     def shear_bound(self) -> Floats:
-        """A vector is at least this share as long as its local components times `axis_scale`: 1 unless sheared."""
+        """A vector is at least this fraction as long as its local components times `axis_scale`: 1 unless sheared."""
         x, y, z = self.inverse * self.axis_scale[:, None]
         xy, yz, zx = np.abs(dot(x, y)), np.abs(dot(y, z)), np.abs(dot(z, x))
         fraction: Floats = 1 / np.sqrt(1 + xy + yz + zx - np.minimum(np.minimum(xy, yz), zx))
@@ -116,9 +116,9 @@ def box_overlaps(a: MeshInstances, b: MeshInstances) -> tuple[Floats, Floats]:
     """Along each of the six axes of a pair's boxes: how far they overlap, (6, n), and a's way out, (3, 6, n)."""
     (centre_a, edges_a), (centre_b, edges_b) = a.box(), b.box()
     axes = unit(np.concatenate([a.inverse, b.inverse]).swapaxes(0, 1))
-    reach = np.abs(dot(axes[:, :, None], np.concatenate([edges_a, edges_b], axis=1)[:, None])).sum(axis=1)
+    extents = np.abs(dot(axes[:, :, None], np.concatenate([edges_a, edges_b], axis=1)[:, None])).sum(axis=1)
     apart = dot(axes, centre_a - centre_b)
-    return reach - np.abs(apart), np.where(apart < 0, -axes, axes)
+    return extents - np.abs(apart), np.where(apart < 0, -axes, axes)
 
 
 def box_overlap(a: MeshInstances, b: MeshInstances) -> Floats:

@@ -32,7 +32,7 @@ from .pairs import GRID_SHIFT, MeshPairs
 from .triangle_pairs import triangle_pairs
 from .triangles import shared_line
 
-_SHORTEST_SEGMENT = 1e-3  # As a share of the flush distance. Anything shorter is a point.
+_SHORTEST_SEGMENT = 1e-3  # As a fraction of the flush distance. Anything shorter is a point.
 _PARALLEL_PLANES = 1e-12  # The sine below which two planes meet in no line.
 
 
@@ -111,11 +111,11 @@ def find_contact(pairs: MeshPairs, most: float = np.inf) -> Generator[None, None
 def _near_each_others_planes(pairs: MeshPairs, items: Ints) -> tuple[Ints, Floats, Floats, Floats]:
     """Leave out most of the pairs that a plane parts. Returns the rest, with a's corners, b's, and both normals."""
     (a, normals_a, of_a), (b, normals_b, of_b) = _placed(pairs.a, *items[:2]), _placed(pairs.b, *items[::2])
-    # Twice the reach, so that rounding leaves the last word to the exact heights.
-    reach = 2 * np.maximum(pairs.tolerance, pairs.flush)
-    kept = _near_planes(a, of_a, b, normals_b, of_b, reach[items[0]])
+    # Twice the margin, so that rounding leaves the last word to the exact heights.
+    margin = 2 * np.maximum(pairs.tolerance, pairs.flush)
+    kept = _near_planes(a, of_a, b, normals_b, of_b, margin[items[0]])
     items, of_a, of_b = columns(kept, items, of_a, of_b)
-    items, of_a, of_b = columns(_near_planes(b, of_b, a, normals_a, of_a, reach[items[0]]), items, of_a, of_b)
+    items, of_a, of_b = columns(_near_planes(b, of_b, a, normals_a, of_a, margin[items[0]]), items, of_a, of_b)
     (a, normals_a), (b, normals_b) = columns(of_a, a, normals_a), columns(of_b, b, normals_b)
     return items, a, b, np.stack([normals_a, normals_b], axis=1)
 
@@ -132,10 +132,10 @@ def _placed(side: MeshInstances, rows: Ints, triangles: Ints) -> tuple[Floats, F
     return corners, side.normals(rows[leaders], corners), places[leader]
 
 
-def _near_planes(own: Floats, of_own: Ints, other: Floats, normals: Floats, of_other: Ints, reach: Floats) -> Ints:
+def _near_planes(own: Floats, of_own: Ints, other: Floats, normals: Floats, of_other: Ints, margin: Floats) -> Ints:
     heights = mul_transposed(gather(own, of_own), gather(normals, of_other))
     heights -= dot(other[:, 0], normals)[of_other]
-    return np.flatnonzero(np.maximum(heights.min(axis=0), -heights.max(axis=0)) <= reach)
+    return np.flatnonzero(np.maximum(heights.min(axis=0), -heights.max(axis=0)) <= margin)
 
 
 def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[NearTriangles, IntersectionSegments]:
@@ -165,7 +165,7 @@ def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[Near
     return close, segments[(shared > _SHORTEST_SEGMENT * snap) & (sines > _PARALLEL_PLANES)]
 
 
-_OPEN = 0.03  # A line whose ends are farther apart than this share of its length is no loop.
+_OPEN = 0.03  # A line whose ends are farther apart than this fraction of its length is no loop.
 SAME_DIRECTION = np.cos(np.radians(15))  # Ways out that are closer than this are tried as one.
 
 

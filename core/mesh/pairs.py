@@ -1,4 +1,4 @@
-"""Pairs of meshes, with the lengths by which they are judged."""
+"""Pairs of meshes, with the tolerances that decide their verdicts."""
 
 from __future__ import annotations
 

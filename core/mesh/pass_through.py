@@ -23,7 +23,7 @@ from .triangles import clip, edges_of, inward_normals, nearest_on_edges
 _PROBE = 1.5  # In tolerances: how far from b the surface is probed where it leaves a band.
 _SQUARELY = 0.9  # The least cosine between b's normal and the way from b to a probe.
 _OPPOSED = -0.5  # Faces with a lower cosine are the two sides of something thin, and an edge between them is a rim.
-_ABUTTING = 1e-6  # As a share of an edge.
+_ABUTTING = 1e-6  # As a fraction of an edge.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Anchors(Table):
     row: Ints
     triangle: Ints  # Of a.
     edge: Ints  # (2, m) Its vertices, the lower number first.
-    stretch: Floats  # (2, m) From where to where, as shares of the edge.
+    stretch: Floats  # (2, m) From where to where, as fractions of the edge.
     point: Floats
     normal: Floats  # Of b's triangle.
     heights: Floats  # (4, m) Over that triangle: of the corners of a's, and of `point`.

@@ -11,7 +11,7 @@ from ..base.arrays import Bools, Floats, Ints, components, hash_rows, mask_of, r
 from ..base.vectors import cross, dot, length
 
 NEXT = [1, 2, 0]
-# A closed shell with less volume than this share of a cube of its area is a sheet with two sides.
+# A closed shell with less volume than this fraction of a cube of its area is a sheet with two sides.
 _FLAT_VOLUME = 1e-9
 
 

@@ -66,7 +66,7 @@ def nearest_between(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 
 
 def ray_hits(corners: Floats, starts: Floats, directions: Floats, slack: float) -> tuple[Bools, Floats, Bools]:
-    """Whether each line meets its triangle, grown by the share `slack`; where; and whether from behind."""
+    """Whether each line meets its triangle, grown by the fraction `slack`; where; and whether from behind."""
     offsets = corners - starts[:, None]
     weights = dot(cross(offsets, offsets[:, NEXT]), directions)
     total = weights.sum(axis=0)
