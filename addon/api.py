@@ -47,7 +47,7 @@ def check(
         raise CheckError(f'The view layer "{view_layer.name}" is not one of scene "{scene.name}".')
     scope = Scope(None if objects is None else _names(objects), against_scene)
     if scope.objects and (missing := scope.objects - scene_objects(scene).keys()):
-        raise CheckError(f'"{min(strangers)}" is not in scene "{scene.name}".')
+        raise CheckError(f'"{min(missing)}" is not in scene "{scene.name}".')
     chosen = settings.options_of(scene, **overrides(config, read_settings(options, "check")))
     accepted = Baseline.read(baseline).acceptances_for(_level_name()) if baseline else []
     return finish(check_scene(scene, view_layer, chosen, scope, accepted=accepted))

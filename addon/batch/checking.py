@@ -50,7 +50,7 @@ def _check(job: Job, listener: Listener) -> Result:
     imported = isinstance(job.source, Path) and job.source.suffix.lower() in CLIP_FORMATS
     unplayed = play_every_object(scene) if imported and options.sweep and not options.action else []
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
-    result.warnings = [*remarks.warnings, *unplayed, *_passed_over(job, scene, view_layer), *result.warnings]
+    result.warnings = [*remarks.warnings, *unplayed, *_unchecked_scenes(job, scene, view_layer), *result.warnings]
     result.unchecked = [*remarks.unchecked, *result.unchecked]
     if len(result.level.bodies) < 2:
         result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
@@ -86,7 +86,7 @@ def _named(choices: Any, name: str, what: str) -> Any:
     raise CheckError(f'it has no {what} "{name}"; {advice}')
 
 
-def _passed_over(job: Job, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Iterator[str]:
+def _unchecked_scenes(job: Job, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer) -> Iterator[str]:
     """Unless the user has chosen, say which other scenes and view layers show meshes that this one does not."""
     scenes = [] if job.scene else [other for other in bpy.data.scenes if other != scene and not other.library]
     layers = [] if job.view_layer else [other for other in scene.view_layers if other != view_layer]

@@ -20,7 +20,7 @@ HEADCOUNT_SECONDS = 2.0
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[int, Outcome], None, None]:
     """Each job's place and outcome, as they finish. Dask gives the job of a lost worker to another."""
     with _connect(address) as client:
-        pending = {number: client.submit(run_apart, job, pure=False) for number, job in enumerate(jobs)}
+        pending = {number: client.submit(run_in_subprocess, job, pure=False) for number, job in enumerate(jobs)}
         counted = staffed = time.monotonic()
         while pending and counted - staffed < NO_WORKER_SECONDS:
             time.sleep(POLL_SECONDS)
@@ -35,7 +35,7 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[int, Ou
             yield number, failure(jobs[number], f"the cluster had no workers for {NO_WORKER_SECONDS:g} s")
 
 
-def run_apart(job: Job) -> Outcome:
+def run_in_subprocess(job: Job) -> Outcome:
     """Runs on a Dask worker. Blender gets a process of its own, since it cannot share one with other tasks."""
     with closing(run_in_workers([job], 1)) as outcomes:
         return next(outcomes)[1]

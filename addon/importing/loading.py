@@ -85,7 +85,7 @@ def _open_blend(path: Path, run_scripts: bool) -> None:
         if version and version > tuple(bpy.app.version_file)[:2]:
             cause = f"saved by Blender {_dotted(version)}, which is too new for {bpy.app.version_string}"
         else:
-            cause = f"not a .blend file, or a damaged one: {_gist(error, path)}"
+            cause = f"not a .blend file, or a damaged one: {_one_line(error, path)}"
         raise CheckError(cause) from error
 
 
@@ -100,14 +100,14 @@ def _import(path: Path, extension: str) -> Remarks:
         with skipped_parts(path) as unchecked:
             outcome = operator(filepath=str(_importable(path)), **settings)
     except RuntimeError as error:
-        raise CheckError(f"cannot be imported: {_gist(error, path)}") from error
+        raise CheckError(f"cannot be imported: {_one_line(error, path)}") from error
     if "FINISHED" not in outcome:
         raise CheckError("cannot be imported: it is damaged, or not what its extension says")
     if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
         raise CheckError("cannot be imported: it is damaged, or holds no faces")
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         fit_range_to_keys(active_scene())
-    return Remarks(_shortcomings(path, IMPORTERS[extension], known), unchecked + drop_nan_objects(path))
+    return Remarks(_mend_old_importers(path, IMPORTERS[extension], known), unchecked + drop_nan_objects(path))
 
 
 def _importable(path: Path) -> Path:
@@ -118,7 +118,7 @@ def _importable(path: Path) -> Path:
     return shutil.copyfile(path, Path(tempfile.mkdtemp(dir=bpy.app.tempdir), f"{path.stem}.usdz"))
 
 
-def _shortcomings(path: Path, importer: str, known: Container[str]) -> list[str]:
+def _mend_old_importers(path: Path, importer: str, known: Container[str]) -> list[str]:
     """Make up for what the importers of older Blenders cannot do, or warn of it."""
     if importer == "wm.usd_import" and "apply_unit_conversion_scale" not in known:
         return _apply_usd_unit(path)
@@ -175,7 +175,7 @@ def _clip_ends() -> Iterator[float]:
                 yield from (strip.frame_start, strip.frame_end)
 
 
-def _gist(error: RuntimeError, path: Path) -> str:
+def _one_line(error: RuntimeError, path: Path) -> str:
     """Blender's message on one line, without the traceback that importers put in it or the path."""
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("Location:", " "))]
     line = lines[-1] if any("Traceback" in line for line in lines) else next(iter(lines), "no cause given")

@@ -39,7 +39,7 @@ def skipped_parts(path: Path) -> Iterator[list[Unchecked]]:
             log.seek(0)
             text = log.read().decode("utf-8", "replace")
             print(text, end="", file=sys.stderr)
-    skipped += sorted(set(_complaints(text, path.name)), key=lambda item: (item.object, item.reason))
+    skipped += sorted(set(_skipped_in_log(text, path.name)), key=lambda item: (item.object, item.reason))
 
 
 def drop_nan_objects(path: Path) -> list[Unchecked]:
@@ -74,7 +74,7 @@ def _nan_in_fbx(path: Path) -> Iterator[str]:
             yield block.props[1].partition(b"\0")[0].decode("utf-8", "replace") or path.name
 
 
-def _complaints(log: str, file_name: str) -> Iterator[Unchecked]:
+def _skipped_in_log(log: str, file_name: str) -> Iterator[Unchecked]:
     # A Windows path may use either slash, so this reads those written anywhere.
     for prim, layer in LOST_LAYER.findall(log):
         reason = f"its USD layer {PureWindowsPath(layer).name} is missing or damaged"

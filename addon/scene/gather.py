@@ -29,7 +29,7 @@ PAUSE_SECONDS = 0.1
 BODIES_PER_PAUSE = 50_000
 SMALLER_SCOPE = "Hide some objects, or check a collection or a selection."
 
-# A placement's index, object, instance and source, the address of its mesh in one evaluation, and its part.
+# A placement's index, object, instance and source, the address of its mesh in one evaluation, and its usage.
 Row = tuple[int, str, str | None, str | None, int, Usage]
 
 
@@ -78,7 +78,7 @@ class Gatherer:
     def gather(
         self, scene: bpy.types.Scene, names: Container[str], unlisted: Mapping[str, bpy.types.Object] | None = None
     ) -> Task[Gathered]:
-        """`unlisted` are plain meshes that Blender evaluates without showing them."""
+        """Read these objects' bodies. `unlisted` are plain meshes that Blender evaluates without showing them."""
         depsgraph = evaluated(self._view_layer)
         extra = {name: obj.evaluated_get(depsgraph) for name, obj in (unlisted or {}).items() if name in names}
         extra_matrices = np.array([obj.matrix_world for obj in extra.values()], dtype=np.float32).reshape(-1, 4, 4)
@@ -101,7 +101,7 @@ class Gatherer:
         return self._found
 
     def _walk(self, found: Iterable[Placement]) -> list[Row]:
-        """Never pauses: Blender frees what the walk points at when it next evaluates the scene."""
+        """List the placements, without pausing: Blender frees them when it next evaluates the scene."""
         rows: list[Row] = []
         usages, name_of = self._parts, object_namer()
         replaced: set[tuple[str, str]] = set()
@@ -128,7 +128,7 @@ class Gatherer:
             if len(rows) > MAX_BODIES:
                 break
         require_within(len(rows), MAX_BODIES, "objects and instances", SMALLER_SCOPE)
-        # An instance that comes without its colliders stands for itself.
+        # An instance that comes without its colliders is checked by its own mesh.
         dropped = {index for index, key in replaceable.items() if key in replaced}
         self._found.left_out[REPLACED] += len(dropped)
         return [row for row in rows if row[0] not in dropped]

@@ -85,11 +85,11 @@ def _show_in_prefabs(
 
 def _set_hidden(objects: Set[bpy.types.Object], hidden: bool, undo: ExitStack) -> None:
     if changed := {obj for obj in objects if obj.hide_viewport != hidden}:
-        _set_monitors(changed, hidden)
-        undo.callback(_set_monitors, changed, not hidden)
+        _set_hide_viewport(changed, hidden)
+        undo.callback(_set_hide_viewport, changed, not hidden)
 
 
-def _set_monitors(objects: Set[bpy.types.Object], hidden: bool) -> None:
+def _set_hide_viewport(objects: Set[bpy.types.Object], hidden: bool) -> None:
     """Set `hide_viewport` in bulk, with one plain assignment: each makes Blender go through all objects."""
     for obj in objects:
         obj.update_tag(refresh={"OBJECT"})

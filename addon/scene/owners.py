@@ -60,7 +60,7 @@ class OwnerFinder:
             return self._name_of(collider.parent)
         key = stem, self._name_of(collider) in self._in_scene, collider.library
         if key not in self._shortlists:
-            self._shortlists[key] = self._shortlist(*key)
+            self._shortlists[key] = self._candidates(*key)
         names, centres = self._shortlists[key]
         if len(names) > 1:
             # Blender numbers the copies of a mesh and of its colliders apart, so their place says more than ".001".
@@ -71,7 +71,7 @@ class OwnerFinder:
         prefab = self._drawn[name].instance_collection if name else None
         return None if prefab and collider in prefab.all_objects.values() else name
 
-    def _shortlist(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], KDTree]:
+    def _candidates(self, stem: str, in_scene: bool, library: bpy.types.Library | None) -> tuple[list[str], KDTree]:
         """The likeliest owners by name, and their centres. A prefab's placements are often named after its mesh too."""
         objects = {name: self._drawn[name] for name in self._namesakes[stem] if (name in self._in_scene) == in_scene}
         ranks = {

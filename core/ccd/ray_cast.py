@@ -17,7 +17,7 @@ _OUTSIDE = 1e-7
 def convex_ray_cast(shapes: Posed, starts: Floats, directions: Floats) -> tuple[Floats, Floats, Bools]:
     """How far each ray goes to its shape's surface, or inf; the outward normal there; and whether it starts inside."""
     # Only the part of a ray within the shape's bounding sphere is cast, so that far rays keep their digits.
-    middle, radius = dot(shapes.centre - starts, directions), 1.01 * shapes.reach
+    middle, radius = dot(shapes.centre - starts, directions), 1.01 * shapes.bounding_radius
     near, far = np.maximum(middle - radius, 0), np.maximum(middle + radius, 0)
     time = _first_time(shapes, starts + near * directions, (far - near) * directions)
     inside = (time == 0) & (near == 0)

@@ -43,7 +43,7 @@ def box_box_intersects(a: Posed, b: Posed) -> Bools:
     hits = ~_apart_along_centres(a, b)
     near = np.flatnonzero(hits)
     a, b = a[near], b[near]
-    hits[near] = fifteen_axes(a, b)[1] <= PRECISION * (a.reach + b.reach)
+    hits[near] = fifteen_axes(a, b)[1] <= PRECISION * (a.bounding_radius + b.bounding_radius)
     if (flat := np.flatnonzero(~spans_space(a, b))).size:
         hits[near[flat]] = gjk_intersects(a[flat], b[flat])
     return hits
@@ -91,7 +91,7 @@ def spans_space(a: Posed, b: Posed) -> Bools:
 def _by_axes(a: Posed, b: Posed) -> Contacts:
     """Rows are left undecided where the nearest features are not a face and a corner, or two edges."""
     normal, gap, number = fifteen_axes(a, b)
-    tolerance = PRECISION * (a.reach + b.reach)
+    tolerance = PRECISION * (a.bounding_radius + b.bounding_radius)
     point_a, miss = _box_witness_point(_half_edges(a, b), b.origin - a.origin - gap * normal, normal, number)
     solid = spans_space(a, b)
     # Where faces or edges are parallel, the corner that was tried may overhang.
@@ -128,7 +128,9 @@ def _apart_along_centres(a: Posed, b: Posed) -> Bools:
     """Whether the line between the centres is a separating axis."""
     offset = b.origin - a.origin
     projection = sum(dot(np.abs(mul_transposed(box.linear, offset)), box.size) for box in (a, b))
-    apart: Bools = dot(offset, offset) - projection > PRECISION * (a.reach + b.reach) * length(offset)
+    apart: Bools = dot(offset, offset) - projection > PRECISION * (a.bounding_radius + b.bounding_radius) * length(
+        offset
+    )
     return apart
 
 

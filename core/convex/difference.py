@@ -30,9 +30,11 @@ class Difference:
     @classmethod
     def of(cls, a: Posed, b: Posed) -> Difference:
         offset = (b.origin - a.origin) + (b.centre_offset - a.centre_offset)
-        scale = a.reach + b.reach + length(offset)
-        curved = sum(side.reach * (side.table.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
-        curved = np.clip(np.minimum(a.reach, b.reach), curved * (PRECISION / CURVED_PRECISION), curved)
+        scale = a.bounding_radius + b.bounding_radius + length(offset)
+        curved = sum(side.bounding_radius * (side.table.curved[side.ids] | (side.radii[1] > 0)) for side in (a, b))
+        curved = np.clip(
+            np.minimum(a.bounding_radius, b.bounding_radius), curved * (PRECISION / CURVED_PRECISION), curved
+        )
         return cls(a.cores, b.cores, offset, scale, PRECISION * scale + CURVED_PRECISION * curved)
 
     @property

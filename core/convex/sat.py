@@ -73,7 +73,7 @@ def separating_axis(
     axis[:, rows], gap[rows], _ = fifteen_axes(first[rows], second[rows])
     if (rows := np.flatnonzero(~boxes)).size:
         axis[:, rows], gap[rows] = _posed_polyhedra(first[rows], second[rows])
-    gap[np.abs(gap) <= PRECISION * (first.reach + second.reach)] = 0.0
+    gap[np.abs(gap) <= PRECISION * (first.bounding_radius + second.bounding_radius)] = 0.0
     return Separation(axis.T, gap)
 
 

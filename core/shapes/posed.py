@@ -90,7 +90,7 @@ class Posed:
         return mul(self.linear, self.table.centre.take(self.ids, axis=1))
 
     @cached_property
-    def reach(self) -> Floats:
+    def bounding_radius(self) -> Floats:
         """No point of a convex shape is farther than this from its `centre`, (n,)."""
         extents = self.size + self.table.radius[self.ids]
         return dot(np.sqrt(dot(self.linear, self.linear)), extents)

@@ -1,4 +1,4 @@
-"""Every body that takes part in a sweep, those included that are hidden or unborn on its first frame."""
+"""Every body that takes part in a sweep, including those that are hidden or absent on its first frame."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ class SweepBodies:
 
 
 def find_late_objects(sampler: Sampler) -> Task[dict[Key, float]]:
-    """When each placement that is not yet a body first shows."""
+    """The frame on which each placement that is not yet a body first appears."""
     steps = sampler.timeline.steps().tolist()
     for number, frame in enumerate(steps):
         sampler.at(frame)
@@ -39,7 +39,7 @@ def add_late_objects(
     view_layer: bpy.types.ViewLayer,
     options: Options,
 ) -> Task[None]:
-    """Read each on the frame where it first shows."""
+    """Add the late objects to the level, each read on the frame where it first appears."""
     level = swept.level
     arrivals: dict[float, set[Key]] = {}
     for key, frame in late_objects.items():

@@ -1,4 +1,4 @@
-"""Where to cut time so that no key, jump or whole turn hides between two samples."""
+"""Where to cut time so that no key, jump or full rotation is missed between two samples."""
 
 import math
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from .curves import Clip, clips_of, frames_per_animation_frame, key_points
 # The value of "CONSTANT" among a key's interpolations.
 _CONSTANT = 0
 _ANGLES = ("rotation_euler", "rotation_axis_angle")
-# The probes within a step see any turn up to this, whereas several turns can bring them back to where they began.
+# The probes within a step detect any rotation up to this, whereas full rotations can look like none.
 _LARGEST_TURN = 1.5 * math.pi
 # An eased stretch is at most this many times as steep as its chord.
 _STEEPEST_EASING = 8

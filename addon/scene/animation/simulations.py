@@ -24,7 +24,7 @@ class Simulation:
 def find_simulations(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> list[Simulation]:
     world = scene.rigidbody_world
     simulations = []
-    if world and world.enabled and world.collection and any(map(_falls, world.collection.all_objects)):
+    if world and world.enabled and world.collection and any(map(_is_active_rigid_body, world.collection.all_objects)):
         simulations.append(_cached("the rigid bodies", world.point_cache))
     for block in depsgraph.ids:
         if isinstance(block, bpy.types.Object) and block.modifiers and block.original:
@@ -48,7 +48,7 @@ def run_up(scene: bpy.types.Scene, simulations: list[Simulation], last: float) -
 
 @contextmanager
 def caching(simulations: list[Simulation]) -> Iterator[None]:
-    """Without their cache, simulation nodes would take an extra step at each sample."""
+    """Turn on the caches of simulation nodes, which would otherwise take an extra step at each sample."""
     objects = [simulation.uncached for simulation in simulations if simulation.uncached]
     try:
         for obj in objects:
@@ -68,8 +68,8 @@ def early_ends(simulations: list[Simulation], last: float) -> list[str]:
     ]
 
 
-def _falls(obj: bpy.types.Object) -> bool:
-    """Many levels use passive rigid bodies only to mark their colliders."""
+def _is_active_rigid_body(obj: bpy.types.Object) -> bool:
+    """Whether the object is simulated. Many levels use passive ones only to mark their colliders."""
     return obj.rigid_body is not None and obj.rigid_body.type == "ACTIVE"
 
 

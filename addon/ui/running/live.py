@@ -21,7 +21,7 @@ from ..results.review import Review, conditions_of, identities_in
 
 
 def catch_up(review: Review, *, live: bool) -> Task[None]:
-    """Look into the review's changes. The scene is read before the first pause, so it may change again after that."""
+    """Process the review's changes. The scene is read before the first pause, so it may change again after that."""
     review.problem = ""
     review.apply_triage()
     if review.options.sweep:
@@ -46,7 +46,7 @@ def _read(review: Review) -> Level:
 
 
 def _take_changes(review: Review) -> None:
-    """Until they are shown to be none, changes count as differences."""
+    """Take the pending changes. They count as differences until a comparison clears them."""
     changes, review.changes = review.changes, Changes()
     review.differences.moved |= changes.moved
     review.differences.edited |= changes.edited
@@ -76,7 +76,7 @@ def _missing(review: Review) -> set[str]:
 
 
 def _recheck(review: Review) -> Task[None]:
-    """The whole of a step of live mode."""
+    """One step of live mode: read the changed objects and check them again."""
     scene, options, began = review.subject.scene, review.options, time.perf_counter()
     _take_changes(review)
     conditions, identities = conditions_of(scene, options), review.identities
@@ -114,7 +114,7 @@ def _take_up(review: Review, update: Update) -> None:
 
 
 def _follow_sweep(review: Review) -> Task[None]:
-    """Time may move things; only what the user does makes a sweep out of date."""
+    """Mark a sweep out of date for the user's edits, but not for a change of frame."""
     changes, review.changes = review.changes, Changes()
     refreshed = _refresh(review, changes)
     level = refreshed[0] if refreshed else _read(review)
