@@ -54,12 +54,13 @@ class BoxTree:
         tree = self._tree
 
         def distance(queries: Ints, nodes: Ints) -> Floats:
-            own, leaves = gather(points, queries), tree.leaf_under(nodes)
-            box, sample = gather(tree.boxes, nodes), gather(tree.boxes, tree.node_of(leaves))
-            farthest = length(np.abs(own - sample[:3]) + sample[3:]) * (1 + FLOAT32_STEP)
-            lower = np.flatnonzero((farthest < limit[queries]) & (self._rows[leaves] != ignore[queries]))
-            np.minimum.at(limit, queries[lower], farthest[lower])
-            return length(np.maximum(np.abs(own - box[:3]) - box[3:], 0))
+            own, box = gather(points, queries), gather(tree.boxes, nodes)
+            gaps = length(np.maximum(np.abs(own - box[:3]) - box[3:], 0))
+            queries, own, leaves = columns(np.flatnonzero(gaps < limit[queries]), queries, own, tree.leaf_under(nodes))
+            box = gather(tree.boxes, tree.node_of(leaves))
+            farthest = length(np.abs(own - box[:3]) + box[3:]) * (1 + FLOAT32_STEP)
+            np.minimum.at(limit, queries, np.where(self._rows[leaves] == ignore[queries], np.inf, farthest))
+            return gaps
 
         return self._named(nearest_first(tree, tree.roots.repeat(len(limit)), distance, limit))
 

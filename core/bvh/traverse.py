@@ -20,11 +20,10 @@ _MISSING = -1
 
 
 class Overlapping(NamedTuple):
-    """The items that pass a test of pairs, in the order in which to visit them. Their payload may be changed."""
+    """The items that pass a test of pairs, in the order in which to visit them."""
 
     items: Ints
     sizes: Floats  # (2, m) Of each item's two nodes. One that is far smaller than the other is not opened yet.
-    again: Bools | None = None  # The items to test again unopened, such as the halves of a slice of time.
 
 
 def query(tree: Bvh, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
@@ -46,8 +45,8 @@ def query_pairs(a: Bvh, b: Bvh, items: Ints, test: Callable[[Ints], Overlapping]
     """Yield chunks of (*payload, leaf of a, leaf of b), starting from items (*payload, node of a, node of b)."""
 
     def step(items: Ints) -> tuple[Ints, Ints]:
-        items, sizes, again = test(items)
-        done, blocks = _open_pairs(a, b, items[:-2], items[-2:], sizes, again)
+        items, sizes = test(items)
+        done, blocks = _open_pairs(a, b, items[:-2], items[-2:], sizes)
         payload, nodes = blocks[:-4], blocks[-4:].reshape(2, 2, -1)
         item, places = _chosen_pairs(nodes, np.ones(nodes.shape, dtype=bool))
         return done, np.vstack([gather(payload, item), gather(nodes.ravel(), places)])
@@ -101,14 +100,10 @@ def _chosen_pairs(nodes: Ints, chosen: Bools) -> tuple[Ints, Ints]:
     return item, np.array([item + (found >> 1 & 1) * count, item + (2 + (found & 1)) * count])
 
 
-def _open_pairs(
-    a: Bvh, b: Bvh, payload: Ints, nodes: Ints, sizes: Floats, again: Bools | None = None
-) -> tuple[Ints, Ints]:
+def _open_pairs(a: Bvh, b: Bvh, payload: Ints, nodes: Ints, sizes: Floats) -> tuple[Ints, Ints]:
     """Split pairs of nodes, (2, n), into finished pairs of leaves, and the blocks under the rest."""
     opens = (nodes & 1).astype(bool)
     unfinished = opens[0] | opens[1]
-    if again is not None:
-        unfinished, opens = unfinished | again, opens & ~again
     done, leaves = columns(np.flatnonzero(~unfinished), payload, nodes)
     payload, nodes, sizes, opens = columns(np.flatnonzero(unfinished), payload, nodes, sizes, opens)
     sizes *= opens

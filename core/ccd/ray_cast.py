@@ -20,7 +20,10 @@ def convex_ray_cast(shapes: Posed, starts: Floats, directions: Floats) -> tuple[
     middle, radius = dot(shapes.centre - starts, directions), 1.01 * shapes.bounding_radius
     near, far = np.maximum(middle - radius, 0), np.maximum(middle + radius, 0)
     time = _first_time(shapes, starts + near * directions, (far - near) * directions)
+    # A ray that starts on the surface and heads inward meets it at once, as it does a mesh.
     inside = (time == 0) & (near == 0)
+    rows = np.flatnonzero(inside)
+    inside[rows] = dispatch.hits(shapes[rows], Posed.points((starts - _OUTSIDE * radius * directions)[:, rows]))
     if len(rows := np.flatnonzero(inside)):
         way = (far * directions)[:, rows]
         time[rows] = np.maximum(1 - _first_time(shapes[rows], starts[:, rows] + way, -way), 0)

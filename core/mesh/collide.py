@@ -13,7 +13,6 @@ from ..base.batching import Batches
 from ..base.vectors import cross, length, unit
 from ..shapes.results import Contacts
 from ..tasks import Progress, Task
-from .closest_points import closest_points
 from .collisions import NO_LINES, NO_TRIANGLES, Collisions, ContactGeometry, Verdict
 from .containment import is_duplicate, is_enclosed
 from .coplanar import MAX_DRAWN, CoplanarPolygons
@@ -22,6 +21,7 @@ from .instances import box_overlap, smaller_first
 from .intersection import CrowdedError, IntersectionCurves, SurfaceContact, find_contact, find_curves
 from .pairs import MeshPairs, PenetrationBound
 from .penetration import penetration_bound
+from .triangle_pairs import closest_points
 
 # Given pairs and how far their boxes overlap: the signed distance of those that another kernel serves, as convex
 # pairs are. The other rows are left undecided.

@@ -19,7 +19,6 @@ from ..shapes.results import Contacts
 from ..shapes.table import UNIT_TRIANGLE
 from ..tasks import finish
 from .capsule_cast import capsule_cast, is_round
-from .closest_points import closest_points
 from .collide import ExactContacts, collide, penetration
 from .collisions import Verdict
 from .convexity import surfaces_of
@@ -27,6 +26,7 @@ from .instances import MeshInstances, box_overlap
 from .pairs import MeshPairs
 from .queries import box_test, closest_point, contains, shell_points
 from .store import MeshStore
+from .triangle_pairs import closest_points
 
 # As fractions of the smaller shape's radius: a gap that is only rounding, and the least depth told from a touch.
 _ROUNDING = 1e-11

@@ -5,12 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, mask_of, unique_inverse
+from ..base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Table,
+    argmax_by_group,
+    columns,
+    gather,
+    mask_of,
+    take_runs,
+    unique_inverse,
+)
 from ..base.vectors import dot, length, mul
 from ..bvh.casts import entry_times, within_limit
 from ..bvh.traverse import NodeTest, query, query_subtrees
+from ..bvh.tree import FLOAT32_STEP
 from .instances import MeshInstances
-from .store import FLOAT32_STEP
 from .triangles import nearest_on_triangles, ray_hits
 
 # No level is built along this direction, so a ray along it does not meet an edge exactly.
@@ -134,11 +145,13 @@ def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radi
     scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1)
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        own, box = local.take(queries, axis=1), store.tree.boxes.take(nodes, axis=1)
-        sample = store.vertices.take(store.corners[0].take(store.tree.leaf_under(nodes)), axis=1)
-        np.minimum.at(radius, queries, length(mul(instances.linear.take(rows[queries], axis=2), sample - own)))
-        gaps = np.maximum(np.abs(own - box[:3]) - box[3:], 0) * scale.take(queries, axis=1)
-        return length(gaps) <= radius[queries] * (1 + ROUNDING)
+        own, box = gather(local, queries), gather(store.tree.boxes, nodes)
+        gaps = length(np.maximum(np.abs(own - box[:3]) - box[3:], 0) * gather(scale, queries))
+        # A vertex of each node that is near enough bounds the distance from above.
+        asked, own, nodes = columns(np.flatnonzero(gaps <= radius[queries]), queries, own, nodes)
+        sample = gather(store.vertices, store.corners[0].take(store.tree.leaf_under(nodes)))
+        np.minimum.at(radius, asked, length(mul(take_runs(instances.linear, rows[asked]), sample - own)))
+        return gaps <= radius[queries] * (1 + ROUNDING)
 
     return query(store.tree, instances.root[rows], meets)
 

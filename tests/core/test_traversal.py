@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from collision_check.core.bvh.casts import entry_times, nearest_first
 from collision_check.core.bvh.traverse import Overlapping, query, query_blocks, query_pairs, query_subtrees
 from collision_check.core.bvh.tree import Bvh, build_bvh, gathered
 
@@ -63,20 +64,18 @@ def test_both_pair_traversals_find_each_overlap_once(counts):
     assert len(expected) > 20_000 or counts != (1300, 1000), "the largest case must span several chunks"
 
 
-def test_a_payload_can_be_split_on_the_way_down():
-    tree, leaves = boxes(3, [60])
-
-    def test(items):
-        items = items[:, meet(tree.boxes[:, items[1]], tree.boxes[:, items[2]])]
-        coarse = (items[0] < 4) & (tree.boxes[3, items[1]] < 0.6)
-        halves = items[:, coarse].repeat(2, axis=1)
-        halves[0] = 2 * halves[0] + np.arange(halves.shape[1]) % 2
-        items = np.hstack([halves, items[:, ~coarse]])
-        return Overlapping(items, tree.boxes[3, items[1:]], np.arange(items.shape[1]) < halves.shape[1])
-
-    pairs = np.argwhere(meet(leaves[:, :, None], leaves[:, None])).tolist()
-    found = gathered(query_pairs(tree, tree, np.array([[1], tree.roots, tree.roots]), test), 3)
-    assert as_set(found) == {(part, *pair) for part in range(4, 8) for pair in pairs}
+def test_leaves_come_nearest_first_and_those_behind_a_hit_are_spared():
+    tree, _ = boxes(3, [400])
+    rng = np.random.default_rng(7)
+    entry, limit = entry_times(tree, *rng.normal(size=(2, 3, 200)), np.full((3, 200), 0.1)), np.full(200, np.inf)
+    rays, leaves = np.indices((200, 400)).reshape(2, -1)
+    times = entry(rays, tree.node_of(leaves)).reshape(200, 400)
+    visits = 0
+    for rays, leaves in nearest_first(tree, tree.roots.repeat(200), entry, limit):
+        np.minimum.at(limit, rays, times[rays, leaves])
+        visits += len(rays)
+    assert np.array_equal(limit, times.min(axis=1))
+    assert visits == (np.isfinite(times) & (times == limit[:, None])).sum() < np.isfinite(times).sum() / 2
 
 
 def test_a_tree_that_is_put_and_extracted_refits_to_new_boxes():

@@ -126,6 +126,13 @@ def test_rays_meet_a_box_as_they_do_its_mesh():
         assert np.allclose(getattr(box, name), getattr(mesh, name), atol=1e-6), name
 
 
+@pytest.mark.parametrize("shape", [core.Box([1, 1, 1]), CUBE])
+def test_a_ray_that_starts_on_a_surface_meets_it_at_once(shape):
+    found = core.World(shape, UNMOVED).ray_cast((0.2, 0.3, 1), [(0, 0, -1), (0, 0, 1)])
+    assert np.allclose(found.distance, 0, atol=1e-8)
+    assert found.back_face.tolist() == [False, True]
+
+
 def test_closest_points_and_containment():
     rng = np.random.default_rng(3)
     world = moved_world(rng, meshes(rng) + convex(rng))
