@@ -1,9 +1,12 @@
 """Long work as generators, so that a window can show progress and cancel without threads."""
 
+import time
 from collections.abc import Generator
 from typing import NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
+
+_SECONDS_BETWEEN_PAUSES = 0.05
 
 
 class Progress(NamedTuple):
@@ -13,6 +16,8 @@ class Progress(NamedTuple):
 
 # A task yields several times a second. `close()` cancels it, and runs its `finally` blocks.
 Task: TypeAlias = Generator[Progress, None, T]
+# Inner loops offer to pause far more often than that, and know no fraction: see `paced`.
+Work: TypeAlias = Generator[None, None, T]
 
 
 def finish(task: Generator[object, None, T]) -> T:
@@ -36,3 +41,19 @@ def part(task: Task[T], start: float, end: float) -> Task[T]:
         return result
     finally:
         task.close()
+
+
+def paced(work: Work[T], stage: str, start: float, end: float) -> Task[T]:
+    """Run work of unknown length as a task, whose progress creeps from `start` toward `end`."""
+    next_pause, pauses = 0.0, 0
+    try:
+        while True:
+            next(work)
+            if time.monotonic() >= next_pause:
+                yield Progress(stage, start + (end - start) * pauses / (pauses + 20))
+                next_pause, pauses = time.monotonic() + _SECONDS_BETWEEN_PAUSES, pauses + 1
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    finally:
+        work.close()

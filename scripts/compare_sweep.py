@@ -29,15 +29,15 @@ from collision_check.addon.scene.placements import (
 )
 from collision_check.addon.scene.scope import WHOLE_SCENE
 from collision_check.addon.units import in_metres
+from collision_check.core import dispatch
 from collision_check.core.base.arrays import Floats
-from collision_check.core.bvh.broad_phase import overlapping_boxes
-from collision_check.core.level.bounds import world_boxes
+from collision_check.core.level.filters import wanted_pairs
 from collision_check.core.level.findings import Result
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options
 from collision_check.core.shapes import Mesh
 from collision_check.core.tasks import finish
-from collision_check.core.triage.rules import wanted_pairs
+from collision_check.core.world import World
 
 # The ends of a stretch are found to within this many frames.
 SLACK = 0.01
@@ -97,16 +97,18 @@ def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> 
         changed = (posed != level.poses).any(axis=(1, 2)) | [
             m is not b.mesh for m, b in zip(now, level.bodies, strict=True)
         ]
-        pairs = overlapping_boxes(*world_boxes(now, posed), (changed | in_stretch) & shown)
+        pairs = np.hstack(
+            [np.empty((2, 0), dtype=int), *World(now, posed).candidate_pairs(focus=changed | in_stretch)]
+        ).T
         pairs = pairs[shown[pairs].all(axis=1) & wanted_pairs(level.bodies, pairs[:, 0], pairs[:, 1], options)]
         names += [(tuple(sorted(level.bodies[body].label for body in pair)), frame) for pair in pairs.tolist()]
         meshes += [now[body] for body in pairs.ravel().tolist()]
         poses.append(posed[pairs.ravel()])
     judge.store.add({body.mesh for body in level.bodies} & set(meshes))
     with judge.store.scratch():
-        placed, rows = judge.place(meshes, np.concatenate(poses)), 2 * np.arange(len(names))
-        found = judge.overlapping(placed[rows], placed[rows + 1], options.tolerance)
-    return ((*names[row], float(found.depth[row])) for row in np.flatnonzero(found.deep).tolist())
+        world, rows = World(meshes, np.concatenate(poses), store=judge.store, check=False), 2 * np.arange(len(names))
+        found = dispatch.penetration(world.instances(rows), world.instances(rows + 1), options.tolerance)
+    return ((*names[row], float(found.depth[row])) for row in np.flatnonzero(found.depth).tolist())
 
 
 def compare(path: Path, options: Options, per_frame: int) -> int:

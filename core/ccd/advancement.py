@@ -1,4 +1,4 @@
-"""Conservative advancement: the first contact of convex shapes that move, turn and stretch.
+"""Conservative advancement (Mirtich, 1996): the first contact of convex shapes that move, turn and stretch.
 
 Each step takes the direction in which the pair is farthest apart, and goes as far as the gap along it is
 sure to last. Only motion along that direction counts, so sliding costs nothing. The direction may also
@@ -14,6 +14,7 @@ from ..convex.gjk import gjk
 from ..shapes.results import Impacts
 from .moving_shapes import ACCEPTED_GAPS, MovingShapes, contact_gap, round_margin
 from .paths import first_root
+from .shape_cast import shape_cast
 
 # A hit takes about ten. Tumbling by an angle w at a gap g from a shape of size r takes about w sqrt(r / g).
 MAX_STEPS = 1000
@@ -102,3 +103,15 @@ class _Extrapolation:
         if term == 2:
             height += np.maximum(length(cross(self.bend, direction)), length(cross(self.bend, ahead)))
         return height
+
+
+def cast_or_advance(a: MovingShapes, b: MovingShapes, separation: Floats) -> Impacts:
+    """The shape cast where both only translate, and advancement for the rest and for what the cast leaves undecided."""
+    found = Impacts(np.zeros(len(a)), np.zeros(len(a), dtype=bool))
+    rows = np.flatnonzero(a.paths.translating & b.paths.translating)
+    if rows.size:
+        found[rows] = shape_cast(a[rows], b[rows], separation[rows])
+    rows = np.flatnonzero(~found.decided)
+    if rows.size:
+        found[rows] = advance(a[rows], b[rows], separation[rows])
+    return found

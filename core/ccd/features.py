@@ -62,13 +62,16 @@ def triangle_times(
 
 
 def carried_triangle_times(
-    paths_a: Paths, corners_a: Floats, paths_b: Paths, corners_b: Floats, separation: Floats | float = 0.0
+    paths_a: Paths, corners_a: Floats, paths_b: Paths, corners_b: Floats, separation: Floats
 ) -> Impacts:
     """Like `triangle_times`, for (3, 3, n) local corners that paths carry along curves."""
     paths_a, paths_b = paths_a.seen_from(paths_b), paths_b.seen_from(paths_b)
+    if not (paths_a.angle.any() or paths_b.angle.any()):
+        a0, a1, b0, b1 = (p.points_at(t, c) for p, c in ((paths_a, corners_a), (paths_b, corners_b)) for t in (0, 1))
+        return triangle_times(a0, a1, b0, b1, separation)
     size = paths_a.max_radius(corners_a) + paths_b.max_radius(corners_b)
     size += np.maximum(np.abs(paths_a.origin), np.abs(paths_a.origin_at(1))).max(axis=0) + separation
-    separations = ratio(separation + np.zeros_like(size), size)
+    separations = ratio(separation, size)
     bends = ratio(np.stack([paths_a.bend(corners_a), paths_b.bend(corners_b)], axis=1), size)
 
     def search(rows: Ints, ends: Ints) -> Impacts:

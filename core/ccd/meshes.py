@@ -1,238 +1,213 @@
-"""The earliest impact between the leaves of two moving trees.
+"""The first contact of moving meshes: a traversal of their moving trees, then a search of the leaves that meet.
 
-The walk goes down both trees and, where a turn makes boxes loose, down a binary tree of time as well.
-It visits early meetings first, and drops all that begin after the best impact so far.
+Leaves are searched earliest first, and whatever begins after the best impact so far is dropped. Only surfaces count:
+pairs that overlap at the start are the caller's to find.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints
-from ..base.vectors import cross, length, unit
-from ..bvh.tree import ITEMS_AT_ONCE, build_bvh, split_pairs, traverse
-from ..convex.surface import tessellate
-from ..shapes import Convex, Hull, Mesh, Shape
+from ..base.arrays import Floats, Ints, expand, offsets, weighted_chunks
+from ..base.vectors import cross, dot, length, ratio, unit
+from ..bvh.moving import CarriedTrees, MovingTrees, RefitTrees, moving_pairs, overlap_interval
+from ..bvh.tree import ITEMS_AT_ONCE, Bvh, build_bvh
+from ..mesh.convexity import surfaces_of
+from ..mesh.store import MeshStore
+from ..shapes import Convex, Hull, Mesh
 from ..shapes.results import Impacts
-from .bounds import box_corners, end_boxes, meeting_times, prisms_apart
 from .features import carried_triangle_times, triangle_times
-from .moving_shapes import MovingShapes
+from .moving_shapes import MovingShapes, box_corners, largest_stretch
 from .paths import Paths
+from .triangles import MovingTriangles, TrianglePairs, projection
 
-# Placing nodes and leaves in a slice of time rounds them by less than this share of the pair's extent.
-PLACING_ERROR = 1e-13
+ConvexSearch: TypeAlias = Callable[[MovingShapes, MovingShapes, Floats], Impacts]
+
+# Placing nodes and leaves at some time rounds them by less than this fraction of the pair's extent.
+_PLACING_ERROR = 1e-13
+# A hull's triangles may leave a point outside by a few billionths of its size.
+_HULL_ERROR = 1e-8
 # Every impact is set back by this much time, which spares all that tie with it, as when a grid lands flat.
 _TIE = 1e-10
-# Slice k of time has the halves 2k and 2k + 1. Halving quarters the stray, so this depth leaves a millionth of it.
-_WHOLE_TIME, _FINEST_SLICE = 1, 1 << 10
+# A rotation is cut into slices of time, in which paths deviate from their chords by this fraction of a typical leaf.
+_SLICE_DEVIATION, _MOST_SLICES = 0.2, 512
 # Few enough that an early impact spares most of a chunk, and enough to hide the cost of a search's steps.
 _LEAF_PAIRS_AT_ONCE = 1024
 
 
-class Meeting(NamedTuple):
-    """When pairs of nodes may be in contact, as shares of their slice of time. Never, if `enter` is the later."""
-
-    enter: Floats
-    leave: Floats
-    sizes: tuple[Floats, Floats]
-    loose: Bools  # Where a shorter slice would tighten the boxes more than smaller nodes would.
-
-
-class MovingTrees(Protocol):
-    """Both trees of every row, numbered as in `core.tree`."""
-
-    @property
-    def roots(self) -> Ints:
-        """(2, n)"""
-
-    @property
-    def children(self) -> Ints: ...
-
-    def meeting(self, rows: Ints, nodes: Ints, begin: Floats, end: Floats) -> Meeting:
-        """For (2, m) nodes."""
-
-    def impacts(self, rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
-        """For (2, m) leaves, with times as shares of their stretch."""
-
-
-def earliest_impacts(trees: MovingTrees) -> Impacts:
-    """The first contact between any two leaves of each row."""
-    count = trees.roots.shape[1]
-    found = Impacts.none(count)
-
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        meeting = _meeting(trees, items)
-        alive = np.flatnonzero((meeting.enter <= meeting.leave) & (meeting.enter < found.time[items[0]]))
-        loose = (meeting.loose & (items[1] < _FINEST_SLICE))[alive]
-        halves = np.repeat(items[:, alive[loose]], 2, axis=1)
-        halves[1] = 2 * halves[1] + np.arange(halves.shape[1]) % 2
-        # Each item carries its column down, so that its children can be ranked by when it begins.
-        tight = alive[~loose]
-        sizes = meeting.sizes[0][tight], meeting.sizes[1][tight]
-        leaves, opened = split_pairs(np.vstack([tight, items[:, tight]]), sizes, trees.children)
-        below = np.hstack([halves, opened[1:]])
-        if below.shape[1] > ITEMS_AT_ONCE:
-            below = below[:, np.argsort(meeting.enter[np.concatenate([np.repeat(alive[loose], 2), opened[0]])])]
-        return leaves[1:], below
-
-    for items in traverse(np.vstack([np.arange(count), np.full(count, _WHOLE_TIME), trees.roots]), step):
-        _search_leaves(trees, items, found)
-    return found
-
-
-def _meeting(trees: MovingTrees, items: Ints) -> Meeting:
-    """For columns of row, slice and two nodes, in the time of the whole motion."""
-    fraction, depth = np.frexp(items[1])
-    begin, span = 2 * fraction - 1, np.ldexp(2.0, -depth)
-    meeting = trees.meeting(items[0], items[2:], begin, begin + span)
-    return meeting._replace(enter=begin + span * meeting.enter, leave=begin + span * meeting.leave)
-
-
-def _search_leaves(trees: MovingTrees, items: Ints, found: Impacts) -> None:
-    meeting = _meeting(trees, items)
-    waiting = np.argsort(meeting.enter)
-    while (waiting := waiting[meeting.enter[waiting] < found.time[items[0, waiting]]]).size:
-        now, waiting = waiting[:_LEAF_PAIRS_AT_ONCE], waiting[_LEAF_PAIRS_AT_ONCE:]
-        rows, begin = items[0, now], meeting.enter[now]
-        end = np.minimum(meeting.leave[now], found.time[rows])
-        impacts = trees.impacts(rows, items[2:, now] >> 1, begin, end)
-        time = np.where(np.isfinite(impacts.time), begin + (end - begin) * np.minimum(impacts.time, 1), np.inf)
-        found.keep_earliest(rows, Impacts(np.maximum(time - _TIE, 0), impacts.decided))
-
-
-ConvexSearch: TypeAlias = Callable[[MovingShapes, MovingShapes, Floats], Impacts]
-
-# Time is halved while the nodes stray from their chords by more than this share of the larger one's size.
-_LOOSE = 0.1
-# A hull's triangles may leave a point outside by a few billionths of its size.
-_HULL_ERROR = 1e-8
-
-
 def mesh_impacts(a: MovingShapes, b: MovingShapes, separation: Floats, search: ConvexSearch | None) -> Impacts:
-    """When surfaces first come within the separation. Pairs that overlap at the start are the caller's to find.
+    """When surfaces that paths carry first come within the separation.
 
     `search` takes each triangle as a convex shape. All rows of one side must then be meshes, or all convex.
     Without it, boxes and hulls are cut into triangles too, and feature pairs are searched.
     """
-    return earliest_impacts(_CarriedTrees(a, b, separation, search))
-
-
-class _CarriedTrees:
-    """One tree for each distinct shape, in its own frame. A shape that stays convex is a single leaf."""
-
-    def __init__(self, a: MovingShapes, b: MovingShapes, separation: Floats, search: ConvexSearch | None) -> None:
-        self.sides = a.seen_from(b), b.seen_from(b)
-        self.separation, self.search = separation, search
-        self.whole = [search is not None and bool(side.is_a(Convex).all()) for side in self.sides]
-        pieces: list[Floats] = []
-        owners = []
-        for side, whole in zip(self.sides, self.whole, strict=True):
-            ids, first, owner = np.unique(side.ids, return_index=True, return_inverse=True)
-            owners.append(owner + len(pieces))
-            if whole:  # Two opposite corners span the box of a leaf just as a triangle's three do.
-                lower, upper = side[first].local_box
-                pieces += np.split(np.stack([lower, upper, upper], axis=1), len(ids), axis=2)
-            else:
-                pieces += [_triangles(side.table.shapes[index]) for index in ids]
-        corners, counts = np.concatenate(pieces, axis=2), np.array([piece.shape[2] for piece in pieces])
-        trees = build_bvh(corners.mean(axis=1), counts)
-        self.corners = corners.take(trees.order, axis=2)
-        self.lower, self.upper = trees.refit(self.corners.min(axis=1), self.corners.max(axis=1))
-        self.roots, self.children = trees.roots[np.array(owners)], trees.children
-
-        paths = self.sides[0].paths
-        extent = length(paths.origin) + length(paths.travel)
-        for side, root in zip(self.sides, self.roots, strict=True):
-            max_radius = side.paths.max_radius(box_corners(self.lower[:, root], self.upper[:, root]))
-            extent += max_radius
-            if search is None:
-                self.separation = self.separation + _HULL_ERROR * max_radius * side.is_a(Hull)
-        self.separation = self.separation + PLACING_ERROR * extent
-
-    def meeting(self, rows: Ints, nodes: Ints, begin: Floats, end: Floats) -> Meeting:
-        paths = [side.paths[rows].during(begin, end) for side in self.sides]
-        axes = np.concatenate([_face_normals(path) for path in paths], axis=1)
-        boxes, sizes, deviation = [], [], np.zeros(len(rows))
-        for path, node in zip(paths, nodes, strict=True):
-            lower, upper = self.lower.take(node, axis=1), self.upper.take(node, axis=1)
-            boxes.append(end_boxes(path, lower, upper, axes))
-            sizes.append((boxes[-1][:, 1] - boxes[-1][:, 0]).max(axis=(0, 1)))
-            if path.angle.any():
-                deviation += path.deviation(box_corners(lower, upper))
-        enter, leave = meeting_times(boxes[0], boxes[1], self.separation[rows])
-        return Meeting(enter, leave, (sizes[0], sizes[1]), deviation > _LOOSE * np.maximum(*sizes))
-
-    def impacts(self, rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
-        paths = [side.paths[rows].during(begin, end) for side in self.sides]
-        corners = [self.corners.take(leaf, axis=2) for leaf in leaves]
-        if self.search is None:
-            return _feature_impacts(paths, corners, self.separation[rows])
-        a, b = (
-            side[rows].along(path) if whole else MovingShapes.triangles(path, points)
-            for side, whole, path, points in zip(self.sides, self.whole, paths, corners, strict=True)
-        )
-        return self.search(a, b, self.separation[rows])
-
-
-def _triangles(shape: Shape) -> Floats:
-    """The (3, 3, t) corners of a mesh's, a box's or a hull's surface."""
-    vertices, triangles = tessellate(shape, 0.0)
-    if not len(triangles):  # A segment or a point.
-        triangles = np.array([[0, -1, -1]])
-    return vertices[triangles].T
-
-
-def _face_normals(paths: Paths) -> Floats:
-    """Of any local box at the start, (3, 3, n). Zero where the pose flattens the face."""
-    return unit(cross(paths.linear, np.roll(paths.linear, 1, axis=1)))
-
-
-def _feature_impacts(paths: list[Paths], corners: list[Floats], separation: Floats) -> Impacts:
-    found = Impacts.none(len(separation))
-    a, b = ([path.points_at(time, points) for time in (0.0, 1.0)] for path, points in zip(paths, corners, strict=True))
-    deviation = paths[0].deviation(corners[0]) + paths[1].deviation(corners[1])
-    near = ~prisms_apart(a[0], a[1], b[0], b[1], separation + deviation)
-    rows = np.flatnonzero(near & (deviation == 0))
-    found[rows] = triangle_times(a[0][..., rows], a[1][..., rows], b[0][..., rows], b[1][..., rows], separation[rows])
-    rows = np.flatnonzero(near & (deviation > 0))
-    found[rows] = carried_triangle_times(
-        paths[0][rows], corners[0][..., rows], paths[1][rows], corners[1][..., rows], separation[rows]
-    )
-    return found
+    for side in (a, b) if search is None else ():
+        if (hulls := side.is_a(Hull)).any():
+            separation = separation + _HULL_ERROR * side.paths.max_radius(side.hull_points) * hulls
+    return _rigid_impacts(_RigidBodies.of(a, search), _RigidBodies.of(b, search), separation, search)
 
 
 def deforming_impacts(motions: Sequence[tuple[Mesh, Mesh]], pairs: Ints, separation: Floats) -> Impacts:
-    """When surfaces first come within the separation. Pairs that overlap at the start are the caller's to find.
+    """When surfaces whose vertices each move in a straight line first come within the separation.
 
     Each motion is a mesh at the start and at the end, with the same triangles. `pairs`, (2, n), index them.
     """
-    return earliest_impacts(_DeformingTrees(motions, pairs, separation))
+    corners = np.concatenate([[mesh.vertices[mesh.triangles].T for mesh in ends] for ends in motions], axis=3)
+    counts = np.array([len(start.triangles) for start, _ in motions])
+    triangles = MovingTriangles(corners, np.zeros(corners[0, 0].shape))
+    a = RefitTrees(triangles.boxes(), counts, pairs[0])
+    triangles = triangles[a.tree.order]
+    extents = np.maximum.reduceat(np.abs(corners).max(axis=(0, 1, 2)), offsets(counts)[:-1])
+    separation = separation + _PLACING_ERROR * extents[pairs].max(axis=0)
+
+    def interval(rows: Ints, leaves: Ints) -> Floats:
+        gap = separation[rows]
+        return np.array(*TrianglePairs(triangles[leaves[0]], triangles[leaves[1]], gap).intervals(gap))
+
+    def impacts(rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
+        a0, a1, b0, b1 = (triangles[own].at(time) for own in leaves for time in (begin, end))
+        return triangle_times(a0, a1, b0, b1, separation[rows])
+
+    found, count = Impacts.none(len(separation)), len(separation)
+    whole = _Slices(np.arange(count), np.zeros(count), np.ones(count))
+    _search(found, whole, (a, a.of_trees(pairs[1])), separation, interval, impacts)
+    return found
 
 
-class _DeformingTrees:
-    """One tree for each motion, fitted at both ends: any blend of a node's two boxes holds its triangles then."""
+@dataclass(frozen=True)
+class _RigidBodies:
+    """One side of n pairs: a tree in each body's own frame, and the path that carries it."""
 
-    def __init__(self, motions: Sequence[tuple[Mesh, Mesh]], pairs: Ints, separation: Floats) -> None:
-        corners = np.concatenate([[mesh.vertices[mesh.triangles].T for mesh in ends] for ends in motions], axis=3)
-        trees = build_bvh(corners.mean(axis=(0, 2)), np.array([len(start.triangles) for start, _ in motions]))
-        self.corners = corners.take(trees.order, axis=3)
-        self.boxes = np.array([trees.refit(points.min(axis=1), points.max(axis=1)) for points in self.corners])
-        self.roots, self.children = trees.roots[pairs], trees.children
-        self.separation = separation + PLACING_ERROR * np.abs(self.boxes[..., self.roots]).max(axis=(0, 1, 2, 3))
+    shapes: MovingShapes
+    tree: Bvh
+    roots: Ints
+    leaf_size: Floats
+    store: MeshStore | None  # Holds the triangles. Without it the shapes stay convex, and each is a single leaf.
 
-    def meeting(self, rows: Ints, nodes: Ints, begin: Floats, end: Floats) -> Meeting:
-        """Straight lines leave no box loose, so the slice is always the whole time."""
-        a, b = (self.boxes.take(node, axis=3) for node in nodes)
-        size_a, size_b = ((boxes[:, 1] - boxes[:, 0]).max(axis=(0, 1)) for boxes in (a, b))
-        return Meeting(*meeting_times(a, b, self.separation[rows]), (size_a, size_b), np.zeros(len(rows), dtype=bool))
+    @classmethod
+    def of(cls, shapes: MovingShapes, search: ConvexSearch | None) -> Self:
+        ids, first, owner = np.unique(shapes.ids, return_index=True, return_inverse=True)
+        if search and shapes.is_a(Convex).all():
+            lower, upper = shapes[first].local_box
+            tree = build_bvh(lower, np.ones_like(ids))
+            tree.fit(lower, upper)
+            return cls(shapes, tree, tree.roots[owner], (upper - lower).max(axis=0)[owner], None)
+        store = MeshStore.current()
+        meshes = store.add(surfaces_of([shapes.table.shapes[index] for index in ids]))[owner]
+        return cls(shapes, store.tree, store.tree.roots[meshes], 2 * store.grain[meshes], store)
 
-    def impacts(self, rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
-        corners = np.array([self.corners.take(leaf, axis=3) for leaf in leaves])
-        a0, a1, b0, b1 = (first + time * (last - first) for first, last in corners for time in (begin, end))
-        near = np.flatnonzero(~prisms_apart(a0, a1, b0, b1, self.separation[rows]))
-        found = Impacts.none(len(rows))
-        found[near] = triangle_times(
-            a0[..., near], a1[..., near], b0[..., near], b1[..., near], self.separation[rows[near]]
+    def points(self, pairs: Ints, leaves: Ints) -> Floats:
+        """(3, k, m) local points whose hull holds each leaf: a triangle's corners."""
+        if self.store is None:
+            return self.shapes[pairs].hull_points
+        return self.store.vertices.take(self.store.corners.take(leaves, axis=1), axis=1)
+
+    def convex(self, pairs: Ints, leaves: Ints, paths: Paths) -> MovingShapes:
+        """The leaves as convex shapes on these paths."""
+        if self.store is None:
+            return self.shapes[pairs].along(paths)
+        return MovingShapes.triangles(paths, self.points(pairs, leaves))
+
+    @property
+    def root_corners(self) -> Floats:
+        centre, half = np.split(self.tree.boxes[:, self.roots].astype(np.float64), 2)
+        return box_corners(centre - half, centre + half)
+
+
+@dataclass(frozen=True)
+class _Slices:
+    """Parts of the time of some pairs. Each is a row of a traversal, and has its own t = 0..1."""
+
+    pairs: Ints
+    begin: Floats
+    length: Floats
+
+    def time(self, rows: Ints, fraction: Floats) -> Floats:
+        return self.begin[rows] + self.length[rows] * fraction
+
+
+def _rigid_impacts(a: _RigidBodies, b: _RigidBodies, separation: Floats, search: ConvexSearch | None) -> Impacts:
+    sides = [(side, side.shapes.paths.seen_from(b.shapes.paths), side.root_corners) for side in (a, b)]
+    relative = sides[0][1]
+    extent = length(relative.origin) + length(relative.travel) + sum(paths.max_radius(box) for _, paths, box in sides)
+    deviation = np.add(*(paths.deviation(box) for _, paths, box in sides))
+    leaf_size = np.maximum(*(side.leaf_size * largest_stretch(paths.linear) for side, paths, _ in sides))
+    # A deviation falls with the square of the time.
+    counts = np.clip(np.ceil(np.sqrt(ratio(deviation, _SLICE_DEVIATION * leaf_size))), 1, _MOST_SLICES).astype(np.intp)
+    found, separation = Impacts.none(len(separation)), separation + _PLACING_ERROR * extent
+    for part in weighted_chunks(counts, ITEMS_AT_ONCE):
+        pairs, number = expand(np.zeros_like(counts[part]), counts[part])
+        pairs += part.start
+        slices = _Slices(pairs, number / counts[pairs], 1 / counts[pairs])
+        paths = [own[pairs].during(slices.begin, slices.begin + slices.length) for _, own, _ in sides]
+        _search_rigid(found, slices, (a, b), paths, separation[pairs], search)
+    return found
+
+
+def _search_rigid(
+    found: Impacts,
+    slices: _Slices,
+    sides: tuple[_RigidBodies, _RigidBodies],
+    paths: list[Paths],
+    separation: Floats,
+    search: ConvexSearch | None,
+) -> None:
+    # Boxes are compared along the face normals of both bodies' local boxes.
+    axes = np.concatenate([unit(cross(own.linear, np.roll(own.linear, 1, axis=1))) for own in paths], axis=1)
+
+    def carried(side: _RigidBodies, own: Paths) -> CarriedTrees:
+        maps = np.array(
+            [dot(axes[:, :, None], own.poses_at(time)[:, :3].transpose(1, 2, 0)[:, None]) for time in (0, 1)]
         )
-        return found
+        margin = own.deviation(side.root_corners[..., slices.pairs], axes)
+        return CarriedTrees(side.tree, side.roots[slices.pairs], maps, margin, np.float64)
+
+    def interval(rows: Ints, leaves: Ints) -> Floats:
+        gap, along, moving = separation[rows], axes[..., rows] if search else np.eye(3)[..., None], []
+        for side, own, leaf in zip(sides, (own[rows] for own in paths), leaves, strict=True):
+            local = side.points(slices.pairs[rows], leaf)
+            moving.append((np.array([own.points_at(time, local) for time in (0, 1)]), own.deviation(local, along)))
+        if search:
+            a, b = (projection(points, along, margin) for points, margin in moving)
+            return np.array(overlap_interval(a, b, gap))
+        return np.array(*TrianglePairs(MovingTriangles(*moving[0]), MovingTriangles(*moving[1]), gap).intervals(gap))
+
+    def impacts(rows: Ints, leaves: Ints, begin: Floats, end: Floats) -> Impacts:
+        pairs, (a, b), (path_a, path_b) = slices.pairs[rows], sides, (own[rows].during(begin, end) for own in paths)
+        if search:
+            return search(a.convex(pairs, leaves[0], path_a), b.convex(pairs, leaves[1], path_b), separation[rows])
+        corners_a, corners_b = a.points(pairs, leaves[0]), b.points(pairs, leaves[1])
+        return carried_triangle_times(path_a, corners_a, path_b, corners_b, separation[rows])
+
+    _search(found, slices, (carried(sides[0], paths[0]), carried(sides[1], paths[1])), separation, interval, impacts)
+
+
+def _search(
+    found: Impacts,
+    slices: _Slices,
+    trees: tuple[MovingTrees, MovingTrees],
+    separation: Floats,
+    interval: Callable[[Ints, Ints], Floats],
+    impacts: Callable[[Ints, Ints, Floats, Floats], Impacts],
+) -> None:
+    """Keep each pair's earliest impact in `found`.
+
+    For rows and their (2, m) leaves, `interval` bounds when they can touch, and `impacts` searches that time.
+    """
+    for items in moving_pairs(
+        *trees, separation, lambda rows, enter: slices.time(rows, enter) < found.time[slices.pairs[rows]]
+    ):
+        rows, leaves, pairs = items[0], items[1:], slices.pairs[items[0]]
+        enter, leave = interval(rows, leaves)
+        begin, end = slices.time(rows, enter), slices.time(rows, leave)
+        waiting = np.flatnonzero(enter <= leave)
+        waiting = waiting[np.argsort(begin[waiting])]
+        while (waiting := waiting[begin[waiting] < found.time[pairs[waiting]]]).size:
+            now, waiting = waiting[:_LEAF_PAIRS_AT_ONCE], waiting[_LEAF_PAIRS_AT_ONCE:]
+            first = impacts(rows[now], leaves[:, now], enter[now], leave[now])
+            time = begin[now] + (end - begin)[now] * np.minimum(first.time, 1) - _TIE
+            found.keep_earliest(
+                pairs[now], Impacts(np.where(np.isinf(first.time), np.inf, time.clip(0)), first.decided)
+            )

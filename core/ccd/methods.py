@@ -2,15 +2,13 @@
 
 from typing import Literal, TypeAlias, get_args
 
-import numpy as np
-
 from .. import dispatch
 from ..base import validation
 from ..base.arrays import Bools, Floats, chunks, groups
+from ..base.vectors import closest_fraction, length
 from ..shapes import Box, Convex, Hull, Mesh
 from ..shapes.results import Impacts
-from .advancement import advance
-from .bounds import capsules_apart
+from .advancement import advance, cast_or_advance
 from .meshes import ConvexSearch, mesh_impacts
 from .moving_shapes import MovingShapes, contact_gap, without_idle_rotations
 from .shape_cast import shape_cast
@@ -55,19 +53,10 @@ def _require_suited(name: str, side: MovingShapes, method: Method) -> None:
 def _spheres_miss(a: MovingShapes, b: MovingShapes, separation: Floats) -> Bools:
     """Which convex pairs need no search, because even the spheres around them never meet."""
     a, b = a.seen_from(a), b.seen_from(a)
-    return capsules_apart(a.swept_capsules(), b.swept_capsules(), separation + contact_gap(a, b))
+    (start_a, end_a, radius_a), (start_b, end_b, radius_b) = a.swept_capsules(), b.swept_capsules()
+    offset, travel = start_b - start_a, end_b - end_a - start_b + start_a
+    nearest = offset + closest_fraction(-offset, travel) * travel
+    return length(nearest) > radius_a + radius_b + separation + contact_gap(a, b)
 
 
-def _cast_or_advance(a: MovingShapes, b: MovingShapes, separation: Floats) -> Impacts:
-    """The ray cast where both only translate, and advancement for the rest and for what the cast leaves undecided."""
-    found = Impacts(np.zeros(len(a)), np.zeros(len(a), dtype=bool))
-    rows = np.flatnonzero(a.paths.translating & b.paths.translating)
-    if rows.size:
-        found[rows] = shape_cast(a[rows], b[rows], separation[rows])
-    rows = np.flatnonzero(~found.decided)
-    if rows.size:
-        found[rows] = advance(a[rows], b[rows], separation[rows])
-    return found
-
-
-_CONVEX_SEARCHES: dict[Method, ConvexSearch] = {"auto": _cast_or_advance, "raycast": shape_cast, "advancement": advance}
+_CONVEX_SEARCHES: dict[Method, ConvexSearch] = {"auto": cast_or_advance, "raycast": shape_cast, "advancement": advance}

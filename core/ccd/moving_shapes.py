@@ -8,10 +8,10 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints
 from ..base.vectors import cross, dot, length, mul
 from ..convex.difference import CURVED_PRECISION, PRECISION
+from ..convex.surface import CORNERS
 from ..shapes import Capsule, Cone, Cylinder, Sphere
 from ..shapes.posed import Cores, Posed
 from ..shapes.table import UNIT_TRIANGLE, ShapeTable
-from .bounds import Capsules, box_corners, largest_stretch, swept_capsules
 from .paths import Paths
 
 
@@ -68,17 +68,20 @@ class MovingShapes:
         farthest = Cores(self.table, self.ids, identity, radius if radius.any() else None).support(directions)
         return dot(farthest + self.table.centre[:, self.ids], directions)
 
-    def swept_capsules(self) -> Capsules:
-        """What the sphere around each convex shape sweeps."""
+    def swept_capsules(self) -> tuple[Floats, Floats, Floats]:
+        """The capsule that the sphere around each convex shape sweeps: both ends, (3, n), and the radius."""
+        paths, centres = self.paths, self.table.centre[:, None, self.ids]
         radius = length(self.table.size[:, self.ids]) + self.table.radius[self.ids]
-        return swept_capsules(self.paths, self.table.centre[:, self.ids], radius)
+        scale = np.maximum(largest_stretch(paths.linear), largest_stretch(paths.linear + paths.growth))
+        start, end = (paths.points_at(time, centres)[:, 0] for time in (0.0, 1.0))
+        return start, end, radius * scale + paths.deviation(centres)
 
     def swept_bounds(self) -> tuple[Floats, Floats]:
         """The (3, n) corners of the world boxes that hold each convex shape all the way. Tight unless it turns."""
         if not len(self):
             return self.paths.origin, self.paths.origin
         lower, upper = (np.maximum(self._heights(0.0, sign), self._heights(1.0, sign)) for sign in (-1, 1))
-        deviation = np.array([self.paths.deviation(self.hull_points, axis[:, None]) for axis in np.eye(3)])
+        deviation = self.paths.deviation(self.hull_points, np.eye(3)[..., None])
         return -lower - deviation, upper + deviation
 
     def _heights(self, time: float, sign: int) -> Floats:
@@ -101,7 +104,7 @@ ACCEPTED_GAPS = 1000
 
 
 def contact_gap(a: MovingShapes, b: MovingShapes) -> Floats:
-    """A share of each pair's extent, travel included; a larger share of a curved shape's own size."""
+    """The gap that counts as contact: a fraction of the pair's extent, and more of a curved shape's size."""
     offset, travel = b.paths.origin - a.paths.origin, b.paths.travel - a.paths.travel
     gap = PRECISION * np.maximum(length(offset), length(offset + travel))
     for side in a, b:
@@ -113,12 +116,12 @@ def contact_gap(a: MovingShapes, b: MovingShapes) -> Floats:
     return _HEADROOM * gap
 
 
-# A turn may be dropped if that moves nothing by more than this share of its size: rounding, and well within a contact.
+# A rotation may be dropped if that moves nothing by more than this fraction of its size, which is rounding.
 _IDLE = 2e-14
 
 
 def without_idle_rotations(a: MovingShapes, b: MovingShapes) -> tuple[MovingShapes, MovingShapes]:
-    """Motions with the same times of contact."""
+    """Drop the rotations that change no distance, so that a rolling ball or a rider only translates."""
     if not (a.paths.angle.any() or b.paths.angle.any()):
         return a, b
     together = _rotate_together(a.paths, b.paths)
@@ -150,3 +153,15 @@ def _spins_in_place(moving: MovingShapes) -> Bools:
 def _unrotated(moving: MovingShapes, idle: Bools) -> MovingShapes:
     paths = moving.paths
     return moving.along(replace(paths, axis=paths.axis * ~idle, angle=paths.angle * ~idle))
+
+
+def box_corners(lower: Floats, upper: Floats) -> Floats:
+    """The (3, 8, n) corners of (3, n) boxes."""
+    return np.where(CORNERS.T[..., None] < 0, lower[:, None], upper[:, None])
+
+
+def largest_stretch(matrices: Floats) -> Floats:
+    """At least the largest singular value, by Gershgorin's bound; exactly that where there is no shear."""
+    gram = mul(matrices.transpose(1, 0, 2), matrices)
+    stretch: Floats = np.sqrt(np.abs(gram).sum(axis=0).max(axis=0))
+    return stretch

@@ -14,13 +14,13 @@ from ..base.arrays import Bools, Floats, Ints
 from ..base.vectors import cross, dot, length, mul, ratio
 from ..shapes.posed import matrices_of
 
-# A matrix that changes by less than this share of its size has only been rounded differently.
+# A matrix that changes by less than this fraction of its size has only been rounded differently.
 _SAME_MATRIX = 1e-14
 
 
 @dataclass(frozen=True)
 class Paths:
-    """n motions over t = 0..1. A local point x is at `origin + t travel + turn(t angle) (linear + t growth) x`."""
+    """n motions over t = 0..1. A local point x is at `origin + t travel + rotate(t angle) (linear + t growth) x`."""
 
     origin: Floats
     travel: Floats
@@ -117,13 +117,13 @@ class Paths:
         bend: Floats = self.axis * (self.angle * (self.angle * swing + 2 * spreading))
         return bend
 
-    def deviation(self, points: Floats, direction: Floats | None = None) -> Floats:
+    def deviation(self, points: Floats, axes: Floats | None = None) -> Floats:
         """How far a point can be from where steady travel along its chord would have it at the same time: (n,).
 
-        With a unit `direction`, how far along that.
+        With (3, k, n) unit `axes`, how far along each: (k, n).
         """
         bend = self.bend(points)
-        return length(bend if direction is None else cross(bend, direction)) / 8
+        return length(bend if axes is None else cross(bend[:, None], axes)) / 8
 
     def _axis_distance(self, points: Floats) -> tuple[Floats, Floats]:
         """The points' greatest distance from the axis, and the greatest speed across it that stretching gives."""
@@ -132,7 +132,7 @@ class Paths:
         return np.maximum(length(arm), length(arm + change)).max(axis=0), length(change).max(axis=0)
 
 
-# A matrix is singular when it squashes one direction to this share of another.
+# A matrix is singular when it squashes one direction to this fraction of another.
 _SINGULAR = 1e-12
 # The weight of the other end's rotation in a singular matrix: far above rounding, far below any real stretch.
 _HINT = 1e-9
@@ -141,7 +141,7 @@ _NO_ROTATION = 1e-14
 
 
 def rotate(axis: Floats, angle: Floats, vectors: Floats) -> Floats:
-    """Turn (3, k, n) vectors about (3, n) unit axes."""
+    """Rotate (3, k, n) vectors about (3, n) unit axes."""
     if not angle.any():
         return vectors
     sideways = cross(axis[:, None], vectors)

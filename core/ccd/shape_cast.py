@@ -1,6 +1,6 @@
-"""The first contact of translating convex shapes, as a ray cast against their Minkowski difference.
+"""The GJK ray cast (van den Bergen, 2004): the first contact of convex shapes that translate.
 
-This is van den Bergen's GJK ray cast. The ray moves up to every plane that the search finds between its
+A ray is cast against their Minkowski difference. It moves up to every plane that the search finds between its
 tip and the difference, and keeps its simplex as it goes, so the whole cast costs about one distance query.
 """
 

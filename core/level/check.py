@@ -17,7 +17,6 @@ from .floating import check_floating
 from .judge import Judge
 from .options import Options
 from .pairs import check_pairs
-from .pairs import finding_of as finding_of
 from .world import LevelWorld, Subset
 
 _SETUP_SHARE = 0.05  # Of the progress bar.

@@ -1,14 +1,11 @@
 """What is kept from one check of a level to the next."""
 
 from collections.abc import Sequence
-from types import SimpleNamespace
 
 import numpy as np
 
-from .. import dispatch
 from ..base.arrays import Floats
 from ..base.validation import LARGEST
-from ..mesh.instances import MeshInstances
 from ..mesh.store import MeshStore
 from ..shapes import Mesh
 from ..world import World
@@ -35,21 +32,6 @@ class Judge:
             self.store = MeshStore()
         self._world = World(meshes, poses, store=self.store, check=False)
         return self._world
-
-    # For the sweep, until it stands on `World`.
-    def tidy(self, meshes: Sequence[Mesh]) -> None: ...
-
-    def prepare(self, meshes: Sequence[Mesh]) -> list[None]:
-        return []
-
-    def place(self, meshes: Sequence[Mesh], poses: Floats) -> MeshInstances:
-        return MeshInstances.at(self.store, self.store.add(meshes), poses)
-
-    def overlapping(self, a: MeshInstances, b: MeshInstances, tolerance: float) -> SimpleNamespace:
-        found = dispatch.penetration(a, b, tolerance)
-        return SimpleNamespace(deep=found.depth > 0, depth=found.depth, point=found.point)
-
-    verdicts = staticmethod(dispatch.collide)
 
 
 def _triangles(meshes: Sequence[Mesh]) -> int:

@@ -8,8 +8,6 @@ import numpy as np
 from ..base.arrays import Bools
 from ..level.bodies import Body, Unchecked
 from ..level.filters import NameIndex, enabled_rules
-from ..level.filters import body_clearances as body_clearances
-from ..level.filters import wanted_pairs as wanted_pairs
 from ..level.findings import Finding, Kind, Result
 from ..level.options import Options
 from ..level.rules import Effect, Selector

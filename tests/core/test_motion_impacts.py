@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from collision_check import core
-from collision_check.core.ccd import advancement, meshes, shape_cast
-from collision_check.core.ccd import methods as choice
+from collision_check.core.ccd import advancement, features, shape_cast
 from collision_check.core.ccd.moving_shapes import MovingShapes
 from collision_check.core.ccd.paths import Paths
 from collision_check.core.shapes.posed import shape_table
@@ -122,8 +121,8 @@ def test_times_depend_on_neither_the_unit_nor_the_place():
 
 def test_a_grid_that_lands_flat_does_not_search_every_triangle(monkeypatch):
     grid = joined(*(block((x, y, 0), (x + 1, y + 1, 1)) for x in range(12) for y in range(12)))
-    searched, search = [], meshes.triangle_times
-    monkeypatch.setattr(meshes, "triangle_times", lambda *given: searched.append(given[0].shape[2]) or search(*given))
+    searched, search = [], features.triangle_times
+    monkeypatch.setattr(features, "triangle_times", lambda *given: searched.append(given[0].shape[2]) or search(*given))
     found = core.time_of_impact(grid, pose((0, 0, 2)), HERE, grid, HERE, HERE)
     assert 0 <= 0.5 - found.time[0] < 1e-9
     assert 0 < sum(searched) < len(grid.triangles)
@@ -291,7 +290,7 @@ def test_swept_capsules_spare_the_search_of_wide_misses_and_keep_grazing_hits(mo
         searched.append(len(a))
         return shape_cast.shape_cast(a, b, separation)
 
-    monkeypatch.setattr(choice, "shape_cast", counted)
+    monkeypatch.setattr(advancement, "shape_cast", counted)
     ball, heights = core.Sphere(0.5), (1, 1.25, 1.26, 9)
     starts, ends = ([pose((1e6 + x, y, 0)) for y in heights] for x in (-4, 4))
     place = pose((1e6, 0, 0))

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
+from collision_check import core
 from collision_check.core.base.vectors import dot, length, unit
-from collision_check.core.ccd import bounds as swept
+from collision_check.core.bvh.moving import CarriedTrees, RefitTrees, moving_pairs, overlap_interval
+from collision_check.core.bvh.tree import build_bvh
 from collision_check.core.ccd.features import triangle_times
+from collision_check.core.ccd.moving_shapes import MovingShapes, box_corners
 from collision_check.core.ccd.paths import Paths
+from collision_check.core.ccd.triangles import MovingTriangles, TrianglePairs
+from collision_check.core.convex.surface import CORNERS
+from collision_check.core.shapes.table import ShapeTable
 from support.motions import pose, poses_between, random_motions
 
 TIMES = np.linspace(0, 1, 41)
@@ -88,37 +94,50 @@ def test_bounds_on_speed_stray_and_reach_hold_and_are_nearly_met(rng, paths):
         assert (seen.max(axis=(0, 1)) > 0.7 * bound).any()
 
 
-def test_swept_boxes_and_capsules_hold_the_whole_motion(rng, paths):
-    lower = rng.normal(size=(3, len(paths)))
-    upper = lower + rng.random(lower.shape)
-    at_start, at_end = swept.end_boxes(paths, lower, upper)
-    radius = rng.random(len(paths))
-    first, last, grown = swept.swept_capsules(paths, lower, radius)
-    on_sphere = lower[:, None] + radius * unit(rng.normal(size=(3, 20, len(paths))))
+def test_swept_capsules_hold_the_whole_motion(rng, paths):
+    centre = rng.normal(size=(3, 1, 1))
+    shapes = MovingShapes(ShapeTable([core.Hull(centre[:, 0, 0] + CORNERS)]), np.zeros(len(paths), dtype=int), paths)
+    first, last, radius = shapes.swept_capsules()
+    on_sphere = centre + np.sqrt(3) * unit(rng.normal(size=(3, 20, len(paths))))
     for time in TIMES:
-        corners = paths.points_at(time, swept.box_corners(lower, upper))
-        low, high = at_start + time * (at_end - at_start)
-        assert (corners >= low[:, None] - 1e-12).all() and (corners <= high[:, None] + 1e-12).all()
-        assert (length(paths.points_at(time, on_sphere) - (first + time * (last - first))[:, None]) <= grown).all()
+        assert (length(paths.points_at(time, on_sphere) - (first + time * (last - first))[:, None]) <= radius).all()
 
 
-def test_boxes_and_capsules_meet_only_when_they_are_there_together():
-    half, radius = np.full((3, 2), 0.5), np.full(2, 0.5)
-    along_x = Paths.between(np.array([pose((-5, 0, 0))] * 2), np.array([pose((5, 0, 0))] * 2))
-    along_y = Paths.between(
-        np.array([pose((0, -5, 0)), pose((0, -1, 0))]), np.array([pose((0, 5, 0)), pose((0, 9, 0))])
-    )
-    enter, leave = swept.meeting_times(*(swept.end_boxes(paths, -half, half) for paths in (along_x, along_y)))
-    assert (enter[0], leave[0]) == pytest.approx((0.4, 0.6))
-    assert enter[1] > leave[1]
-    capsules = (swept.swept_capsules(paths, 0 * half, radius) for paths in (along_x, along_y))
-    assert swept.capsules_apart(*capsules).tolist() == [False, True]
+def test_moving_boxes_meet_only_when_they_are_there_together():
+    def boxes(*centres):
+        return np.array([[np.array(centre) + half for half in (-0.5, 0.5)] for centre in centres])
+
+    along_x = boxes((-5, 0, 0), (5, 0, 0))
+    assert overlap_interval(along_x, boxes((0, -5, 0), (0, 5, 0))) == pytest.approx((0.4, 0.6))
+    enter, leave = overlap_interval(along_x, boxes((0, -1, 0), (0, 9, 0)))
+    assert enter > leave
 
 
-def test_prisms_dismiss_most_misses_and_no_hit(rng):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_moving_trees_give_every_pair_of_leaves_that_meets(rng, dtype):
+    """A carried tree against a refit one, judged by testing all pairs."""
+    low = rng.uniform(-3, 3, (3, 150))
+    tree = build_bvh(low, np.array([150]))
+    low = low[:, tree.order]
+    tree.fit(low, low + 0.3)
+    maps = np.array([pose((-2, 0, 0))[:3], pose((2, 1, 0), (0.2, 0, 0.3))[:3]])
+    corners = np.einsum("eij,jkn->eikn", maps[..., :3], box_corners(low, low + 0.3)) + maps[..., 3, None, None]
+    carried = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
+    loose = rng.uniform(-3, 3, (1, 1, 3, 120)) + rng.normal(0, 0.3, (2, 1, 3, 120)) + np.reshape([0, 0.2], (2, 1, 1))
+    a = CarriedTrees(tree, tree.roots, maps[..., None], np.zeros((3, 1)), dtype)
+    b = RefitTrees(loose, np.array([120]), np.array([0]))
+    _, first, second = np.hstack(list(moving_pairs(a, b, np.array([0.05]), lambda rows, enter: enter <= 1)))
+    enter, leave = overlap_interval(carried[..., None], loose[..., None, :], 0.05)
+    expected = list(zip(*np.nonzero(enter <= leave), strict=True))
+    assert sorted(zip(first, b.tree.order[second], strict=True)) == expected and len(expected) > 100
+
+
+def test_separating_axes_dismiss_most_misses_and_bracket_every_hit(rng):
     ends = rng.normal(size=(4, 3, 1, 2000)) + 0.6 * np.repeat(rng.normal(size=(2, 3, 3, 2000)), 2, axis=0)
     ends += 0.05 * rng.normal(size=ends.shape)
-    hit, apart = np.isfinite(triangle_times(*ends, 0.01).time), swept.prisms_apart(*ends, 0.01)
+    gaps, times = np.full(2000, 0.01), triangle_times(*ends, 0.01).time
+    a, b = (MovingTriangles(corners, np.zeros((3, 2000))) for corners in (ends[:2], ends[2:]))
+    (enter, leave), hit = TrianglePairs(a, b, gaps).intervals(gaps)[0], np.isfinite(times)
     assert hit.sum() > 100
-    assert not (hit & apart).any()
-    assert apart[~hit].mean() > 0.8
+    assert ((enter <= times + 1e-9) & (times <= leave + 1e-9))[hit].all()
+    assert (enter > leave)[~hit].mean() > 0.8

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from collision_check import core
+from collision_check.core import dispatch
 from collision_check.core.level.errors import LimitError
 from collision_check.core.level.findings import Kind
-from collision_check.core.level.judge import Judge
-from collision_check.core.level.sweep import Timeline, broad_phase, convex, run, search
-from collision_check.core.level.sweep.bodies import RefitSource
-from collision_check.core.tasks import finish
+from collision_check.core.level.sweep import Surface, Timeline
+from collision_check.core.mesh.store import MeshStore
+from collision_check.core.world import World
 from support import surfaces
 from support.animations import Scripted, stretches
 from support.surfaces import ball, bottomless, box, pose, random_pose, sheet
@@ -133,25 +133,24 @@ def test_concave_open_and_deforming_bodies_against_dense_snapshots(seed):
         ),
     }
     animation = Scripted((0, 2), **items)
-    result, judge, frames = animation.swept(), Judge(), np.linspace(0, 2, 400)
+    result, store, frames = animation.swept(), MeshStore(), np.linspace(0, 2, 400)
     placed = [
-        judge.place(
+        World(
             [core.Mesh(item[2](frame), flag.triangles) if len(item) > 2 else item[0] for frame in frames],
             np.array([animation.pose(body, frame) for frame in frames]),
-        )
+            store=store,
+        ).instances(np.arange(len(frames)))
         for body, item in enumerate(items.values())
     ]
     for a, b in zip(*np.triu_indices(3, 1), strict=True):
-        found = judge.overlapping(placed[a], placed[b], 0.001)
+        found = dispatch.penetration(placed[a], placed[b], 0.001)
         assert_agrees(result, frames, found.depth, [list(items)[a], list(items)[b]])
     assert result.findings and not result.unchecked
 
 
-@pytest.mark.parametrize("steps", [1, 3])
-def test_blocks_of_time_join_up(monkeypatch, steps):
-    monkeypatch.setattr(run, "_MOST_STEPS", steps)
+def test_overlaps_run_on_through_a_thousand_keys():
     result = Scripted(
-        cuts=[4.5],
+        cuts=[4.5, *np.linspace(1.001, 1.999, 1019)],
         Floor=FLOOR,
         Sunk=(box(), lambda frame: pose((9, 9, 0.4 + 0.1 * max(frame - 8, 0)))),
         Diver=(box(), lambda frame: pose((-9, 9, 0.1 + 0.1 * abs(frame - 6)))),
@@ -205,21 +204,22 @@ def test_a_single_frame_is_a_check_at_rest():
     assert [finding.kind for finding in result.findings] == [Kind.INTERSECTING]
 
 
-def test_a_search_that_runs_out_of_steps_says_so(monkeypatch):
-    monkeypatch.setattr(search, "_MAX_SPANS", 2)
-    monkeypatch.setattr(search, "_MAX_SPANS_A_STEP", 0)
-    result = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept()
-    (entry,) = result.unchecked
-    assert (entry.object, entry.other) == ("Bullet", "Wall") and entry.start <= 5.43 <= entry.end
+def test_a_search_that_runs_out_of_steps_says_so():
+    pin = box(0.1, 0.1, 0.1), lambda frame: pose((0.1 + 0.06 * np.sin(9000 * frame), 0, 0))
+    (entry,) = Scripted((1, 2), Wall=WALL, Pin=pin).swept().unchecked
+    assert (entry.object, entry.other) == ("Pin", "Wall") and 1 <= entry.start < entry.end <= 2
 
 
-def test_short_of_memory_blocks_shrink_and_at_last_it_is_admitted(monkeypatch):
-    animation = Scripted(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot))
-    for budget, found in (1000, 1), (100, 0):
-        for module in broad_phase, run:
-            monkeypatch.setattr(module, "MEMORY_BUDGET", budget)
-        result = animation.swept()
-        assert (len(result.findings), len(result.unchecked)) == (found, 1 - found)
+def test_frames_that_take_too_much_memory_are_listed_and_the_rest_are_swept():
+    class Swelling(Scripted):
+        def at(self, frame):
+            # Half a gigabyte of vertices that takes no room.
+            huge = Surface(np.broadcast_to(np.zeros(3), (22_000_000, 3)), np.zeros((1, 3), dtype=int))
+            return replace(super().at(frame), surfaces={1: huge} if frame > 9 else {})
+
+    result = Swelling(Wall=WALL, Bullet=(box(0.1, 0.1, 0.1), shot)).swept()
+    assert [finding.kind for finding in result.findings] == [Kind.TUNNELING]
+    assert [(entry.object, entry.start, entry.end) for entry in result.unchecked] == [("Bullet", 9, 11)]
 
 
 def test_too_many_frames_are_refused():
@@ -233,40 +233,34 @@ def test_far_from_the_origin_the_tolerance_widens_with_a_warning():
     assert result.clean and "widened" in result.warnings[0]
 
 
-def test_a_near_miss_of_dense_convex_bodies_needs_no_full_walk(monkeypatch):
-    def spy(*arguments):
-        misses = yield from convex.convex_misses(*arguments)
-        proven.extend(misses)
-        return misses
-
-    def passing(gap, turn):
+@pytest.mark.parametrize("spin", [0, 0.05])
+@pytest.mark.parametrize("speed", [1, 100])
+def test_dense_convex_bodies_graze_and_miss(spin, speed):
+    def passing(gap):
         def path(frame):
-            return pose((frame - 1.5, 0.6 * (1 + gap), 0.8 * (1 + gap)), (0, turn * frame, 0))
+            return pose((speed * (frame - 1.43), 0.6 * (1 + gap), 0.8 * (1 + gap)), (0, spin * frame, 0))
 
         return Scripted((1, 2), A=(ball(0.5, 24), pose()), B=(ball(0.5, 24), path)).swept()
 
-    proven = []
-    monkeypatch.setattr(search, "convex_misses", spy)
-    monkeypatch.setattr(search, "_VISITS", 0)
-    for turn in 0, 0.05:
-        assert passing(0.02, turn).clean and proven.pop()
-        assert len(passing(-0.02, turn).findings) == 1
+    assert passing(0.002).clean
+    half_chord = np.sqrt(0.999**2 - 0.98**2) / speed
+    ((start, end),) = stretches(passing(-0.02))
+    assert (start, end) == pytest.approx((1.43 - half_chord, 1.43 + half_chord), abs=0.15 * half_chord)
 
 
-def test_a_mould_gives_the_verdicts_of_a_full_build():
-    rng, judge = np.random.default_rng(0), Judge()
-    base = surfaces.unwelded(surfaces.joined(ball(0.7, 6, dent=1.0), surfaces.moved(sheet(1), pose((0, 0, 1)))))
-    bent = core.Mesh(base.vertices + 0.2 * np.sin(3 * base.vertices[:, ::-1]), base.triangles)
-    torn = core.Mesh(base.vertices + rng.normal(0, 0.01, base.vertices.shape), base.triangles)
-    cubes = judge.place([box(0.2, 0.2, 0.2)] * 60, np.array([random_pose(rng) for _ in range(60)]))
-    mould = RefitSource(judge.store, base)
-    assert mould.fits(bent) and not mould.fits(torn)
-    mould.refit(bent)
-    cast, built = (
-        finish(judge.verdicts(cubes, judge.place([mesh] * 60, np.tile(np.eye(4), (60, 1, 1))), 0.001)).kind
-        for mesh in (bent, core.Mesh(bent.vertices, bent.triangles))
-    )
-    assert np.array_equal(cast, built) and len(set(cast)) == 3
+def test_a_rocking_convex_body_that_lifts_its_corners_out_for_a_moment_overlaps_twice():
+    crate = box(), lambda frame: pose((0, 0, 0.505), (0.2 * (frame - 1.43), 0, 0))
+    tilt = 0.006 / 0.5 / 0.2
+    expected = np.array([(1, 1.43 - tilt), (1.43 + tilt, 2)])
+    assert np.array(stretches(Scripted((1, 2), Floor=FLOOR, Crate=crate).swept())) == pytest.approx(expected, abs=0.005)
+
+
+def test_a_deforming_mesh_whose_welds_come_apart_is_still_followed():
+    halves = surfaces.joined(surfaces.blocks((-1, 0), (-1, 1), (-1, 1)), surfaces.blocks((0, 1), (-1, 1), (-1, 1)))
+    right = np.arange(len(halves.vertices)) >= len(halves.vertices) // 2
+    doors = halves, pose(), lambda t: halves.vertices + np.outer(right * max(t - 2, 0), (1, 0, 0))
+    result = Scripted((1, 5), Doors=doors, Post=(box(0.2, 0.2, 3), pose((0.8, 0, 0)))).swept()
+    assert np.array(stretches(result)) == pytest.approx(np.array([(1, 2.899)]), abs=0.005)
 
 
 def test_a_mirrored_solid_stays_solid_as_it_deforms():

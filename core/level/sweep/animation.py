@@ -2,23 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
-from ..limits import MAX_FRAMES, require_within
+from ...convex.hull import Surface as Surface
+from ..errors import MAX_FRAMES, require_within
 
 # Blender gives a key's value from a ten-thousandth of a frame before it, so times closer than this tell nothing.
 _SHORTEST_STEP = 3e-4
 _SAME_TIME = 5e-5
-
-
-class Surface(NamedTuple):
-    """A deforming mesh at one time, in its own frame. `triangles` is one and the same array while they stay alike."""
-
-    vertices: Floats
-    triangles: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +21,8 @@ class Moment:
 
     poses: Floats  # (m, 4, 4), finite, in metres.
     shown: Bools
-    surfaces: Mapping[int, Surface] = field(default_factory=dict)  # By body, for those that differ from their `Mesh`.
+    # By body, in its own frame, for those that differ from their `Mesh`. Triangles that stay alike are one array.
+    surfaces: Mapping[int, Surface] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,26 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
+from ...base.tolerances import FARTHEST
 from ...base.vectors import length
-from ...bvh.tree import Bvh
 from ...convex.hull import convex_hull
 from ...mesh.convexity import Proxy, used_vertices
 from ...mesh.instances import MeshInstances
-from ...mesh.store import MeshStore
 from ...shapes import Capsule, Cone, Cylinder, Mesh, Sphere
+from ...shapes.bounds import local_boxes
+from ...tasks import Work
 from ..bodies import Level, Unchecked
-from ..bounds import world_boxes
 from ..judge import Judge
 from ..options import Options, StandIn
-from ..stage import FARTHEST
 from ..standins import StandIns
 from .animation import Animation, Moment, Surface
-from .work import Work
 
-# Skinning in float32 leaves a vertex off by this share of the largest coordinate.
+# Skinning in float32 leaves a vertex off by this fraction of the largest coordinate.
 _SKINNING_ERROR = 2e-6
-# A mesh or a pose that is thinner than this share of its length is flat.
+# A mesh or a pose that is thinner than this fraction of its length is flat.
 _FLAT = 1e-4
+# Welds that open and close need a new tree to refit, up to this many for a mesh. After that each pose is built in full.
+_MOST_TEMPLATES = 4
 
 
 def fitting_level(level: Level, movers: Ints) -> Level:
@@ -36,20 +36,19 @@ def fitting_level(level: Level, movers: Ints) -> Level:
 
 
 class AnimatedBodies:
+    """The world of a sweep, and the pose and shape of its movers at any time."""
+
     def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
-        self.level, self.timeline, self.movers, self.judge = level, animation.timeline, animation.movers, judge
-        self.meshes, self.refit_sources = shapes.meshes, RefitSources(judge.store)
+        self.level, self.timeline, self.movers = level, animation.timeline, animation.movers
+        self.meshes, self.world = shapes.meshes, judge.world(shapes.meshes, shapes.poses)
         self.unchecked: dict[str, Unchecked] = {}
         self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
         self.column[self.movers] = np.arange(len(self.movers))
         self.triangle_counts = np.array([len(mesh.triangles) for mesh in self.meshes], dtype=np.intp)
-        low, high = world_boxes(self.meshes, np.broadcast_to(np.eye(4), level.poses.shape))
-        self.centres, self.halves = (low + high).T / 2, (high - low).T / 2  # (3, n) Of each mesh in its own frame.
+        self.centres, self.halves = np.split(local_boxes(self.meshes).T, 2)  # (3, n) Of each mesh in its own frame.
         exact = [mesh.shape if isinstance(mesh, Proxy) else None for mesh in self.meshes]
         self.balls = np.array([isinstance(shape, Sphere) for shape in exact], dtype=bool)
-        self.rounds = self.balls | np.array(
-            [isinstance(shape, Capsule | Cylinder | Cone) for shape in exact], dtype=bool
-        )
+        self.rounds = np.array([isinstance(shape, Sphere | Capsule | Cylinder | Cone) for shape in exact], dtype=bool)
 
         self._animation, self._offsets = animation, shapes.offsets[self.movers]
         self._kinds = [level.bodies[body].stand_in or options.shape for body in self.movers]
@@ -57,7 +56,7 @@ class AnimatedBodies:
         self._upright = [column for column, kind in enumerate(self._kinds) if kind is StandIn.AABB]
         self._radii = length(np.abs(self.centres) + self.halves)
         self._solvers: dict[Mesh, Floats | None] = {}
-        self._numbers = np.full(len(level.bodies), -1)
+        self._templates: dict[Mesh, list[Mesh]] = {}
 
         self.poses = shapes.poses.copy()  # On the first frame.
         self._sides = 2 * self.halves * np.linalg.norm(self.poses[:, :3, :3], axis=1).T
@@ -89,26 +88,26 @@ class AnimatedBodies:
         poses[lost] = 0
         return Moment(poses, shown & ~lost, surfaces)
 
-    def mesh_numbers(self, bodies: Ints) -> Work[Ints]:
-        """The numbers of these bodies' meshes in the judge's store. Trees are built on first use."""
-        new = np.unique(bodies[self._numbers[bodies] < 0])
-        if new.size:
-            meshes = [self.meshes[body] for body in new.tolist()]
-            for _ in self.judge.prepare(meshes):
-                yield
-            self._numbers[new] = self.judge.store.add(meshes)
-        return self._numbers[bodies]
+    def instances(self, bodies: Ints, maps: Floats | None = None) -> Work[MeshInstances]:
+        """These bodies' meshes, placed by (3, 4, n) maps if any are given. Trees are built on first use."""
+        for _ in self.world.prepare(bodies):
+            yield
+        return self.world.instances(bodies, None if maps is None else maps.transpose(2, 0, 1))
 
-    def place(self, bodies: Ints, maps: Floats) -> Work[MeshInstances]:
-        """For (3, 4, n) maps."""
-        numbers = yield from self.mesh_numbers(bodies)
-        return MeshInstances.at(self.judge.store, numbers, maps.transpose(2, 0, 1))
+    def thick_solids(self, bodies: Ints, thickness: Floats | float) -> Work[Bools]:
+        """Which of (2, n) bodies are solids, and thicker than this on the first frame."""
+        meshes = (yield from self.instances(bodies.ravel())).mesh.reshape(2, -1)
+        thick: Bools = self.world.store.solid[meshes] & (self._sides[:, bodies].min(axis=0) > thickness)
+        return thick
 
-    def thick_solids(self, bodies: Ints, thickness: float) -> Work[Bools]:
-        """Which bodies are solids, and thicker than this on the first frame."""
-        numbers = yield from self.mesh_numbers(bodies)
-        thick_solids: Bools = self.judge.store.solid[numbers] & (self._sides[:, bodies].min(axis=0) > thickness)
-        return thick_solids
+    def refit_template(self, body: int, mesh: Mesh) -> Mesh | None:
+        """A mesh whose tree can be refit to this pose of a body. It may be built now: call this outside `scratch`."""
+        known, store = self._templates.setdefault(self.meshes[body], []), self.world.store
+        template = next((each for each in known if store.can_refit(each, mesh)), None)
+        if template is None and len(known) < _MOST_TEMPLATES:
+            known.append(template := Mesh(mesh.vertices, mesh.triangles))
+            store.add([template])
+        return template
 
     @staticmethod
     def _extents(poses: Floats, radii: Floats) -> Floats:
@@ -166,59 +165,3 @@ def _refit(mesh: Mesh, surface: Surface, offset: Floats) -> Floats:
     change = np.diag([*np.divide(half, old_half, out=np.ones(3), where=old_half > _FLAT), 1.0])
     change[:3, 3] = centre - change[:3, :3] @ old_centre
     return change
-
-
-# Seams that open and close make new moulds, up to this many for a mesh. After that each pose is built in full.
-_MOST_SOURCES = 4
-
-
-class RefitSource:
-    def __init__(self, store: MeshStore, mesh: Mesh) -> None:
-        self._store, self._triangles = store, mesh.triangles
-        self._number = int(store.add([mesh])[0])
-        first, count = store.ranges[:, self._number].tolist()
-        start, stop = store.vertices_before[first], store.corners[:, first : first + count].max() + 1
-        # The store has welded and renumbered the vertices, but kept their positions to the last bit.
-        positions = np.vstack([mesh.vertices, store.vertices[:, start:stop].T]) + 0.0
-        _, firsts, numbers = np.unique(positions.view("V24").ravel(), return_index=True, return_inverse=True)
-        self._twins, self._sources = np.split(firsts[numbers], [len(mesh.vertices)])
-        self._corners = store.corners[:, first : first + count] - start
-        children, root = store.children[:, first : first + count] - 2 * first, store.root[[self._number]] - 2 * first
-        self._tree = Bvh(np.arange(count), children, store.spans[:, :0], root, _layers(children, root))
-
-    def fits(self, mesh: Mesh) -> bool:
-        """Whether the mesh has the same triangles, and none of its welds has come apart."""
-        if len(mesh.vertices) != len(self._twins) or not np.array_equal(mesh.triangles, self._triangles):
-            return False
-        return np.array_equal(mesh.vertices.take(self._twins, axis=0), mesh.vertices)
-
-    def refit(self, mesh: Mesh) -> int:
-        """Add a mesh that fits to the store."""
-        vertices: Floats = mesh.vertices.T.take(self._sources, axis=1)
-        points = vertices.astype(np.float32).take(self._corners, axis=1)
-        return self._store.add_like(
-            self._number, mesh, vertices, *self._tree.refit(points.min(axis=1), points.max(axis=1))
-        )
-
-
-class RefitSources:
-    def __init__(self, store: MeshStore) -> None:
-        self._store = store
-        self._by_base: dict[Mesh, list[RefitSource]] = {}
-
-    def find(self, base: Mesh, mesh: Mesh) -> RefitSource | None:
-        """This may add the mesh to the store for good, so call it outside `MeshStore.scratch`."""
-        known = self._by_base.setdefault(base, [])
-        source = next((source for source in known if source.fits(mesh)), None)
-        if source is None and len(known) < _MOST_SOURCES:
-            known.append(source := RefitSource(self._store, Mesh(mesh.vertices, mesh.triangles)))
-        return source
-
-
-def _layers(children: Ints, root: Ints) -> list[Ints]:
-    """The branches by their depth, the deepest first."""
-    layers, nodes = [], root
-    while (branches := nodes[nodes & 1 == 1] >> 1).size:
-        layers.append(branches)
-        nodes = children[:, branches].ravel()
-    return layers[::-1]

@@ -5,24 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, chunks, expand
+from ...base.tolerances import CONTACT_BAND, PATH_FIT, resolution
 from ...bvh.broad_phase import candidate_pairs
-from ...triage.rules import wanted_pairs
-from ..limits import MAX_PAIRS, require_within
+from ...tasks import Work
+from ..errors import MAX_PAIRS, require_within
+from ..filters import wanted_pairs
 from ..options import Options
-from ..precision import resolution
-from .motion_bounds import MotionBounds, bound_motion, indivisible, poses_at, probe_times, transformed_box
-from .precision import BAND, FIT
+from .motion_bounds import MotionBounds, bound_motion, indivisible, probe_times, too_brief, transformed_box
 from .samples import MEMORY_BUDGET, OverBudgetError, Samples
 from .spans import Spans, pair_keys
-from .work import Work
 
 # Steps that share one box in the first round of pairing.
 _STEPS_A_GROUP = 8
 _ROWS_AT_ONCE = 16_384
-# Finding the very instant at which something shows or hides takes fifty samples. Past this many such times at
-# once, as among particles, it is found to within `BRIEF` frames instead.
-_MANY_VISIBILITY_CHANGES = 64
-BRIEF = 0.15
 
 
 class SweptBoxes(NamedTuple):
@@ -46,10 +41,10 @@ def swept_boxes(samples: Samples, steps: Floats, options: Options) -> Work[Swept
         unsure, visibility_changes = np.zeros((2, len(cells)), dtype=bool)
         for part in chunks(len(cells), _ROWS_AT_ONCE):
             bodies = movers[cells[part] // count]
-            bounds = yield from bound_motion(samples, bodies, times[:, part], poses_at(samples, bodies, times[:, part]))
+            bounds = yield from bound_motion(samples, bodies, times[:, part], samples.maps(bodies, times[:, part]))
             active[cells[part][~bounds.idle]] = True
             unsure[part], visibility_changes[part] = (
-                bounds.unbounded(FIT * options.tolerance),
+                bounds.unbounded(PATH_FIT * options.tolerance),
                 bounds.visibility_changes,
             )
             _include(lower, upper, cells[part], bounds, trusted=~(unsure[part] & divisible[part]))
@@ -58,11 +53,6 @@ def swept_boxes(samples: Samples, steps: Floats, options: Options) -> Work[Swept
         cells, start, end = np.tile(cells[again], 3), times[:3, again].ravel(), times[1:, again].ravel()
     shape = len(movers), count
     return SweptBoxes(lower.reshape(3, *shape), upper.reshape(3, *shape), active.reshape(shape))
-
-
-def too_brief(start: Floats, end: Floats, visibility_changes: Bools) -> Bools:
-    brief = visibility_changes & (end - start < BRIEF)
-    return brief & (len(np.unique(start[brief])) > _MANY_VISIBILITY_CHANGES)
 
 
 def near_spans(samples: Samples, steps: Floats, boxes: SweptBoxes, margins: Floats, options: Options) -> Work[Spans]:
@@ -81,7 +71,11 @@ def near_spans(samples: Samples, steps: Floats, boxes: SweptBoxes, margins: Floa
     bodies, group = np.concatenate([animated.movers[columns], fixed]), np.concatenate([group, np.full(len(fixed), -1)])
     lower = np.hstack([group_lower[:, columns, group[: len(columns)]], fixed_box[0]])
     upper = np.hstack([group_upper[:, columns, group[: len(columns)]], fixed_box[1]])
-    grown = margins[bodies] + BAND * options.tolerance + BAND * resolution(np.maximum(upper, -lower).max(axis=0))
+    grown = (
+        margins[bodies]
+        + CONTACT_BAND * options.tolerance
+        + CONTACT_BAND * resolution(np.maximum(upper, -lower).max(axis=0))
+    )
     active = np.zeros(len(bodies), dtype=bool)
     active[: len(columns)] = np.logical_or.reduceat(boxes.active, groups, axis=1)[columns, group[: len(columns)]]
 

@@ -10,15 +10,16 @@ import numpy as np
 
 from ...base.arrays import Floats, Ints
 from ...base.vectors import closest_fraction, dot, length
+from ...mesh.collisions import Verdict
 from ...mesh.triangles import nearest_on_triangles
+from ...tasks import Work
 from ..findings import Finding, Kind, Side, Stretch
-from ..verdicts import CLEAR, CODE
+from ..pairs import finding_of
 from .animation import Timeline, snapped
 from .motion_bounds import indivisible
 from .overlaps import OverlapRun
 from .samples import MEMORY_BUDGET, Samples
 from .snapshots import Snapshots
-from .work import Work
 
 # Where in a stretch its depth is measured first. Each later round looks to both sides of the deepest, half as far.
 _DEPTH_FRACTIONS = np.array([0.25, 0.5, 0.75])
@@ -30,16 +31,16 @@ _STRAIGHT = 0.002  # Of a path's length: a pixel or two when it is framed.
 
 def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
     """A finding for each pair as it is at its time, with the faster body first. Its stretch has no length yet."""
-    verdicts = yield from snapshots.verdicts(bodies, times, touching=True)
+    verdicts = yield from snapshots.collide(bodies, times, touching=True)
     findings = []
     for row, (pair, time) in enumerate(zip(bodies.T.tolist(), times.tolist(), strict=True)):
         a, b = (samples.side(body, time) for body in pair)
-        if verdicts.kind[row] == CLEAR:
-            verdicts.kind[row], verdicts.point[:, row] = CODE[Kind.COLLISION], _middle(a)
+        if verdicts.verdict[row] == Verdict.CLEAR:
+            verdicts.verdict[row], verdicts.point[:, row] = Verdict.INTERSECTING, _middle(a)
         velocities = [_velocity(samples, body, time, verdicts.point[:, row]) for body in pair]
         speed_a, speed_b, speed = np.linalg.norm([*velocities, velocities[1] - velocities[0]], axis=1).tolist()
         verdicts.swapped[row] = speed_b > speed_a
-        finding = verdicts.finding(row, a, b, time)
+        finding = finding_of(verdicts, row, a, b, time)
         stretch = Stretch(time, time, speed * samples.animated.timeline.fps)
         findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
         yield
@@ -55,7 +56,7 @@ def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overl
     times = np.vstack([best, start + _DEPTH_FRACTIONS[:, None] * (end - start)])
     for _ in range(_DEPTH_ROUNDS):
         times = np.clip(_onto_samples(samples, times, step / 4), start, end)
-        verdicts = yield from snapshots.verdicts(np.tile(bodies, len(times)), times.ravel())
+        verdicts = yield from snapshots.collide(np.tile(bodies, len(times)), times.ravel())
         found = np.vstack([depths, np.nan_to_num(verdicts.depth).reshape(times.shape)])
         deepest = found.argmax(axis=0)
         best, depths, step = np.vstack([best, times])[deepest, columns], found[deepest, columns], step / 2
@@ -154,7 +155,7 @@ def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats
     return np.reshape([weights @ each[triangle] if len(each) == alike else point for each in surfaces], (-1, 3))
 
 
-# A stretch that starts on a key starts at that key's float32 time, which may miss a tick by this share of a frame.
+# A stretch that starts on a key starts at that key's float32 time, which may miss a tick by this fraction of a frame.
 _ON_A_TICK = 1e-6
 
 

@@ -1,4 +1,4 @@
-"""How bodies move during short spans of time: a straight chord for each vertex, and how far the true path strays."""
+"""Bounds on how bodies move in short spans: a straight chord for each vertex, and how far the true path deviates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,30 +8,34 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, Table
 from ...base.vectors import cross, dot, length, mul, ratio
+from ...tasks import Work
 from .animation import instant, snapped
 from .samples import Samples
-from .work import Work
 
 # Where a span is probed: 1/pi and ln 2. No steady turn, and no beat of a few to the frame, repeats at both.
 PROBES = np.array([[0.318310], [0.693147]])
-# The path may stray this many times as far between the probes as at them. A parabola needs 1.2, and a corner 1.5.
+# The path may deviate this many times as far between the probes as at them. A parabola needs 1.2, and a corner 1.5.
 SAFETY = 2.0
-# A path that strays by more than this share of its chord may be doing anything between the probes...
+# A path that deviates by more than this fraction of its chord may be doing anything between the probes...
 _UNBOUNDED_BEND = 0.25
-# ...unless it is a tremble of under this share of the body's size.
+# ...unless it is a jitter of under this fraction of the body's size.
 _JITTER = 0.01
 # Instants within which no probes fit.
 _INDIVISIBLE = 4
-# An axis that is shorter than this share of the longest has no direction.
+# An axis that is shorter than this fraction of the longest has no direction.
 _FLAT = 1e-6
 # Where only far parts of a body move, it travels this many metres, so that it does not pass for idle.
 _LEAST_TRAVEL = 1e-12
+# Finding the very instant at which something shows or hides takes fifty samples. Past this many such times at
+# once, as among particles, it is found to within `BRIEF` frames instead.
+_MANY_VISIBILITY_CHANGES = 64
+BRIEF = 0.15
 _SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 @dataclass(frozen=True)
 class MotionBounds(Table):
-    """One body in each of n spans. Everything is in the frame that it was traced in."""
+    """One body in each of n spans. Everything is in the frame that its maps are in."""
 
     maps: Floats  # (start or end, 3, 4, n)
     boxes: Floats  # (start or end, lower or upper, 3, n)
@@ -58,12 +62,12 @@ class MotionBounds(Table):
         return idle
 
     def swept_box(self) -> Floats:
-        """(lower or upper, 3, n) The box that holds the body throughout, unless its path is wild."""
+        """(lower or upper, 3, n) The box that holds the body throughout, unless its path is unbounded."""
         margin = SAFETY * self.deviation
         return np.array([self.boxes[:, 0].min(axis=0) - margin, self.boxes[:, 1].max(axis=0) + margin])
 
     def unbounded(self, fit: Floats | float) -> Bools:
-        """Where the probes bound nothing."""
+        """Where the path deviates so far that the probes bound nothing."""
         unbounded: Bools = length(self.deviation) > np.maximum(
             np.maximum(_UNBOUNDED_BEND * self.travel, _JITTER * self.size), fit
         )
@@ -89,7 +93,14 @@ class VertexMotion(NamedTuple):
 
 
 def indivisible(start: Floats, end: Floats) -> Bools:
+    """Which spans are too short to hold probes."""
     return end - start < _INDIVISIBLE * instant(np.maximum(np.abs(start), np.abs(end)))
+
+
+def too_brief(start: Floats, end: Floats, visibility_changes: Bools) -> Bools:
+    """Which changes of visibility are too many, and timed well enough, to be followed further."""
+    brief = visibility_changes & (end - start < BRIEF)
+    return brief & (len(np.unique(start[brief])) > _MANY_VISIBILITY_CHANGES)
 
 
 def probe_times(start: Floats, end: Floats, sampled: Bools) -> Floats:
@@ -98,21 +109,15 @@ def probe_times(start: Floats, end: Floats, sampled: Bools) -> Floats:
     return np.vstack([start, np.where(sampled, snapped(probes), probes), end])
 
 
-def poses_at(samples: Samples, bodies: Ints, times: Floats) -> Floats:
-    """(k, 3, 4, n) for (k, n) times."""
-    poses = samples.poses(np.tile(bodies, len(times)), times.ravel())
-    return np.ascontiguousarray(poses.reshape(*times.shape, 3, 4).transpose(0, 2, 3, 1))
-
-
 def bound_motion(
     samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None
 ) -> Work[MotionBounds]:
     """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
 
-    With (lower or upper, 3, n) boxes, a deforming body's stray and travel are those of the part that comes `near`.
+    With (lower or upper, 3, n) boxes, a deforming body's deviation and travel are those of the part that comes `near`.
     """
     shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
-    bounds = _bound_rigid(samples, bodies, times, maps, shown)
+    bounds = bound_rigid(samples, bodies, times, maps, shown)
     rows = np.flatnonzero(deformed.any(axis=0))
     bounds.deformed[rows] = True
     keys = np.vstack([bodies[rows], times[0, rows], times[3, rows]])
@@ -120,15 +125,15 @@ def bound_motion(
     for number, row in enumerate(rows[firsts].tolist()):
         alike = rows[numbers.ravel() == number]
         moving = _bound_deforming(samples, int(bodies[row]), times[:, row], bounds, alike)
-        # A path that is wild may bring any part near.
+        # An unbounded path may bring any part near.
         if moving and near is not None and bounds.travel[row] > 0 and not bounds[alike[:1]].unbounded(0)[0]:
             _keep_near(moving, near[..., alike], bounds, alike)
         yield
     return bounds
 
 
-def _bound_rigid(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> MotionBounds:
-    """The courses of bodies that keep their shape."""
+def bound_rigid(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> MotionBounds:
+    """The bounds of bodies that keep their shape."""
     centre, half = samples.animated.centres[:, bodies], samples.animated.halves[:, bodies]
     if not (whole := shown.all(axis=0)).all():
         # Stand in for the hidden samples with the first and the last that show.

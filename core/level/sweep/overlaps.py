@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, Table, run_starts
-from .spans import Spans, pair_keys
+from .spans import SpanItems, Spans, pair_keys
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class OverlapRun:
 
 
 class OverlapTracker:
+    """Joins the snapshots of each pair into runs of overlap, block after block."""
+
     def __init__(self, first: float, last: float) -> None:
         self._first, self._last = first, last
         self._seen: Ints = np.empty(0, dtype=np.int64)
@@ -91,7 +93,7 @@ class OverlapTracker:
 
 
 @dataclass(frozen=True)
-class Crossings(Table):
+class Crossings(SpanItems):
     """A face arrives at another face, or leaves it."""
 
     bodies: Ints  # (2, n)
@@ -103,11 +105,14 @@ class Crossings(Table):
     @classmethod
     def none(cls) -> Self:
         numbers, flags = np.empty(0, dtype=np.int64), np.empty(0, dtype=bool)
-        return cls(np.empty((2, 0), dtype=np.intp), numbers, np.empty(0), flags, flags)
+        return cls(numbers, np.empty((2, 0), dtype=np.intp), numbers, np.empty(0), flags, flags)
 
 
 def thin_crossings(crossings: Crossings) -> tuple[Spans, Crossings]:
-    """The spans from arriving on one side to leaving on the other, and the arrivals that have not left yet."""
+    """The spans in which a face goes through another, and the arrivals that have not left yet.
+
+    No snapshot of a sheet or a grain that goes through a sheet is deep, so it is told by the side on which it leaves.
+    """
     keys = pair_keys(crossings.bodies)
     order = np.lexsort([~crossings.arrives, crossings.times, crossings.faces, keys])
     events, keys = crossings[order], keys[order]

@@ -1,29 +1,28 @@
 """The two bodies of each span, as one sees the other."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
-from ...base.vectors import length, mul
-from ..precision import resolution
+from ...base.tolerances import CONTACT_BAND, END_FRAMES, END_TRAVEL, PATH_FIT, PIERCING, SHORTEST_SPAN, THIN, resolution
+from ...base.vectors import length, mul, ratio
+from ...tasks import Work
 from .animation import snapped
+from .bodies import AnimatedBodies
 from .motion_bounds import (
     SAFETY,
     MotionBounds,
-    _bound_rigid,
     bound_motion,
+    bound_rigid,
     indivisible,
     max_displacement,
-    poses_at,
     probe_times,
     seen_from,
 )
-from .precision import BAND, FINE, FIT, SLACK, THIN
 from .samples import MEMORY_BUDGET, Samples
 from .spans import Spans
-from .work import Work
 
 # A pose that Blender composes from a few others is off by about this many times what float32 resolves.
 _NOISE = 1.5
@@ -37,16 +36,24 @@ _JUMP = 4
 class PairMotion:
     """Rigid pairs are seen from the larger body, so that riding together is standing still. Others from the world."""
 
+    spans: Spans
     a: MotionBounds
     b: MotionBounds
     times: Floats  # (n, 4) The start, the probes and the end.
     tolerance: Floats
     noise: Floats
-    fitted: Bools
+    twist: Floats  # How far the change of their rotations and scales moves any point, about each body's middle.
     discontinuous: Bools  # The chords say nothing of where a body is: it may spin, jump, come or go.
 
-    def __getitem__(self, rows: Ints) -> Self:
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, rows: Ints | Bools) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @property
+    def sides(self) -> list[tuple[Ints, MotionBounds]]:
+        return list(zip(self.spans.bodies, (self.a, self.b), strict=True))
 
     @property
     def travel(self) -> Floats:
@@ -73,13 +80,13 @@ class PairMotion:
         return self.a.visibility_changes | self.b.visibility_changes
 
     @property
-    def absent(self) -> Bools:
+    def hidden(self) -> Bools:
         return np.logical_not(self.a.shown.any(axis=0) & self.b.shown.any(axis=0))
 
     @property
     def divisible(self) -> Bools:
         """Whether cutting a span can still show anything new."""
-        divisible: Bools = ~self.fitted | (self.travel + self.deviation > FIT * self.tolerance)
+        divisible: Bools = ~self.spans.fitted | (self.travel + self.deviation > PATH_FIT * self.tolerance)
         return divisible
 
     @property
@@ -88,22 +95,25 @@ class PairMotion:
         widths = [np.median(side.sides, axis=0) for side in (self.a, self.b)]
         return np.minimum(*widths) <= THIN * self.tolerance
 
-    def translating(self, halves: Floats) -> Bools:
-        """Whether neither body turns, stretches or swerves by enough to matter. `halves` size their (3, 2, n) boxes."""
-        twists = (
-            length(mul(np.abs(side.maps[1, :, :3] - side.maps[0, :, :3]), half))
-            for side, half in zip((self.a, self.b), halves.swapaxes(0, 1), strict=True)
-        )
-        translating: Bools = ~self.deformed & (sum(twists, self.deviation) <= (SLACK - 1) * self.tolerance)
-        return translating
+    @property
+    def translating(self) -> Bools:
+        """Whether neither body rotates, stretches or swerves by enough to matter."""
+        return ~self.deformed & (self.twist + self.deviation <= (PIERCING - 1) * self.tolerance)
+
+    @property
+    def may_separate(self) -> Bools:
+        """Which overlap at both ends, and move far enough to part between."""
+        spare = np.maximum((self.spans.depths - self.tolerance).sum(axis=0), self.tolerance)
+        return np.asarray(self.spans.overlapping & (self.travel + 2 * self.deviation > spare))
+
+    @property
+    def finest_step(self) -> Floats:
+        """The frames within which moments are not told apart."""
+        speed = (self.travel + 2 * self.deviation) / self.spans.duration
+        return np.maximum(1 / np.maximum(ratio(speed, END_TRAVEL * self.tolerance), 1 / END_FRAMES), SHORTEST_SPAN)
 
     def margin(self, deviation: Floats) -> Floats:
         return beyond_noise(deviation, self.noise)
-
-    def thirds(self, spans: Spans, chosen: Bools) -> Spans:
-        """Cut the chosen spans at their probes, which have been sampled."""
-        rows = np.flatnonzero(chosen)
-        return spans.cut(np.tile(rows, 2), self.times[rows, 1:3].T.ravel())
 
     def boxes_apart(self) -> Bools:
         """Whether one plane parts the whole bodies throughout, but for the tolerance."""
@@ -112,7 +122,7 @@ class PairMotion:
         gaps -= self.margin(self.a.deviation) + self.margin(self.b.deviation)
         # Something flat that lies on a face may be on its way through it.
         thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
-        apart: Bools = (gaps > np.where(thick, -1 / SLACK, THIN) * self.tolerance).any(axis=0) & ~self.discontinuous
+        apart: Bools = (gaps > np.where(thick, -1 / PIERCING, THIN) * self.tolerance).any(axis=0) & ~self.discontinuous
         return apart
 
 
@@ -127,35 +137,36 @@ def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMo
     sampled = ~spans.fitted & ~atomic
     times = probe_times(spans.times[0], spans.times[1], sampled)
     yield from samples.take(times[1:3, sampled], MEMORY_BUDGET)
-    maps = [poses_at(samples, bodies, times) for bodies in spans.bodies]
+    maps = [samples.maps(bodies, times) for bodies in spans.bodies]
     a = yield from bound_motion(samples, spans.bodies[0], times, maps[0])
-    # A jump is told by the whole body, and a wild path may lead anywhere.
-    room = np.where(atomic | a.unbounded(0), np.inf, BAND * np.maximum(tolerance, resolution(_farthest(a))))
+    # A jump is told by the whole body, and an unbounded path may lead anywhere.
+    room = np.where(atomic | a.unbounded(0), np.inf, CONTACT_BAND * np.maximum(tolerance, resolution(_farthest(a))))
     lower, upper = a.swept_box()
     b = yield from bound_motion(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
 
     least = resolution(np.maximum(_farthest(a), _farthest(b)))
     tolerances, noise = np.maximum(tolerance, least), _NOISE * least
-    fit = np.maximum(FIT * tolerances, noise)
+    fit = np.maximum(PATH_FIT * tolerances, noise)
     jumps = np.zeros(len(spans), dtype=bool)
     for bodies, bounds in zip(spans.bodies, (a, b), strict=True):
-        rows = np.flatnonzero(atomic & (bounds.travel > FINE * tolerances))
+        rows = np.flatnonzero(atomic & (bounds.travel > END_TRAVEL * tolerances))
         jumps[rows] |= yield from _jumps(samples, bodies[rows], spans.times[:, rows], bounds.travel[rows])
     gone = a.visibility_changes | b.visibility_changes | a.topology_changes | b.topology_changes | jumps
     fitted = spans.fitted | ~gone & (atomic | (np.maximum(length(a.deviation), length(b.deviation)) <= fit))
     discontinuous = gone | ~fitted & (a.unbounded(fit) | b.unbounded(fit))
 
-    rigid = ~(a.deformed | b.deformed)
+    rigid, twist = ~(a.deformed | b.deformed), np.zeros(len(spans))
     for bodies, bounds, own in zip(spans.bodies, (a, b), maps, strict=True):
-        seen = _bound_rigid(samples, bodies, times, seen_from(maps[1], own, rigid), bounds.shown)
+        seen = bound_rigid(samples, bodies, times, seen_from(maps[1], own, rigid), bounds.shown)
         for name in "maps", "boxes", "deviation", "travel":
             np.copyto(getattr(bounds, name), getattr(seen, name), where=rigid)
-    return PairMotion(a, b, times.T, tolerances, noise, fitted, discontinuous)
+        twist += length(mul(np.abs(seen.maps[1, :, :3] - seen.maps[0, :, :3]), samples.animated.halves[:, bodies]))
+    return PairMotion(replace(spans, fitted=fitted), a, b, times.T, tolerances, noise, twist, discontinuous)
 
 
-def unchanged(samples: Samples, spans: Spans, motion: PairMotion) -> Bools:
+def unchanged(animated: AnimatedBodies, motion: PairMotion) -> Bools:
     """Whether each pair stands still, or stays placed towards each other as on the first frame."""
-    animated, still = samples.animated, motion.a.idle & motion.b.idle
+    spans, still = motion.spans, motion.a.idle & motion.b.idle
     rows = np.flatnonzero(~(motion.deformed | motion.visibility_changes | still) & (motion.deviation == 0))
     first = [animated.poses[None, bodies[rows], :3].transpose(0, 2, 3, 1) for bodies in spans.bodies]
     shift = np.zeros(len(rows))
@@ -180,6 +191,6 @@ def _jumps(samples: Samples, bodies: Ints, times: Floats, travel: Floats) -> Wor
     usual = np.zeros(len(bodies))
     for start, end in (outer[0], times[0]), (times[1], outer[1]):
         beside = probe_times(start, end, np.zeros(len(bodies), dtype=bool))
-        bounds = yield from bound_motion(samples, bodies, beside, poses_at(samples, bodies, beside))
+        bounds = yield from bound_motion(samples, bodies, beside, samples.maps(bodies, beside))
         usual = np.maximum(usual, bounds.travel)
     return travel > _JUMP * usual

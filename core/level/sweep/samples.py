@@ -8,10 +8,10 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
 from ...shapes import Mesh
+from ...tasks import Work
 from ..findings import Side
 from .animation import Surface
 from .bodies import AnimatedBodies
-from .work import Work
 
 MEMORY_BUDGET = 400 * 2**20
 _RECENT_SURFACES = 8
@@ -58,7 +58,7 @@ class Samples:
         self.times, self._slots = times[order], np.concatenate([self._slots, kept + np.arange(len(fresh))])[order]
 
     def poses(self, bodies: Ints, times: Floats) -> Floats:
-        """(n, 3, 4)"""
+        """Each body's pose at its time, (n, 3, 4)."""
         poses = self.animated.poses[bodies, :3]
         rows, columns, before, after, fraction = self._locate(bodies, times)
         moving = self._poses[before, columns]
@@ -68,6 +68,11 @@ class Samples:
             )
         poses[rows] = moving
         return poses
+
+    def maps(self, bodies: Ints, times: Floats) -> Floats:
+        """The poses at (k, n) times, component-major: (k, 3, 4, n)."""
+        poses = self.poses(np.tile(bodies, len(times)), times.ravel())
+        return np.ascontiguousarray(poses.reshape(*times.shape, 3, 4).transpose(0, 2, 3, 1))
 
     def flags(self, bodies: Ints, times: Floats) -> tuple[Bools, Bools]:
         """Which bodies show, and which differ from their mesh."""

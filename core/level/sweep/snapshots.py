@@ -1,18 +1,18 @@
-"""Pairs at single moments, put before the judge of levels at rest."""
+"""The verdict at rest on pairs at single moments."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints, chunk_from
+from ... import dispatch
+from ...base.arrays import Floats, Ints
+from ...base.batching import Batches
+from ...mesh.collisions import Collisions
 from ...mesh.instances import MeshInstances
-from ...tasks import finish
-from ..verdicts import Verdicts
+from ...tasks import Work, finish
 from .overlaps import OverlapSamples
 from .samples import Samples
-from .spans import pair_keys
-from .work import Work
+from .spans import Spans, pair_keys
 
 # A pair weighs as much as the triangles of its smaller mesh and some more, and a deformed mesh as much as its own.
 _A_PAIR = 250
@@ -22,16 +22,19 @@ _SECONDS_A_BATCH = 0.15
 
 
 class Snapshots:
+    """Tests pairs, and keeps what it has seen in `taken`."""
+
     def __init__(self, samples: Samples, tolerance: float) -> None:
         self._samples, self._tolerance = samples, tolerance
-        self._taken = [OverlapSamples(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
-
-    @property
-    def sampled(self) -> OverlapSamples:
-        return OverlapSamples.joined(self._taken)
+        self.taken = [OverlapSamples(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
 
     def note_clear(self, bodies: Ints, times: Floats) -> None:
-        self._taken.append(OverlapSamples(bodies, times, np.zeros(len(times))))
+        self.taken.append(OverlapSamples(bodies, times, np.zeros(len(times))))
+
+    def test_ends(self, spans: Spans) -> Work[None]:
+        """Fill in the depths that these spans lack."""
+        ends, rows = np.nonzero(np.isnan(spans.depths))
+        spans.depths[ends, rows] = yield from self.take(spans.bodies[:, rows], spans.times[ends, rows])
 
     def take(self, bodies: Ints, times: Floats) -> Work[Floats]:
         """A depth that each of (2, n) pairs has at least, or zero if it does not overlap by more than the tolerance."""
@@ -43,70 +46,49 @@ class Snapshots:
         bodies, times = bodies[:, order[fresh]], times[order[fresh]]
         depths = np.zeros(len(times))
 
-        def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            overlap = self._samples.animated.judge.overlapping(a, b, self._tolerance)
-            depths[rows] = overlap.depth * overlap.deep
+        def test(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
+            depths[rows] = dispatch.penetration(a, b, self._tolerance).depth
 
-        yield from self._in_batches(bodies, times, judge)
-        self._taken.append(OverlapSamples(bodies, times, depths))
-        asked = np.empty(len(order))
-        asked[order] = depths[np.cumsum(fresh) - 1]
+        yield from self._in_batches(bodies, times, test)
+        self.taken.append(OverlapSamples(bodies, times, depths))
+        asked: Floats = depths[np.cumsum(fresh) - 1][np.argsort(order)]
         return asked
 
-    def verdicts(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Verdicts]:
-        verdicts = Verdicts.clear(len(times))
+    def collide(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Collisions]:
+        found = Collisions.clear(len(times))
 
-        def judge(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            verdicts[rows] = finish(self._samples.animated.judge.verdicts(a, b, self._tolerance, touching=touching))
+        def test(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
+            found[rows] = finish(dispatch.collide(a, b, self._tolerance, touching=touching))
 
-        yield from self._in_batches(bodies, times, judge)
-        return verdicts
+        yield from self._in_batches(bodies, times, test)
+        return found
 
     def _in_batches(
-        self, bodies: Ints, times: Floats, judge: Callable[[Ints, MeshInstances, MeshInstances], None]
+        self, bodies: Ints, times: Floats, test: Callable[[Ints, MeshInstances, MeshInstances], None]
     ) -> Work[None]:
         """Hidden bodies are passed over. A deformed one gets a tree for each time, which lasts only for its batch."""
-        samples, animated = self._samples, self._samples.animated
+        samples, animated, store = self._samples, self._samples.animated, self._samples.animated.world.store
         shown, deformed = (flags.reshape(2, -1) for flags in samples.flags(bodies.ravel(), np.tile(times, 2)))
         order = np.flatnonzero(shown.all(axis=0))
         order = order[np.argsort(times[order], kind="stable")]
         numbers = np.zeros(bodies.shape, dtype=np.intp)
-        numbers[~deformed] = yield from animated.mesh_numbers(bodies[~deformed])
+        numbers[~deformed] = (yield from animated.instances(bodies[~deformed])).mesh
         counts = animated.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
-        for part in _timed_chunks(counts.min(axis=0) + _A_PAIR + new):
-            rows, store = order[part], animated.judge.store
-            poses, own_numbers = (
-                np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]]),
-                numbers[:, rows],
-            )
+        weights = counts.min(axis=0) + _A_PAIR + new
+        for part in Batches(weights, _FIRST_BATCH, largest=_LARGEST_BATCH, seconds=_SECONDS_A_BATCH):
+            rows = order[part]
+            meshes, poses = numbers[:, rows], np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]])
             places = np.nonzero(deformed[:, rows])
             moments = list(zip(bodies[:, rows][places].tolist(), times[rows][places[1]].tolist(), strict=True))
             sides = {moment: samples.side(*moment) for moment in dict.fromkeys(moments)}
-            refit_sources = {
-                side.mesh: animated.refit_sources.find(animated.meshes[body], side.mesh)
-                for (body, _), side in sides.items()
-            }
+            templates = {side.mesh: animated.refit_template(body, side.mesh) for (body, _), side in sides.items()}
             with store.scratch():
-                for mesh, source in refit_sources.items():
-                    if source:
-                        source.refit(mesh)
+                for mesh, template in templates.items():
+                    if template:
+                        store.refit(template, mesh)
                 if moments:
-                    own_numbers[places] = store.add(sides[moment].mesh for moment in moments)
+                    meshes[places] = store.add(sides[moment].mesh for moment in moments)
                     poses[places] = [sides[moment].pose[:3] for moment in moments]
-                judge(
-                    rows,
-                    MeshInstances.at(store, own_numbers[0], poses[0]),
-                    MeshInstances.at(store, own_numbers[1], poses[1]),
-                )
+                test(rows, MeshInstances.at(store, meshes[0], poses[0]), MeshInstances.at(store, meshes[1], poses[1]))
             yield
-
-
-def _timed_chunks(weights: Ints) -> Iterator[slice]:
-    start, budget = 0, _FIRST_BATCH
-    while start < len(weights):
-        part = chunk_from(start, weights, budget, _A_PAIR)
-        began = time.process_time()
-        yield part
-        growth = _SECONDS_A_BATCH / max(time.process_time() - began, _SECONDS_A_BATCH / 3)
-        start, budget = part.stop, min(int(budget * growth) + 1, _LARGEST_BATCH)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, run_starts
+from ...base.arrays import Bools, Floats, Ints, Table, mask_of
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,26 @@ class Spans(Table):
     @classmethod
     def new(cls, bodies: Ints, times: Floats) -> Self:
         return cls(bodies, times, np.full(times.shape, np.nan), np.zeros(times.shape[1], dtype=bool))
+
+    @property
+    def duration(self) -> Floats:
+        return np.diff(self.times, axis=0).ravel()
+
+    @property
+    def clear(self) -> Bools:
+        """Which are known not to overlap at either end."""
+        return np.asarray((self.depths == 0).all(axis=0))
+
+    @property
+    def overlapping(self) -> Bools:
+        """Which are known to overlap at both ends."""
+        return np.asarray((self.depths > 0).all(axis=0))
+
+    def cut_around(self, inner: "Intervals", *outer: "Intervals") -> Self:
+        """Cut at the ends of all these intervals, and in the middle of the inner ones."""
+        every = Intervals.joined([inner, *outer])
+        rows = np.concatenate([every.rows, every.rows, inner.rows])
+        return self.cut(rows, self.times_at(rows, np.concatenate([every.enter, every.leave, inner.middle])))
 
     def times_at(self, rows: Ints, fractions: Floats) -> Floats:
         start, end = self.times[:, rows]
@@ -39,10 +59,25 @@ class Spans(Table):
 
 
 @dataclass(frozen=True)
-class Intervals(Table):
-    """Parts of spans, as shares of them."""
+class SpanItems(Table):
+    """Things that each belong to a span."""
 
     rows: Ints
+
+    def any(self, count: int) -> Bools:
+        """Which of `count` spans have an item."""
+        return mask_of(self.rows, count)
+
+    def of_spans(self, chosen: Bools) -> Self:
+        """The items of `spans[chosen]`."""
+        own = self[chosen[self.rows]]
+        return replace(own, rows=(np.cumsum(chosen) - 1)[own.rows])
+
+
+@dataclass(frozen=True)
+class Intervals(SpanItems):
+    """Parts of spans, as fractions of them."""
+
     enter: Floats
     leave: Floats
 
@@ -50,23 +85,27 @@ class Intervals(Table):
     def none(cls) -> Self:
         return cls(np.empty(0, dtype=np.intp), np.empty(0), np.empty(0))
 
-    def merged(self) -> Self:
-        """Those that overlap become one."""
-        if not len(self):
-            return self
-        ordered = self[np.argsort(2 * self.rows + self.enter)]
-        reached = np.maximum.accumulate(2 * ordered.rows + ordered.leave)
-        gaps = np.concatenate([[True], (2 * ordered.rows + ordered.enter)[1:] > reached[:-1]])
-        firsts = run_starts(np.cumsum(gaps))
-        return replace(ordered[firsts], leave=np.maximum.reduceat(ordered.leave, firsts))
+    @property
+    def middle(self) -> Floats:
+        return (self.enter + self.leave) / 2
 
-    def gaps(self, rows: Ints) -> "Intervals":
-        """What merged windows leave uncovered of these spans."""
+    def merged_with(self, other: Self) -> Self:
+        """The union with those of `other` that are not empty. Intervals that overlap become one."""
+        both = self.joined([self, other[other.enter <= other.leave]])
+        if not len(both):
+            return both
+        both = both[np.argsort(2 * both.rows + both.enter)]
+        reached = np.maximum.accumulate(2 * both.rows + both.leave)
+        firsts = np.flatnonzero(np.append(True, (2 * both.rows + both.enter)[1:] > reached[:-1]))
+        return replace(both[firsts], leave=np.maximum.reduceat(both.leave, firsts))
+
+    def gaps(self, rows: Ints) -> Self:
+        """What merged intervals leave uncovered of these spans."""
         own = self[np.isin(self.rows, rows)]
         owners = np.concatenate([rows, own.rows])
         opens, closes = np.append(np.zeros(len(rows)), own.leave), np.append(np.ones(len(rows)), own.enter)
         by_opening, by_closing = np.lexsort([opens, owners]), np.lexsort([closes, owners])
-        gaps = Intervals(owners[by_opening], opens[by_opening], closes[by_closing])
+        gaps = type(self)(owners[by_opening], opens[by_opening], closes[by_closing])
         return gaps[gaps.enter < gaps.leave]
 
 

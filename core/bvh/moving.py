@@ -1,0 +1,96 @@
+"""Trees whose boxes move during t = 0..1, and the traversal of one against another.
+
+A moving box is (start or end, lower or upper, k, ...): its extent along k axes at both ends. At any time between, the
+same blend of the two holds what is in the box.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from ..base.arrays import Bools, Floats, Ints, take_runs
+from ..base.vectors import mul, ratio
+from .traverse import query_blocks
+from .tree import Bvh, build_bvh
+
+_ROUNDING_STEPS = 8
+
+
+class CarriedTrees:
+    """For each of n rows, a fitted tree that an affine map carries.
+
+    `maps` are (start or end, k, 4, n), or have the start alone where nothing moves. The boxes are grown by `margin`,
+    (k, n), and by what `dtype` may round away. Single precision is twice as quick.
+    """
+
+    def __init__(self, tree: Bvh, roots: Ints, maps: Floats, margin: Floats, dtype: type[np.floating]) -> None:
+        self.tree, self.roots, self._ends = tree, roots, len(maps)
+        extent = np.abs(tree.boxes[:3, roots]) + tree.boxes[3:, roots]
+        largest = np.max([mul(np.abs(end[:, :3]), extent) + np.abs(end[:, 3]) for end in maps], axis=0)
+        margin = margin + _ROUNDING_STEPS * np.finfo(dtype).eps * largest
+        self._view: Floats = np.concatenate([*maps, margin[:, None]], axis=1, dtype=dtype)
+
+    def boxes(self, rows: Ints, nodes: Ints) -> Floats:
+        local, view = self.tree.boxes.take(nodes, axis=1), take_runs(self._view, rows)
+        boxes = np.empty((self._ends, 2, len(view), *nodes.shape), dtype=view.dtype)
+        for end, box in enumerate(boxes):
+            linear = view[:, 4 * end : 4 * end + 3]
+            middle, extent = mul(linear, local[:3]), mul(np.abs(linear), local[3:])
+            middle += view[:, 4 * end + 3, None]
+            extent += view[:, -1, None]
+            np.subtract(middle, extent, out=box[0])
+            np.add(middle, extent, out=box[1])
+        return np.broadcast_to(boxes, (2, *boxes.shape[1:]))
+
+
+class RefitTrees:
+    """Trees over items that each move in their own way, built once and refit at both ends.
+
+    Tree i has the next `counts[i]` of the items' moving `boxes`, and `trees` names each row's. Leaf j holds item
+    `tree.order[j]`.
+    """
+
+    def __init__(self, boxes: Floats, counts: Ints, trees: Ints) -> None:
+        self.tree = build_bvh(boxes.sum(axis=(0, 1)), counts)
+        self.roots = self.tree.roots[trees]
+        self._boxes = np.array([self.tree.refit(*end) for end in boxes.take(self.tree.order, axis=3)])
+
+    def of_trees(self, trees: Ints) -> Self:
+        """The same trees, for rows that name others of them."""
+        other = copy(self)
+        other.roots = self.tree.roots[trees]
+        return other
+
+    def boxes(self, rows: Ints, nodes: Ints) -> Floats:
+        return self._boxes.take(nodes, axis=3)
+
+
+MovingTrees: TypeAlias = CarriedTrees | RefitTrees
+
+
+def moving_pairs(
+    a: MovingTrees, b: MovingTrees, margin: Floats, wanted: Callable[[Ints, Floats], Bools]
+) -> Iterator[Ints]:
+    """Yield chunks of (row, leaf of a, leaf of b) for the leaves whose boxes come within their row's margin.
+
+    `wanted` takes m rows and the times, (2, 2, m), at which pairs of their nodes meet. It says which to descend.
+    """
+
+    def test(payload: Ints, nodes: Ints) -> tuple[Bools, Floats]:
+        rows = payload[0]
+        boxes = a.boxes(rows, nodes[0]), b.boxes(rows, nodes[1])
+        enter, leave = overlap_interval(boxes[0][..., None, :], boxes[1][..., None, :, :], margin.take(rows))
+        return (enter <= leave) & wanted(rows, enter), np.array([(box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes])
+
+    return query_blocks(a.tree, b.tree, np.array([np.arange(len(margin)), a.roots, b.roots]), test)
+
+
+def overlap_interval(a: Floats, b: Floats, margin: Floats | float = 0.0) -> tuple[Floats, Floats]:
+    """From when to when two moving boxes are within the margin. If never, the first time is the later."""
+    gaps = np.concatenate([a[:, 0] - b[:, 1], b[:, 0] - a[:, 1]], axis=1) - margin
+    apart_first, apart_last = gaps > 0
+    crossing = ratio(gaps[0], np.where(apart_first != apart_last, gaps[0] - gaps[1], 0))
+    enter = np.where(apart_first, np.where(apart_last, np.inf, crossing), 0).max(axis=0)
+    return enter, np.where(apart_last, crossing, 1).min(axis=0)
