@@ -1,4 +1,4 @@
-"""The earliest impact of feature pairs: a vertex and a face, two edges, and the fifteen of two triangles.
+"""Vertex-face and edge-edge tests (Provot, 1997): the earliest impact of one such pair, or of two triangles' fifteen.
 
 Points are component-major, (3, k, n). A contact is a gap of at most the separation plus a millionth of a
 millionth of the pair's extent. No contact is missed, and no time is later than the true one.

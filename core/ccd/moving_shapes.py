@@ -129,7 +129,7 @@ def without_idle_rotations(a: MovingShapes, b: MovingShapes) -> tuple[MovingShap
 
 
 def _rotate_together(a: Paths, b: Paths) -> Bools:
-    """Both make the same turn, and each origin stays on the other's axis."""
+    """Both make the same rotation, and each origin stays on the other's axis."""
     together = length(a.axis * a.angle - b.axis * b.angle) <= _IDLE
     for time in 0.0, 1.0:
         offset = b.origin_at(time) - a.origin_at(time)
@@ -138,7 +138,7 @@ def _rotate_together(a: Paths, b: Paths) -> Bools:
 
 
 def _spins_in_place(moving: MovingShapes) -> Bools:
-    """The shape is round about the axis of its turn, however it is stretched on the way."""
+    """The shape is round about the axis of its rotation, however it is stretched on the way."""
     paths, ball = moving.paths, moving.is_a(Sphere)
     spins = ball | moving.is_a(Capsule, Cylinder, Cone)
     for time in 0.0, 0.5, 1.0:  # The conditions are quadratic in time.

@@ -136,7 +136,7 @@ class Paths:
 _SINGULAR = 1e-12
 # The weight of the other end's rotation in a singular matrix: far above rounding, far below any real stretch.
 _HINT = 1e-9
-# Radians. The decomposition of a pure stretch leaves a turn of a few rounding errors.
+# Radians. The decomposition of a pure stretch leaves a rotation of a few rounding errors.
 _NO_ROTATION = 1e-14
 
 
@@ -152,7 +152,7 @@ def rotate(axis: Floats, angle: Floats, vectors: Floats) -> Floats:
 def rotation_between(start: Floats, end: Floats) -> tuple[Floats, Floats]:
     """The (3, n) axes and (n,) angles that carry the rotations of (n, 3, 3) matrices to those of others.
 
-    Where the decomposition leaves a choice, the turn is the least: a singular matrix borrows the missing
+    Where the decomposition leaves a choice, the angle is the least: a singular matrix borrows the missing
     part of its rotation from the other end, and a mirror at one end only counts as stretch, through zero.
     """
     (first, first_singular), (last, last_singular) = _orthogonal_factor(start), _orthogonal_factor(end)
@@ -162,7 +162,7 @@ def rotation_between(start: Floats, end: Floats) -> tuple[Floats, Floats]:
     relative = last @ first.transpose(0, 2, 1)
     mirrored = np.linalg.det(relative) < 0
     axis, angle = _axis_and_angle(np.where(mirrored[:, None, None], -relative, relative))
-    # Negating a turn that mirrors along its own axis gives a plain turn, half a circle farther.
+    # Negating a rotation that mirrors along its own axis gives a plain one, half a circle farther.
     axis, angle = np.where(mirrored, -axis, axis), np.where(mirrored, np.pi - angle, angle)
     turning = angle > _NO_ROTATION
     return axis * turning, angle * turning

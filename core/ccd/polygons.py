@@ -1,4 +1,4 @@
-"""When a moving triangle or parallelogram first comes within a distance of the origin.
+"""Conservative advancement of a triangle or a parallelogram: when it first comes within a distance of the origin.
 
 The differences between a vertex and a face form a triangle, and those between two edges a parallelogram,
 so this one search serves both. It advances for as long as some axis is sure to keep all corners on one

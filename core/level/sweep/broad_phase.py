@@ -29,6 +29,7 @@ class SweptBoxes(NamedTuple):
 
 
 def swept_boxes(samples: Samples, steps: Floats, options: Options) -> Work[SweptBoxes]:
+    """Bound each mover in each step. A step is subdivided while its path is unbounded, or its visibility changes."""
     movers, count = samples.animated.movers, len(steps) - 1
     lower, upper = np.full((3, len(movers) * count), np.inf), np.full((3, len(movers) * count), -np.inf)
     active = np.zeros(len(movers) * count, dtype=bool)

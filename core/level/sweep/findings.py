@@ -1,7 +1,5 @@
 """Turning stretches of overlap into findings: where, how deep, how fast, and what a game's ticks see of them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Self
@@ -27,6 +25,27 @@ _DEPTH_ROUNDS = 2
 _PATH_POINTS = 17
 _ENDS_AND_PROBES = 4
 _STRAIGHT = 0.002  # Of a path's length: a pixel or two when it is framed.
+# A stretch that starts on a key starts at that key's float32 time, which may miss a tick by this fraction of a frame.
+_ON_A_TICK = 1e-6
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """The moments at which a game would test for collisions."""
+
+    origin: float
+    period: float  # In frames.
+
+    @classmethod
+    def of(cls, timeline: Timeline, rate: float | None) -> Self:
+        """Whole frames, or `rate` a second from the first frame."""
+        return cls(0, 1) if rate is None else cls(timeline.first, timeline.fps / rate)
+
+    def missed(self, start: float, end: float) -> tuple[float, float] | None:
+        """The ticks on either side of a stretch, or None if one falls within it."""
+        following = math.ceil((start - _ON_A_TICK - self.origin) / self.period)
+        before, after = (self.origin + number * self.period for number in (following - 1, following))
+        return None if after <= end + _ON_A_TICK else (before, after)
 
 
 def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: Floats) -> Work[list[Finding]]:
@@ -111,7 +130,7 @@ def _is_straight(path: Floats) -> bool:
 
 
 def _onto_samples(samples: Samples, times: Floats, slack: Floats) -> Floats:
-    """During a long overlap the path is known exactly only at its samples."""
+    """Move times onto nearby samples: during a long overlap the path is known exactly only at those."""
     following = samples.times[np.minimum(np.searchsorted(samples.times, times), len(samples.times) - 1)]
     return np.where(np.abs(following - times) <= slack, following, times)
 
@@ -122,7 +141,7 @@ def _middle(side: Side) -> Floats:
 
 
 def _velocity(samples: Samples, body: int, time: float, point: Floats) -> Floats:
-    """Of the part of a body that is at this point, a frame. It is that of the way in, unless the body jumped in."""
+    """The velocity, per frame, of the part of a body at this point: as it arrives, unless it jumped there."""
     if samples.animated.column[body] < 0:
         return np.zeros(3)
     place = int(np.searchsorted(samples.times, time))
@@ -153,24 +172,3 @@ def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats
     surfaces = [samples.surface(body, time).vertices for time in times.tolist()]
     alike = len(side.mesh.vertices)
     return np.reshape([weights @ each[triangle] if len(each) == alike else point for each in surfaces], (-1, 3))
-
-
-# A stretch that starts on a key starts at that key's float32 time, which may miss a tick by this fraction of a frame.
-_ON_A_TICK = 1e-6
-
-
-@dataclass(frozen=True)
-class Ticks:
-    origin: float
-    period: float  # In frames.
-
-    @classmethod
-    def of(cls, timeline: Timeline, rate: float | None) -> Self:
-        """Whole frames, or `rate` a second from the first frame."""
-        return cls(0, 1) if rate is None else cls(timeline.first, timeline.fps / rate)
-
-    def missed(self, start: float, end: float) -> tuple[float, float] | None:
-        """The ticks on either side of a stretch, or None if one falls within it."""
-        following = math.ceil((start - _ON_A_TICK - self.origin) / self.period)
-        before, after = (self.origin + number * self.period for number in (following - 1, following))
-        return None if after <= end + _ON_A_TICK else (before, after)

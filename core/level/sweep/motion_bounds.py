@@ -43,7 +43,7 @@ class MotionBounds(Table):
     travel: Floats  # No chord is longer.
     sides: Floats  # (3, n) Of the body's own box.
     deformed: Bools  # If so, its maps mean nothing: see `vertex_motion`.
-    topology_changes: Bools  # Its topology changes.
+    topology_changes: Bools
     shown: Bools  # (4, n) At the start, the probes and the end.
 
     @property
@@ -112,7 +112,7 @@ def probe_times(start: Floats, end: Floats, sampled: Bools) -> Floats:
 def bound_motion(
     samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None
 ) -> Work[MotionBounds]:
-    """Follow bodies through (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
+    """Bound the motion of bodies over (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
 
     With (lower or upper, 3, n) boxes, a deforming body's deviation and travel are those of the part that comes `near`.
     """
@@ -169,7 +169,7 @@ def max_displacement(change: Floats, centre: Floats, half: Floats) -> Floats:
 
 
 def vertex_motion(samples: Samples, body: int, times: Floats) -> VertexMotion | None:
-    """For the four times of one span. None if the topology changes."""
+    """Follow a deforming body through the four times of one span. None if the topology changes."""
     surfaces = [samples.surface(body, time) for time in times.tolist()]
     if any(surface.triangles is not surfaces[0].triangles for surface in surfaces):
         return None
@@ -180,7 +180,7 @@ def vertex_motion(samples: Samples, body: int, times: Floats) -> VertexMotion | 
 
 
 def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
-    """In the chosen rows, (k, 3, 4, n) maps as an observer sees them who rides on `other` and does not stretch."""
+    """In the chosen rows, put (k, 3, 4, n) maps into the frame of `other`, less its scale."""
     columns = other.transpose(2, 1, 0, 3)
     x, z = columns[0], cross(columns[0], columns[1])
     longest = np.abs(columns[:3]).max(axis=(0, 1))

@@ -1,4 +1,4 @@
-"""The two bodies of each span, as one sees the other."""
+"""The relative motion of the two bodies of each span."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
