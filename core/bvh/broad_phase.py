@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, columns, gather, offsets
-from ..base.vectors import length
 from ..convex.primitives import boxes_meet
-from .casts import entry_times, nearest_first
-from .traverse import Overlapping, query, query_pairs
-from .tree import FLOAT32_STEP, build_bvh, gathered
+from .casts import box_distances, entry_times, nearest_first
+from .traverse import Overlapping, dive, query, query_pairs
+from .tree import build_bvh, gathered
 
 # Up to this many comparisons, making them all is quicker than building a tree.
 _ALL_AT_ONCE = 400_000
@@ -49,20 +48,19 @@ class BoxTree:
         entry = entry_times(self._tree, starts, directions, halves)
         return self._named(nearest_first(self._tree, self._tree.roots.repeat(len(limit)), entry, limit))
 
-    def around(self, points: Floats, limit: Floats, ignore: Ints) -> Iterator[Ints]:
-        """As `along`, by distance from points. This too lowers `limit`, to hold a whole box that is not ignored."""
-        tree = self._tree
-
-        def distance(queries: Ints, nodes: Ints) -> Floats:
-            own, box = gather(points, queries), gather(tree.boxes, nodes)
-            gaps = length(np.maximum(np.abs(own - box[:3]) - box[3:], 0))
-            queries, own, leaves = columns(np.flatnonzero(gaps < limit[queries]), queries, own, tree.leaf_under(nodes))
-            box = gather(tree.boxes, tree.node_of(leaves))
-            farthest = length(np.abs(own - box[:3]) + box[3:]) * (1 + FLOAT32_STEP)
-            np.minimum.at(limit, queries, np.where(self._rows[leaves] == ignore[queries], np.inf, farthest))
-            return gaps
-
-        return self._named(nearest_first(tree, tree.roots.repeat(len(limit)), distance, limit))
+    def around(self, points: Floats, limit: Floats, avoid: Ints) -> Iterator[Ints]:
+        """As `along`, by distance from points. A guess other than `avoid` comes first, so that `limit` falls early."""
+        tree, rows = self._tree, np.arange(len(limit))
+        distance, roots = box_distances(tree, points), tree.roots.repeat(len(limit))
+        node_of = np.full(len(self.members) + 1, -1)
+        node_of[self._rows] = tree.node_of(np.arange(len(self._rows)))
+        guess = dive(
+            tree, roots, lambda rows, nodes: np.where(nodes == node_of[avoid[rows]], np.inf, distance(rows, nodes))
+        )
+        yield np.array([rows, self._rows[guess]])[:, distance(rows, tree.node_of(guess)) <= limit]
+        yield from self._named(
+            items[:, items[1] != guess[items[0]]] for items in nearest_first(tree, roots, distance, limit)
+        )
 
     def _fit(self, low: Floats, high: Floats) -> float:
         self._tree.fit(low[self._rows].T, high[self._rows].T)

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..base.arrays import Floats, Ints, expand, gather, run_starts
+from ..base.vectors import length
 from .traverse import query
 from .tree import Bvh, gathered
 
@@ -29,6 +30,24 @@ def entry_times(tree: Bvh, starts: Floats, directions: Floats, halves: Floats | 
         return enter
 
     return entry
+
+
+def box_distances(tree: Bvh, points: Floats, scale: Floats | None = None) -> LowerBound:
+    """How far points, (3, n), are from a node's box, with each point's own `scale` along the axes."""
+    asked = points if scale is None else np.vstack([points, scale])
+
+    def distance(queries: Ints, nodes: Ints) -> Floats:
+        own, box = gather(asked, queries), gather(tree.boxes, nodes)
+        gaps = own[:3]
+        gaps -= box[:3]
+        np.abs(gaps, out=gaps)
+        gaps -= box[3:]
+        np.maximum(gaps, 0, out=gaps)
+        if scale is not None:
+            gaps *= own[3:]
+        return length(gaps)
+
+    return distance
 
 
 def within_limit(tree: Bvh, roots: Ints, bound: LowerBound, limit: Floats) -> Iterator[Ints]:

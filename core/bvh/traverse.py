@@ -36,6 +36,16 @@ def query(tree: Bvh, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
         yield items
 
 
+def dive(tree: Bvh, roots: Ints, cost: Callable[[Ints, Ints], Floats]) -> Ints:
+    """The leaf that each query reaches by always taking the child of less cost: a first guess at its nearest."""
+    nodes, rows = roots.copy(), np.flatnonzero(roots & 1)
+    while len(rows):
+        left, right = gather(tree.children, nodes[rows] >> 1)
+        nodes[rows] = np.where(cost(rows, left) <= cost(rows, right), left, right)
+        rows = rows[nodes[rows] & 1 == 1]
+    return nodes >> 1
+
+
 def query_subtrees(tree: Bvh, roots: Ints, meets: NodeTest, stops: NodeTest) -> Ints:
     """As `query`, but stop at the nodes that `stops` picks. Returns all (query, node), as (2, k)."""
     return gathered(_descend(tree, roots, meets, stops), 2)

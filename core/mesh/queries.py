@@ -14,12 +14,11 @@ from ..base.arrays import (
     columns,
     gather,
     mask_of,
-    take_runs,
     unique_inverse,
 )
 from ..base.vectors import dot, length, mul
-from ..bvh.casts import entry_times, within_limit
-from ..bvh.traverse import NodeTest, query, query_subtrees
+from ..bvh.casts import box_distances, entry_times, within_limit
+from ..bvh.traverse import NodeTest, dive, query, query_subtrees
 from ..bvh.tree import FLOAT32_STEP
 from .instances import MeshInstances
 from .triangles import nearest_on_triangles, ray_hits
@@ -46,23 +45,24 @@ class RayHits(Table):
 
 def closest_point(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats | None = None) -> SurfacePoints:
     """The nearest point of the surface to each point, (3, m), which asks the mesh in its own one of `rows`."""
-    radius = np.full(len(rows), np.inf) if radius is None else radius
+    radius = np.full(len(rows), np.inf) if radius is None else radius.copy()
     return closest_among(instances, rows, points, radius, nearest_to_points(instances, rows, points, radius))
 
 
 def closest_among(
     instances: MeshInstances, rows: Ints, points: Floats, radius: Floats, candidates: Iterator[Ints]
 ) -> SurfacePoints:
-    """As `closest_point`, among chunks of (point, triangle)."""
+    """As `closest_point`, among chunks of (point, triangle). `radius` is lowered to each distance that is found."""
     found = SurfacePoints(np.full(len(rows), np.inf), points.copy(), np.zeros(len(rows), dtype=np.intp))
     for queries, triangles in candidates:
         own = points.take(queries, axis=1)
         feet = nearest_on_triangles(instances.corners(rows[queries], triangles), own)
         distances = length(feet - own)
         best = argmax_by_group(queries, -distances, len(rows))
-        best = best[distances[best] <= np.minimum(found.distance, radius)[queries[best]]]
+        best = best[distances[best] <= radius[queries[best]]]
         found.distance[queries[best]], found.triangle[queries[best]] = distances[best], triangles[best]
         found.point[:, queries[best]] = feet[:, best]
+        radius[queries[best]] = distances[best]
     return found
 
 
@@ -140,20 +140,24 @@ def near_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Fl
 
 
 def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
-    """Yield (point, triangle) for some triangles, among them each point's nearest if that is within `radius`."""
-    store, local, radius = instances.store, instances.to_local(rows, points), radius.copy()
-    scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1)
+    """Yield (point, triangle) for some triangles, among them each point's nearest within `radius`, which may shrink."""
+    store, local, bound = instances.store, instances.to_local(rows, points), radius.copy()
+    scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1) / (1 + ROUNDING)
+    distance, roots = box_distances(store.tree, local, scale), instances.root[rows]
 
     def meets(queries: Ints, nodes: Ints) -> Bools:
-        own, box = gather(local, queries), gather(store.tree.boxes, nodes)
-        gaps = length(np.maximum(np.abs(own - box[:3]) - box[3:], 0) * gather(scale, queries))
-        # A vertex of each node that is near enough bounds the distance from above.
-        asked, own, nodes = columns(np.flatnonzero(gaps <= radius[queries]), queries, own, nodes)
-        sample = gather(store.vertices, store.corners[0].take(store.tree.leaf_under(nodes)))
-        np.minimum.at(radius, asked, length(mul(take_runs(instances.linear, rows[asked]), sample - own)))
-        return gaps <= radius[queries] * (1 + ROUNDING)
+        gaps = distance(queries, nodes)
+        # Where the first guess was poor, many nodes are near enough, and a vertex of every third bounds the rest.
+        asked, nodes = columns(np.flatnonzero(gaps <= bound[queries])[::3], queries, nodes)
+        arms = gather(store.vertices, store.corners[0].take(store.tree.leaf_under(nodes))) - gather(local, asked)
+        np.minimum.at(bound, asked, length(mul(gather(instances.linear, rows[asked]), arms)))
+        return gaps <= bound[queries]
 
-    return query(store.tree, instances.root[rows], meets)
+    yield np.array([np.arange(len(rows)), dive(store.tree, roots, distance)])
+    np.minimum(bound, radius, out=bound)
+    for items in query(store.tree, roots, meets):
+        yield items[:, distance(items[0], store.tree.node_of(items[1])) <= bound[items[0]]]
+        np.minimum(bound, radius, out=bound)
 
 
 def triangles_in(
@@ -179,7 +183,7 @@ def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) ->
 
 def within(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Bools:
     """Whether each point is within `radius` of its mesh's surface."""
-    found = closest_among(instances, rows, points, radius, near_points(instances, rows, points, radius))
+    found = closest_among(instances, rows, points, radius.copy(), near_points(instances, rows, points, radius))
     return np.isfinite(found.distance)
 
 
