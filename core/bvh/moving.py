@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, take_runs
-from ..base.vectors import mul, ratio
+from ..base.vectors import mul
 from .traverse import query_blocks
 from .tree import Bvh, build_bvh
 
@@ -89,8 +89,13 @@ def moving_pairs(
 
 def overlap_interval(a: Floats, b: Floats, margin: Floats | float = 0.0) -> tuple[Floats, Floats]:
     """From when to when two moving boxes are within the margin. If never, the first time is the later."""
-    gaps = np.concatenate([a[:, 0] - b[:, 1], b[:, 0] - a[:, 1]], axis=1) - margin
-    apart_first, apart_last = gaps > 0
-    crossing = ratio(gaps[0], np.where(apart_first != apart_last, gaps[0] - gaps[1], 0))
-    enter = np.where(apart_first, np.where(apart_last, np.inf, crossing), 0).max(axis=0)
-    return enter, np.where(apart_last, crossing, 1).min(axis=0)
+    waits = []
+    for gaps in a[:, 0] - b[:, 1], b[:, 0] - a[:, 1]:
+        gaps -= margin
+        # The time that each gap takes to close, forward from the start and backward from the end.
+        change = np.abs(gaps[0] - gaps[1])
+        with np.errstate(over="ignore"):
+            gaps /= np.maximum(change, np.finfo(gaps.dtype).tiny, out=change)
+        waits.append(gaps.max(axis=1))
+    enter, before_end = np.maximum(waits[0], waits[1]).clip(0, 2)
+    return enter, 1 - before_end

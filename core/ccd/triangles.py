@@ -33,7 +33,7 @@ class TrianglePairs:
     def __init__(self, a: MovingTriangles, b: MovingTriangles, separation: Floats) -> None:
         self.sides, self.margin = (a, b), a.margin + b.margin
         self._boxes_meet = np.array(overlap_interval(a.boxes(), b.boxes(), separation))
-        self.edges = [edges_of(side.at(np.minimum(self._boxes_meet, 1).mean(axis=0))) for side in self.sides]
+        self.edges = [edges_of(side.at(self._boxes_meet.mean(axis=0).clip(0, 1))) for side in self.sides]
         self.normals = np.stack([unit(cross(edges[:, 0], edges[:, 1])) for edges in self.edges], axis=1)
 
     def intervals(self, *gaps: Floats) -> Floats:
@@ -72,5 +72,9 @@ class TrianglePairs:
 
 def projection(points: Floats, axes: Floats, margin: Floats | float) -> Floats:
     """The moving box along (3, k, m) axes around points, (start or end, 3, j, m), grown by the margin."""
-    heights = [dot(end[:, :, None], axes[:, None]) for end in points]
-    return np.array([(end.min(axis=0) - margin, end.max(axis=0) + margin) for end in heights])
+    boxes = np.empty((2, 2, *axes.shape[1:]))
+    for box, end in zip(boxes, points, strict=True):
+        heights = np.einsum("ijm,ikm->jkm", end, axes)
+        np.subtract(heights.min(axis=0), margin, out=box[0])
+        np.add(heights.max(axis=0), margin, out=box[1])
+    return boxes
