@@ -1,6 +1,7 @@
 """Every scene in tests/scenes gets exactly the findings that are known to be right."""
 
 import importlib
+import math
 import pkgutil
 
 import pytest
@@ -13,10 +14,18 @@ for module in pkgutil.iter_modules(scenes.__path__):
     importlib.import_module(f"scenes.{module.name}")
 
 
+def agrees(want, got):
+    return got == want if isinstance(want, str) else got is not None and want[0] <= got <= want[1]
+
+
 def matches(want, got):
     names = {side["object"] for side in (got["a"], got["b"]) if side}
-    within = (name in got and low <= got[name] <= high for name, (low, high) in want.fields.items())
-    return got["kind"] == want.kind and names == want.pair and all(within)
+    if want.place:
+        there = want.pair <= names and math.dist(want.place[0], got["point"]) <= want.place[1]
+    else:
+        there = want.pair == names
+    measures = (agrees(value, got.get(name)) for name, value in want.fields.items())
+    return got["kind"] in want.kind.split("|") and there and all(measures)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
