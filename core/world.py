@@ -24,7 +24,8 @@ from .mesh.collisions import Collisions
 from .mesh.convexity import surfaces_of
 from .mesh.distance import against_triangles
 from .mesh.instances import MeshInstances
-from .mesh.queries import closest_point, contains, first_hits, ray_cast, triangles_in
+from .mesh.queries import closest_point, first_hits, ray_cast, triangles_in
+from .mesh.solids import contains
 from .mesh.store import MeshStore
 from .shapes import Convex, Mesh, Shape
 from .shapes.bounds import local_boxes, world_boxes

@@ -22,6 +22,21 @@ THIN = 2 * CROSSING  # No snapshot finds a body that is this thin deep in a shee
 END_TRAVEL, END_FRAMES = 0.25, 0.002  # An overlap's ends are found to within this much travel, and this many frames.
 SHORTEST_SPAN = 1e-8  # Frames: a millimetre at a hundred kilometres a frame.
 
+# A surface that is doubled and moved by up to a millimetre along each axis is a duplicate, whatever the tolerance.
+MAX_NUDGE = 1.75e-3
+SMALLEST_ROOM = (
+    2.5  # An inward shell that is smaller every way, with nothing standing in it, is a prop turned inside out.
+)
+LARGEST_COVER = 20.0  # An open shell that is larger every way, such as a trigger or a sky, has the camera inside it.
+UNSEEN_GAP = 0.01  # An opening is covered by what comes this close to it.
+LARGEST_HOLES = 0.0505  # A shell is closed to the eye with holes of up to a twentieth of its area.
+# Open edges that miss each other by this much adjoin. It is kept within these fractions of their length, because a
+# mesh's own units need not be metres.
+HAIRLINE, HAIRLINE_FRACTIONS = 1e-3, (0.002, 0.1)
+# A closed or an open shell with less volume than this fraction of a cube of its area is flat.
+FLAT_CLOSED, FLAT_OPEN = 1e-9, 1e-3
+
+GRID_SHIFT = 0.381966  # Keeps round numbers off the borders of the cells in which they are matched.
 _FLOAT32_STEPS = 2
 _LEEWAY = 1e-3
 

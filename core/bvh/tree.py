@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.arrays import Floats, Ints, chunks, expand, gather, run_starts, sort_keys
+from ..base.arrays import Floats, Ints, chunks, expand, run_starts, sort_keys
 from ..base.vectors import ratio
 
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
@@ -55,16 +55,6 @@ class Bvh:
         self.boxes[:, 2 * first_leaf : 2 * end] = other.boxes
         self.roots = with_room(self.roots, last_tree)
         self.roots[first_tree:last_tree] = other.roots + 2 * first_leaf
-
-    def extract(self, number: int) -> "Bvh":
-        """One tree on its own, with its leaves numbered from zero."""
-        first, end = map(int, self.span_of(self.roots[number]))
-        children, root = self.children[:, first:end] - 2 * first, self.roots[[number]] - 2 * first
-        layers, nodes = [], root
-        while (branches := nodes[nodes & 1 == 1] >> 1).size:
-            layers.append(branches)
-            nodes = children[:, branches].ravel()
-        return Bvh(np.arange(end - first), children, self.spans[:, first:end] - first, root, layers[::-1])
 
     def span_of(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Each node's first leaf, and the one after its last."""
@@ -191,19 +181,3 @@ def traverse(items: Ints, step: Callable[[Ints], tuple[Ints, Ints]]) -> Iterator
 def gathered(parts: Iterable[Ints], width: int) -> Ints:
     """All that a walk yields, as one array of `width` rows."""
     return np.hstack([np.empty((width, 0), dtype=np.intp), *parts])
-
-
-def split_pairs(items: Ints, sizes: tuple[Floats, Floats], children: Ints) -> tuple[Ints, Ints]:
-    """One step for columns that end in two nodes: pairs of leaves finish, and the rest open their larger node.
-
-    The columns keep their order.
-    """
-    branches = (items[-2:] & 1).astype(bool)
-    unfinished = branches[0] | branches[1]
-    kept = np.flatnonzero(unfinished)
-    opens_second = (~branches[0] | (branches[1] & (sizes[0] < sizes[1])))[kept]
-    below = gather(items, kept.repeat(2))
-    places = 2 * (np.arange(len(kept)) + (len(items) - 2 + opens_second) * len(kept))
-    cells = below.reshape(-1)
-    cells[places], cells[places + 1] = gather(children, cells[places] >> 1)
-    return items.take(np.flatnonzero(~unfinished), axis=1), below

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Ints, chunks
-from ..base.tolerances import inclusive, resolution
+from ..base.arrays import Floats, Ints, chunks
+from ..base.tolerances import inclusive
 from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
 from .errors import IN_PARTS, MAX_FINDINGS, require_within
 from .filters import body_clearances, pair_clearances, required_clearances
 from .findings import Finding, Kind, Marks, Outcome, Side, as_point
+from .out_of_sight import bury_out_of_sight
 from .world import LevelWorld, Subset
 
 _PAIRS_AT_ONCE = 100_000
@@ -27,25 +28,28 @@ def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         pairs = pairs[:, keep(pairs[0], pairs[1])]
 
     found = [(pairs[:, :0], Collisions.clear(0))]
+    tolerances = np.zeros(pairs.shape[1])
     for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
         start, end = (0.05 + 0.9 * done / pairs.shape[1] for done in (some.start, some.stop))
-        found.append((yield from part(_listed(scene, pairs[:, some]), start, end)))
+        verdicts = yield from part(_verdicts(scene, pairs[:, some]), start, end)
+        tolerances[some], listed = verdicts.tolerance, verdicts.verdict != Verdict.CLEAR
+        found.append((pairs[:, some][:, listed], verdicts[listed]))
         require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", IN_PARTS)
-    listed, verdicts = zip(*found, strict=True)
-    findings = yield from part(_findings(scene, np.hstack(listed), Collisions.joined(verdicts)), 0.95, 1)
-    return Outcome(findings=findings, warnings=_precision_warnings(scene, pairs), pairs=pairs.shape[1])
+    bodies, parts = zip(*found, strict=True)
+    findings = yield from part(_findings(scene, np.hstack(bodies), Collisions.joined(parts)), 0.95, 1)
+    return Outcome(findings=findings, warnings=_precision_warnings(scene, pairs, tolerances), pairs=pairs.shape[1])
 
 
-def _listed(scene: LevelWorld, pairs: Ints) -> Task[tuple[Ints, Collisions]]:
-    """The pairs that are to be listed, and their verdicts."""
+def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[Collisions]:
+    """The verdict on each pair, which is clear unless it is to be listed."""
     bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
     found = yield from scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching)
+    bury_out_of_sight(scene.world, pairs, found)
     touching = found.verdict == Verdict.TOUCHING
     if not options.touching:
         found.verdict[touching] = Verdict.CLEAR
     found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
-    listed = found.verdict != Verdict.CLEAR
-    return pairs[:, listed], found[listed]
+    return found
 
 
 def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:
@@ -78,12 +82,10 @@ def finding_of(found: Collisions, row: int, a: Side, b: Side, frame: float) -> F
     )
 
 
-def _precision_warnings(scene: LevelWorld, pairs: Ints) -> list[str]:
-    bodies = pairs.ravel()
-    widths = resolution(np.maximum(-scene.world.low[bodies], scene.world.high[bodies]).max(axis=1, initial=0))
-    if not (widths > scene.options.tolerance).any():
+def _precision_warnings(scene: LevelWorld, pairs: Ints, widths: Floats) -> list[str]:
+    if not (widths > inclusive(scene.options.tolerance)).any():
         return []
-    farthest = scene.level.bodies[bodies[widths.argmax()]].object
+    farthest = scene.level.bodies[pairs[0, widths.argmax()]].object
     return [
         f'The tolerance was widened to as much as {widths.max() * 1000:.3g} mm, at "{farthest}": '
         "that far from the origin, positions are no more precise"

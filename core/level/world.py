@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, mask_of
-from ..base.tolerances import FARTHEST, FLUSH, resolution
+from ..base.tolerances import FARTHEST, MAX_NUDGE, resolution
 from ..mesh.collisions import Collisions
 from ..tasks import Progress, Task
 from ..world import World
@@ -38,7 +38,7 @@ class LevelWorld:
     level: Level
     options: Options
     world: World
-    margins: Floats  # (n,) The tolerance or the flush distance, widened to what each body's coordinates resolve.
+    margins: Floats  # (n,) The tolerance or a nudge, widened to what each body's coordinates resolve.
     unchecked: list[Unchecked]
     warnings: list[str]
 
@@ -53,7 +53,8 @@ class LevelWorld:
         unchecked = [Unchecked(name, f"it reaches beyond {FARTHEST / 1000:,.0f} km from the origin") for name in lost]
         # What is scaled to a point is not drawn, and a game does not collide it.
         world.enabled = in_range & (size[:, 0] + size[:, 1] + size[:, 2] > 0)
-        margins = np.maximum(resolution(largest * in_range), max(options.tolerance, FLUSH))
+        local = np.minimum(largest + np.abs(world.poses[:, :3, 3]).max(axis=1), FARTHEST)
+        margins = np.maximum(resolution(local * in_range), max(options.tolerance, MAX_NUDGE / 2))
         return cls(level, options, world, margins, unchecked, shapes.warnings)
 
     def side(self, body: int) -> Side:

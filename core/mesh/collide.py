@@ -10,11 +10,12 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of, offsets, weighted_chunks
 from ..base.batching import Batches
+from ..base.tolerances import MAX_NUDGE
 from ..base.vectors import cross, length, unit
 from ..shapes.results import Contacts
 from ..tasks import Progress, Task
 from .collisions import NO_LINES, NO_TRIANGLES, Collisions, ContactGeometry, Verdict
-from .containment import is_duplicate, is_enclosed
+from .containment import is_duplicate, is_enclosed, is_nudged_duplicate, sample_triangles
 from .coplanar import MAX_DRAWN, CoplanarPolygons
 from .depth import depth_of
 from .instances import box_overlap, smaller_first
@@ -40,7 +41,9 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
     small, large, swapped = smaller_first(pairs.a, pairs.b)
     pairs = MeshPairs(small, large, pairs.tolerance, pairs.flush)
     overlap = box_overlap(small, large)
-    close = np.flatnonzero(-overlap <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), max_gap))
+    close = np.flatnonzero(
+        -overlap <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), np.maximum(max_gap, MAX_NUDGE))
+    )
     distinct, alike = pairs[close].distinct(max_gap[close])
     found = Collisions.clear(len(pairs))
 
@@ -57,6 +60,7 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
     copied = (source != close) & (found.verdict[source] != Verdict.CLEAR)
     found[close[copied]] = found[source[copied]]
     found.transform(close[copied], small[source[copied]], small[close[copied]])
+    found.tolerance[:] = pairs.tolerance
     found.swapped[swapped] ^= True
     found.normal[:, swapped] *= -1
     return found
@@ -77,6 +81,10 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
                 depths = depth_of(narrow, find_curves(narrow, contact.segments, unsure), bound, unsure)
                 bound.add(depths.row, depths.depth, depths.point)
             found.add(rows, bound.depth, bound.point)
+            # No point of an open shell lies within its own double, and yet they share all their volume.
+            doubled = np.flatnonzero((found.depth <= pairs.tolerance)[rows] & narrow.a.store.bounded[narrow.a.mesh])
+            doubled = np.flatnonzero(is_nudged_duplicate(narrow, doubled))
+            found.add(rows[doubled], overlap[rows[doubled]], narrow.a.box()[0][:, doubled])
 
     yield from _in_batches(pairs, np.flatnonzero(overlap > pairs.tolerance), run)
     found.depth[found.depth <= pairs.tolerance] = 0
@@ -120,13 +128,16 @@ def _narrow_phase(
     narrow = pairs.narrowed()
     contact = yield from find_contact(narrow, _MOST_CLOSE)
     same = _find_duplicates(pairs, contact)
-    # A flush duplicate needs no depth, and all of it is in contact, which makes a bound slow to find.
-    unsettled = ~(same & (contact.patches.area > 0))
+    nudged = is_nudged_duplicate(pairs, np.flatnonzero(~same))
+    # A duplicate needs no depth, and all of it is in contact, which makes a bound slow to find.
+    same, unsettled = same | nudged, ~(same & (contact.patches.area > 0)) & ~nudged
     bound = penetration_bound(narrow, contact, unsettled & ~exact.decided & (overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)
     bound.add(rows, -exact.distance[rows], (exact.point_a[rows] + exact.point_b[rows]).T / 2)
     yield
     found = Collisions.clear(len(pairs))
+    doubled, corners = sample_triangles(pairs.a, np.flatnonzero(nudged), 1)
+    found.point[:, doubled] = corners.mean(axis=1)
     sunk = unsettled & (bound.depth > np.where(exact.decided, pairs.tolerance, narrow.tolerance))
     shallow = unsettled & mask_of(contact.close.row, len(pairs)) & (overlap > pairs.flush)
     buried = _find_buried(found, narrow, contact, sunk, shallow)

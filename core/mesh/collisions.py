@@ -49,6 +49,7 @@ class Collisions(Table):
     depth: Floats
     distance: Floats
     area: Floats  # That z-fights.
+    tolerance: Floats  # As rounding widened it.
     point: Floats
     normal: Floats  # From a to b.
     geometry: NDArray[np.object_]
@@ -56,8 +57,8 @@ class Collisions(Table):
     @classmethod
     def clear(cls, count: int) -> Collisions:
         verdict, swapped = np.zeros(count, dtype=np.int8), np.zeros(count, dtype=bool)
-        (depth, distance, area), (point, normal) = np.full((3, count), np.nan), np.zeros((2, 3, count))
-        return cls(verdict, swapped, depth, distance, area, point, normal, np.full(count, NO_GEOMETRY))
+        (depth, distance, area, tolerance), (point, normal) = np.full((4, count), np.nan), np.zeros((2, 3, count))
+        return cls(verdict, swapped, depth, distance, area, tolerance, point, normal, np.full(count, NO_GEOMETRY))
 
     def __setitem__(self, rows: Ints, other: Collisions) -> None:
         for field in fields(self):

@@ -1,31 +1,67 @@
 """Whether one mesh lies wholly in another's solid, and whether two are the same surface."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, columns, expand, mask_of, unique_inverse, weighted_chunks
-from ..base.vectors import dot, ratio
+from ..base.tolerances import MAX_NUDGE
+from ..base.vectors import cross, dot, length, ratio
+from .coplanar import is_two_sided
 from .instances import MeshInstances
 from .intersection import SurfaceContact
 from .pairs import MeshPairs
-from .queries import contains, probes_on, shell_points, sunk, within
+from .queries import near_points, probes_on, shell_points, slant, within
+from .solids import contains, sunk
 from .triangles import pick
 
 _GLANCE = 12  # Vertices that are tried first; they settle nearly every pair that is not enclosed.
+_SLIGHT = 0.05  # A nudge is at most this fraction of a mesh's radius.
+_FACES_COMPARED, _SAME_FACING = 48, 0.9
 _TRIANGLES_AT_ONCE = 100_000
 _BESIDE = 3  # In flush distances: how far in front of b a probe beside a segment is put.
 
 
 def sample_triangles(instances: MeshInstances, rows: Ints, most: int) -> tuple[Ints, Floats]:
     """Up to `most` triangles of each of these rows' meshes, spread over it: their rows, and their corners."""
+    rows, triangles = _sample(instances, rows, most)
+    return rows, instances.corners(rows, triangles)
+
+
+def _sample(instances: MeshInstances, rows: Ints, most: int) -> tuple[Ints, Ints]:
     first, count = instances.store.ranges[:, instances.mesh[rows]]
     taken = np.minimum(count, most)
     owner, step = expand(np.zeros_like(taken), taken)
-    return rows[owner], instances.corners(rows[owner], first[owner] + step * count[owner] // taken[owner])
+    return rows[owner], first[owner] + step * count[owner] // taken[owner]
 
 
 def _glance(instances: MeshInstances, asked: Bools) -> tuple[Ints, Floats]:
     rows, corners = sample_triangles(instances, np.flatnonzero(asked), _GLANCE)
     return rows, corners[:, 0]
+
+
+def is_nudged_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
+    """For all pairs: whether it is one of `rows`, and one mesh is the other, doubled and moved by about `NUDGE`."""
+    a, b, store = pairs.a, pairs.b, pairs.a.store
+    radius = np.minimum(a.radius(), b.radius())
+    rows = rows[(length(a.box()[0] - b.box()[0]) + np.abs(a.radius() - b.radius()) < radius)[rows]]
+    limit = np.maximum(np.minimum(MAX_NUDGE, _SLIGHT * radius), pairs.flush)
+    if not len(rows := np.flatnonzero(is_duplicate(replace(pairs, flush=limit), rows))):
+        return np.zeros(len(pairs), dtype=bool)
+
+    # Sheets back to back face apart, and thin plates in a stack share no volume.
+    rows, triangles = _sample(a, rows, _FACES_COMPARED)
+    corners = a.corners(rows, triangles)
+    centres, normals, agrees = corners.mean(axis=1), a.normals(rows, corners), np.zeros(len(rows), dtype=bool)
+    for own, other in near_points(b, rows, centres, limit[rows]):
+        agrees[own[slant(b, rows[own], other, normals[:, own]) > _SAME_FACING]] = True
+    shells = store.shell[triangles]
+    thick = np.flatnonzero((store.shell_volume[shells] > 0) & ~is_two_sided(pairs, rows, triangles))
+    inward = np.minimum(store.shell_thickness[shells] * a.axis_scale.min(axis=0)[rows] / 2, 2 * limit[rows])
+    agrees[thick] &= contains(b, rows[thick], (centres - normals * np.where(np.isinf(inward), 0, inward))[:, thick])
+    areas = length(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    same: Bools = np.bincount(rows, np.where(agrees, areas, -areas / 2), len(pairs)) > 0
+    return same
 
 
 def is_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
@@ -55,7 +91,7 @@ def is_enclosed(pairs: MeshPairs, contact: SurfaceContact, rows: Ints, *, swap: 
         beyond = np.maximum(pairs.b.store.low[:, mesh] - local, local - pairs.b.store.high[:, mesh])
         enclosed[own[(beyond * pairs.b.axis_scale[:, own]).max(axis=0) > pairs.flush[own]]] = False
         own, points = own[enclosed[own]], points[:, enclosed[own]]
-        out = ~contains(pairs.b, own, points)
+        out = ~contains(pairs.b, own, points, -pairs.flush[own])
         enclosed[own[out][~within(pairs.b, own[out], points[:, out], pairs.flush[own[out]])]] = False
 
     refute(*_glance(pairs.a, enclosed))

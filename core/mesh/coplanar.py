@@ -54,7 +54,7 @@ class CoplanarOverlap:
         # How far each corner is within each edge of the other triangle: (edge, corner, m).
         a_in_b, b_in_a = (dot(x[:, None] - y[:, :, None], inward_normals(y)[:, :, None]) for x, y in ((a, b), (b, a)))
         width = np.minimum(a_in_b.max(axis=1), b_in_a.max(axis=1)).min(axis=0)
-        kept = np.flatnonzero(width > 0)
+        kept = np.flatnonzero((width > 0) & ~_rests_on_two_sided(self._pairs, items))
         items, origin, a, b, heights, normals, a_in_b, b_in_a, width = columns(
             kept, items, origin, a, b, heights, normals, a_in_b, b_in_a, width
         )
@@ -89,6 +89,23 @@ class CoplanarOverlap:
         np.maximum(self._width, max_by_group(pieces.row, pieces.width, count), out=self._width)
         # The larger pieces stand for the patch when a place on it is wanted.
         self.samples.append(pieces[pieces.area >= max_by_group(pieces.row, pieces.area, count)[pieces.row] / 4])
+
+
+def _rests_on_two_sided(pairs: MeshPairs, items: Ints) -> Bools:
+    """Where a has a volume and b has two sides: a's face then lies against the near side, and hides nothing."""
+    rows, store = items[0], pairs.a.store
+    thin_a, thin_b = is_two_sided(pairs, rows, items[1]), is_two_sided(pairs.swapped(), rows, items[2])
+    rests: Bools = thin_b & ~thin_a & (store.shell_capped[store.shell[items[1]]] > 0)
+    return rests
+
+
+def is_two_sided(pairs: MeshPairs, rows: Ints, triangles: Ints) -> Bools:
+    """Whether each of a's triangles belongs to a closed shell whose two sides are flush."""
+    store = pairs.a.store
+    thin: Bools = (
+        store.shell_thickness[store.shell[triangles]] * pairs.a.axis_scale.min(axis=0)[rows] < pairs.flush[rows]
+    )
+    return thin
 
 
 def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush: Floats) -> tuple[Floats, Floats]:

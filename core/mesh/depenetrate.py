@@ -12,7 +12,8 @@ from .containment import sample_triangles
 from .intersection import IntersectionCurves, find_contact
 from .pairs import Depths, MeshPairs, PenetrationBound
 from .penetration import penetration_bound
-from .queries import ray_cast, sunk
+from .queries import ray_cast
+from .solids import sunk
 
 _SLENDER = 2  # A ball that is half sunk is as deep as its line is wide, from the middle to the edge.
 _WELL_SHORT = 0.6  # Of the depth.

@@ -32,7 +32,9 @@ from .extremes import Region
 from .instances import MeshInstances, box_overlaps
 from .intersection import SAME_DIRECTION, IntersectionCurves
 from .pairs import Depths, MeshPairs, PenetrationBound
-from .queries import RayHits, closest_point, contains, first_hits, ray_cast, shell_points, slant
+from .queries import RayHits, closest_point, first_hits, ray_cast, shell_points, slant
+from .solids import contains
+from .thickness import thinned
 from .triangles import pick
 
 _FLARE = 2  # How much steeper than at the crossing b may rise within it.
@@ -159,7 +161,8 @@ def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBou
     rows = np.flatnonzero(asked)
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), bound.point[:, rows])]
     if len(curves.starts):
-        found.append(shortened(pairs, curves, *_depth_of_curves(pairs, curves), bound))
+        depths, bounded = _depth_of_curves(pairs, curves)
+        found.append(shortened(pairs, curves, thinned(pairs, curves, depths), bounded, bound))
     if len(buried := np.flatnonzero(asked & ~mask_of(curves.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, direction=-of_b.direction)]

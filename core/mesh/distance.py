@@ -24,7 +24,8 @@ from .collisions import Verdict
 from .convexity import surfaces_of
 from .instances import MeshInstances, box_overlap
 from .pairs import MeshPairs
-from .queries import box_test, closest_point, contains, shell_points
+from .queries import box_test, closest_point, shell_points
+from .solids import contains
 from .store import MeshStore
 from .triangle_pairs import closest_points
 

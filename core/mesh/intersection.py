@@ -24,11 +24,11 @@ from ..base.arrays import (
     run_starts,
     unique_inverse,
 )
-from ..base.tolerances import PARALLEL
+from ..base.tolerances import GRID_SHIFT, PARALLEL
 from ..base.vectors import cross, dot, length, mul_transposed
 from .coplanar import CoplanarOverlap
 from .instances import MeshInstances
-from .pairs import GRID_SHIFT, MeshPairs
+from .pairs import MeshPairs
 from .triangle_pairs import triangle_pairs
 from .triangles import shared_line
 
@@ -43,9 +43,10 @@ class NearTriangles(Table):
     row: Ints
     triangles: Ints  # (2, m) Of a, and of b.
     behind: Bools  # (2, m) Whether each goes well behind the other's plane.
+    parallel: Bools  # Whether they face the same way.
 
     def swapped(self) -> NearTriangles:
-        return NearTriangles(self.row, self.triangles[::-1], self.behind[::-1])
+        return NearTriangles(self.row, self.triangles[::-1], self.behind[::-1], self.parallel)
 
 
 @dataclass(frozen=True)
@@ -146,10 +147,10 @@ def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[Near
     tolerance, flush = pairs.tolerance[rows], pairs.flush[rows]
     gap = np.maximum(low, -high).max(axis=0)
 
-    near = np.flatnonzero(gap <= tolerance)
-    close = NearTriangles(*columns(near, rows, items[1:].astype(np.int32), low < -tolerance / 2))
+    near, alike = np.flatnonzero(gap <= tolerance), dot(normals[:, 0], normals[:, 1]) > PARALLEL
+    close = NearTriangles(*columns(near, rows, items[1:].astype(np.int32), low < -tolerance / 2, alike))
 
-    parallel = np.flatnonzero((gap <= flush) & (dot(normals[:, 0], normals[:, 1]) > PARALLEL))
+    parallel = np.flatnonzero((gap <= flush) & alike)
     if len(parallel):
         patches.add(*columns(parallel, items, a, b, normals[:, 1]))
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, hash_rows, unique_inverse
-from ..base.tolerances import FLUSH, inclusive, resolution
+from ..base.tolerances import FARTHEST, FLUSH, GRID_SHIFT, inclusive, resolution
 from ..base.vectors import dot, length, mul
 from .instances import MeshInstances
 
 _ALIKE = 1 / 32  # In flush distances: the most by which a number that describes a pair may move one of its points.
-GRID_SHIFT = 0.381966  # Keeps round numbers off the borders of the cells in which they are matched.
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,17 @@ class MeshPairs:
 
     @classmethod
     def of(cls, a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> MeshPairs:
-        """The pairs with their tolerance and flush distance, both widened to what their coordinates resolve."""
-        largest = [(np.abs(centre) + np.abs(edges).sum(axis=1)).max(axis=0) for centre, edges in (a.box(), b.box())]
-        least = resolution(np.maximum(*largest))
+        """The pairs with their tolerance and flush distance, both widened to the rounding where the two meet.
+
+        That is the rounding of the coordinates in the world, or in either mesh's own frame if that is coarser.
+        """
+        (centre_a, edges_a), (centre_b, edges_b) = a.box(), b.box()
+        half_a, half_b = np.abs(edges_a).sum(axis=1), np.abs(edges_b).sum(axis=1)
+        low, high = np.maximum(centre_a - half_a, centre_b - half_b), np.minimum(centre_a + half_a, centre_b + half_b)
+        middle = (low + high) / 2
+        local = [mul(side.inverse, middle - side.origin) * length(side.linear) for side in (a, b)]
+        largest = np.abs([middle, *local]).max(axis=0) + np.abs(high - low) / 2
+        least = resolution(np.minimum(largest.max(axis=0), FARTHEST))
         return cls(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))
 
     def __len__(self) -> int:

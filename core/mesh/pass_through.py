@@ -13,6 +13,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, Table, chunks, components, hash_rows, mask_of, unique_inverse
 from ..base.vectors import dot, length, ratio
 from ..bvh.tree import ITEMS_AT_ONCE
+from .boundary import direction_cells
 from .coplanar import bends
 from .intersection import NearTriangles, sector
 from .pairs import MeshPairs, PenetrationBound
@@ -21,6 +22,7 @@ from .topology import NEXT
 from .triangles import clip, edges_of, inward_normals, nearest_on_edges
 
 _PROBE = 1.5  # In tolerances: how far from b the surface is probed where it leaves a band.
+_BEYOND = 1.0  # In tolerances: how far past an open edge the surface is looked for.
 _SQUARELY = 0.9  # The least cosine between b's normal and the way from b to a probe.
 _OPPOSED = -0.5  # Faces with a lower cosine are the two sides of something thin, and an edge between them is a rim.
 _ABUTTING = 1e-6  # As a fraction of an edge.
@@ -50,7 +52,7 @@ def passes_through(pairs: MeshPairs, close: NearTriangles, bound: PenetrationBou
     tolerance = pairs.tolerance[anchors.row]
     near = within(pairs.b, anchors.row, anchors.point, _PROBE * tolerance)
     anchors = anchors[near & ~_near_rim(pairs, anchors.row, anchors.point)]
-    band = _bands(anchors)
+    band = _bands(anchors, pairs.a.store.vertices)
     for side in -1, 1:
         kept = mask_of(band[_leaves(pairs, anchors, side)], len(band) and band.max() + 1)[band]
         anchors, band = anchors[kept], band[kept]
@@ -74,7 +76,7 @@ def _clip_edges(pairs: MeshPairs, close: NearTriangles) -> _Anchors:
     edge, place = np.nonzero((first <= last) & normals.any(axis=0))
     first, last, middle = first[edge, place], last[edge, place], (first + last)[edge, place] / 2
     point = a[:, edge, place] + edges_of(a)[:, edge, place] * middle
-    vertices = pairs.a.store.corners.take(close.triangles[0], axis=1)
+    vertices = pairs.a.store.weld[pairs.a.store.corners.take(close.triangles[0], axis=1)]
     tail, head = vertices[edge, place], vertices[NEXT][edge, place]
     return _Anchors(
         rows[place],
@@ -115,13 +117,20 @@ def _near_rim(pairs: MeshPairs, rows: Ints, points: Floats) -> Bools:
     near = np.zeros(len(rows), dtype=bool)
     for queries, triangles in near_points(pairs.b, rows, points, tolerance):
         own = points.take(queries, axis=1)
-        gaps = length(nearest_on_edges(pairs.b.corners(rows[queries], triangles), own) - own[:, None])
-        at_rim = (gaps <= tolerance[queries]) & (bends(pairs.b, rows[queries], triangles) < _OPPOSED)
-        near[queries[at_rim.any(axis=0)]] = True
+        corners = pairs.b.corners(rows[queries], triangles)
+        feet = nearest_on_edges(corners, own)
+        at_rim = (length(feet - own[:, None]) <= tolerance[queries]) & (
+            bends(pairs.b, rows[queries], triangles) < _OPPOSED
+        )
+        # An open edge with more of the surface just beyond it is a seam.
+        edge, place = np.nonzero(at_rim)
+        queries = queries[place]
+        beyond = feet[:, edge, place] - inward_normals(corners)[:, edge, place] * _BEYOND * tolerance[queries]
+        near[queries[~within(pairs.b, rows[queries], beyond, tolerance[queries] / 2)]] = True
     return near
 
 
-def _bands(anchors: _Anchors) -> Ints:
+def _bands(anchors: _Anchors, vertices: Floats) -> Ints:
     """Label the anchors that abut along an edge or meet at a vertex, on faces of b that look the same way."""
     sheet = anchors.row, sector(anchors.normal)
     edge = unique_inverse(hash_rows(*sheet, *anchors.edge))[1]
@@ -131,6 +140,11 @@ def _bands(anchors: _Anchors) -> Ints:
     abuts = first[1:] <= np.maximum.accumulate(last)[:-1] + _ABUTTING
 
     end, place = np.nonzero([anchors.stretch[0] == 0, anchors.stretch[1] == 1])
-    leaders, vertex = unique_inverse(hash_rows(sheet[0][place], sheet[1][place], anchors.edge[end, place]))
-    links = np.concatenate([order[1:][abuts], place]), np.concatenate([order[:-1][abuts], place[leaders][vertex]])
-    return components(len(anchors), *links)
+    # Faces that have only a vertex in common are no one surface. At a vertex, the band goes on within a triangle, or
+    # along another edge that runs the same way, as at a T-junction.
+    links = [np.array([order[1:][abuts], order[:-1][abuts]])]
+    vertex, far = anchors.edge[end, place], anchors.edge[1 - end, place]
+    for keys in [anchors.triangle[place]], direction_cells(vertices[:, far] - vertices[:, vertex]):
+        leaders, key = unique_inverse(hash_rows(sheet[0][place], sheet[1][place], vertex, *keys))
+        links.append(np.array([place, place[leaders][key]]))
+    return components(len(anchors), *np.hstack(links))

@@ -3,14 +3,17 @@
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of, unique_inverse
-from ..base.vectors import length
+from ..base.vectors import dot, length
 from ..bvh.tree import ITEMS_AT_ONCE
 from ..convex.sat import crossing_depths
 from .coplanar import CoplanarPolygons
+from .instances import box_overlaps
 from .intersection import IntersectionSegments, NearTriangles, SurfaceContact
 from .pairs import MeshPairs, PenetrationBound
 from .pass_through import passes_through
-from .queries import closest_point, first_hits, probes_on, ray_cast, shell_points, sunk
+from .queries import closest_point, first_hits, probes_on, ray_cast, shell_points
+from .solids import caps_of, sunk
+from .triangles import pick
 
 
 def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -> PenetrationBound:
@@ -49,6 +52,11 @@ def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -
     pieces = CoplanarPolygons.joined(contact.patches.samples)
     if len(pieces := pieces[undecided()[pieces.row]]):
         _probe_under_patches(pairs, pieces, bound)
+    store, close = pairs.a.store, contact.close
+    bounded = store.bounded[pairs.a.mesh] & store.bounded[pairs.b.mesh]
+    holed = store.rim_ranges[1, pairs.a.mesh] + store.rim_ranges[1, pairs.b.mesh] > 0
+    if (slid := undecided() & bounded & holed & mask_of(close.row[close.parallel], len(pairs))).any():
+        _probe_open_shells(pairs, close, slid, bound)
     return bound
 
 
@@ -98,9 +106,32 @@ def _probe_under_patches(pairs: MeshPairs, pieces: CoplanarPolygons, bound: Pene
     bound.add(rows, np.where(np.isinf(depth), 0, depth) + _BALL * pairs.tolerance[rows] + pairs.flush[rows], centres)
 
 
-def _probe(pairs: MeshPairs, rows: Ints, points: Floats, bound: PenetrationBound) -> None:
+def _probe_open_shells(pairs: MeshPairs, close: NearTriangles, asked: Bools, bound: PenetrationBound) -> None:
+    """Find open pieces that are slid into each other: with their holes capped, each has a point within the other.
+
+    One alone proves nothing. An apple is within its bucket, and the middle of a label within its bottle.
+    """
+    found = []
+    for sides, near in (pairs, close), (pairs.swapped(), close.swapped()):
+        near = near[asked[near.row] & near.behind[0]]
+        rows, points = probes_on(sides.a, near.row, near.triangles[0])
+        cap_rows, holes, caps = caps_of(sides.a, np.flatnonzero(asked))
+        if len(holes):
+            middles = np.add.reduceat(caps[:, 1], holes, axis=1) / np.diff(holes, append=len(cap_rows))
+            rows, points = np.concatenate([rows, cap_rows[holes]]), np.hstack([points, middles])
+        found.append(PenetrationBound.none(len(pairs)))
+        _probe(sides, rows, points, found[-1], capped=True)
+        asked = found[-1].depth > 0
+    rows = np.flatnonzero(asked)
+    # The two points are at the ends of the overlap, which runs along the axis on which the boxes overlap least.
+    overlaps, axes = box_overlaps(pairs.a[rows], pairs.b[rows])
+    between = np.abs(dot(pick(axes, overlaps.argmin(axis=0)), (found[0].point - found[1].point)[:, rows]))
+    bound.add(rows, np.maximum(between, np.nextafter(pairs.tolerance[rows], np.inf)), found[0].point[:, rows])
+
+
+def _probe(pairs: MeshPairs, rows: Ints, points: Floats, bound: PenetrationBound, *, capped: bool = False) -> None:
     for part in chunks(len(rows), _PROBES_AT_ONCE):
         own, places = rows[part], points[:, part]
-        deep = np.flatnonzero(sunk(pairs.b, own, places, pairs.tolerance[own]))
+        deep = np.flatnonzero(sunk(pairs.b, own, places, pairs.tolerance[own], capped=capped))
         deep = deep[unique_inverse(own[deep])[0]]  # One in a row is proof enough.
         bound.add(own[deep], closest_point(pairs.b, own[deep], places[:, deep]).distance, places[:, deep])

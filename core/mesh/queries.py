@@ -1,4 +1,4 @@
-"""Ray casts, closest points and containment: points and rays against meshes."""
+"""Ray casts and closest points: points and rays against meshes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from ..base.arrays import (
     argmax_by_group,
     columns,
     gather,
-    mask_of,
     unique_inverse,
 )
 from ..base.vectors import dot, length, mul
@@ -23,8 +22,6 @@ from ..bvh.tree import FLOAT32_STEP
 from .instances import MeshInstances
 from .triangles import nearest_on_triangles, ray_hits
 
-# No level is built along this direction, so a ray along it does not meet an edge exactly.
-_ASKEW = np.array([[0.1373209154067], [0.2190841735921], [0.9659942871353]])
 _EDGE_SLACK = 1e-9  # A ray along the border of two triangles must hit one of them.
 
 
@@ -69,7 +66,7 @@ def closest_among(
 def ray_cast(instances: MeshInstances, rows: Ints, starts: Floats, directions: Floats, reach: Floats) -> RayHits:
     """Every hit of each ray, in no order. The directions are unit vectors in the world."""
     local = mul(instances.inverse.take(rows, axis=2), directions)
-    return _cast_locally(instances, rows, instances.to_local(rows, starts), local, reach, _EDGE_SLACK)
+    return cast_locally(instances, rows, instances.to_local(rows, starts), local, reach, _EDGE_SLACK)
 
 
 def first_hits(hits: RayHits, rays: int) -> RayHits:
@@ -77,35 +74,15 @@ def first_hits(hits: RayHits, rays: int) -> RayHits:
     return hits[argmax_by_group(hits.ray, -hits.distance, rays)]
 
 
-def contains(instances: MeshInstances, rows: Ints, points: Floats) -> Bools:
-    """Whether each point is in its mesh's solid. A point on the surface may fall either way."""
-    store, mesh, local = instances.store, instances.mesh[rows], instances.to_local(rows, points)
-    boxed = ((local >= store.low.take(mesh, axis=1)) & (local <= store.high.take(mesh, axis=1))).all(axis=0)
-    asked = np.flatnonzero(boxed & store.solid[mesh])
-    directions = np.repeat(_ASKEW, len(asked), axis=1)
-    hits = _cast_locally(instances, rows[asked], local[:, asked], directions, np.full(len(asked), np.inf), 0.0)
-
-    # The winding number of each shell about each point.
-    first, numbers = unique_inverse(hits.ray * store.shell_count + store.shell[hits.triangle])
-    winding = np.bincount(numbers, np.where(hits.from_behind, 1, -1), len(first))
-    ray, shell = hits.ray[first], store.shell[hits.triangle[first]]
-    holds = (store.shell_volume[shell] != 0) & np.where(store.shell_oriented[shell], winding != 0, winding % 2 == 1)
-    ray, volume = ray[holds], store.shell_volume[shell[holds]]
-    # A cavity cancels the solid around it, but a room does not cancel a pillar that stands in it.
-    innermost = argmax_by_group(ray, -np.abs(volume), len(asked))
-    solid = np.bincount(ray, np.sign(volume), len(asked)) > 0
-    solid[ray[innermost]] |= volume[innermost] > 0
-    return mask_of(asked[solid], len(rows))
-
-
 def slant(instances: MeshInstances, rows: Ints, triangles: Ints, directions: Floats) -> Floats:
     """The cosine between each direction and a triangle's normal."""
     return dot(instances.normals(rows, instances.corners(rows, triangles)), directions)
 
 
-def _cast_locally(
+def cast_locally(
     instances: MeshInstances, rows: Ints, starts: Floats, directions: Floats, reach: Floats, slack: float
 ) -> RayHits:
+    """Every hit of rays that are given in their meshes' own frames, on triangles grown by the fraction `slack`."""
     store = instances.store
     parts = [RayHits(rows[:0], reach[:0], rows[:0], np.zeros(0, dtype=bool))]
     for rays, triangles in within_limit(
@@ -172,13 +149,6 @@ def triangles_in(
         boxes, triangles, corners = columns(np.flatnonzero(inside), boxes, triangles, corners)
         turned = instances.store.flipped[triangles] ^ (instances.handedness[rows[boxes]] < 0)
         yield boxes, triangles, np.where(turned, corners[:, [0, 2, 1]], corners)
-
-
-def sunk(instances: MeshInstances, rows: Ints, points: Floats, depth: Floats) -> Bools:
-    """Whether each point is in its mesh's solid, and farther than `depth` from the surface."""
-    deep = contains(instances, rows, points)
-    deep[deep] = ~within(instances, rows[deep], points[:, deep], depth[deep])
-    return deep
 
 
 def within(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Bools:

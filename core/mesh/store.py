@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,7 +14,7 @@ from ..base.vectors import cross, dot, length
 from ..bvh.tree import FLOAT32_STEP as FLOAT32_STEP
 from ..bvh.tree import Bvh, build_bvh, with_room
 from ..shapes import Mesh
-from .topology import NEXT, topology, welded
+from .topology import NEXT, Topology, topology, welded
 
 TRIANGLES_AT_ONCE = 30_000
 # Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
@@ -27,13 +28,25 @@ def _empty(dtype: DTypeLike, *rows: int) -> NDArray[Any]:
     return np.zeros((*rows, 0), dtype=dtype)
 
 
+class _Built(NamedTuple):
+    """Some meshes, ready to be appended to a store. All numbers count from the first of them."""
+
+    vertices: Floats
+    vertices_before: Ints
+    source: Ints
+    flipped: Bools
+    topology: Topology
+    tree: Bvh
+    counts: Ints  # Of each mesh's triangles.
+    grain: Floats
+
+
 class _Template(NamedTuple):
     """What the deformed copies of a mesh share."""
 
     twins: Ints  # For each of the mesh's vertices, the first one that it is welded to.
-    sources: Ints  # For each of the store's vertices, the mesh's.
-    corners: Ints
-    tree: Bvh
+    sources: Ints  # For each of the built vertices, the mesh's.
+    built: _Built
 
 
 class MeshStore:
@@ -45,27 +58,36 @@ class MeshStore:
     def __init__(self) -> None:
         self.meshes: list[Mesh] = []
         self._numbers: dict[Mesh, int] = {}
-        self._templates: dict[Mesh, _Template] = {}
+        self._templates: WeakKeyDictionary[Mesh, _Template] = WeakKeyDictionary()
         self.tree = Bvh.empty()
-        self.vertex_count = self.triangle_count = self.shell_count = 0
+        self.vertex_count = self.triangle_count = self.shell_count = self.rim_count = 0
 
         self.vertices: Floats = _empty(np.float64, 3)  # In the order in which the triangles first use them.
+        self.weld: Ints = _empty(np.int32)  # These, and the shells' arrays, are as in `Topology`.
         self.corners: Ints = _empty(np.int32, 3)
         self.neighbours: Ints = _empty(np.int32, 3)
         self.source: Ints = _empty(np.int32)  # Each triangle's number in its own `Mesh`.
         self.flipped: Bools = _empty(bool)  # It was turned over to agree with its neighbours.
+        self.surplus: Bools = _empty(bool)
         self.shell: Ints = _empty(np.int32)
         self.vertices_before: Ints = _empty(np.int32)  # For each triangle, those that earlier ones use.
 
         self.shell_first: Ints = _empty(np.int32)
         self.shell_volume: Floats = _empty(np.float64)
+        self.shell_capped: Floats = _empty(np.float64)
+        self.shell_thickness: Floats = _empty(np.float64)
         self.shell_oriented: Bools = _empty(bool)
+        self.shell_rims: Ints = _empty(np.intp, 2)  # Each shell's first column of `rim_fans`, and how many it has.
+        self.rim_fans: Ints = _empty(np.int32, 3)
 
         self.ranges: Ints = _empty(np.intp, 2)  # For each mesh, its first triangle and how many it has.
+        self.rim_ranges: Ints = _empty(np.intp, 2)  # The same for `rim_fans`.
         self.low: Floats = _empty(np.float64, 3)
         self.high: Floats = _empty(np.float64, 3)
         self.grain: Floats = _empty(np.float64)  # Half the size of a typical triangle.
-        self.solid: Bools = _empty(bool)  # It has a closed shell that faces outward.
+        self.solid: Bools = _empty(bool)  # It has a shell that is closed to the eye and faces outward.
+        self.bounded: Bools = _empty(bool)  # It has a shell that would be solid with its holes capped.
+        self.watertight: Bools = _empty(bool)  # No shell with a volume has a hole or a seam.
         self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
         self.convex: Bools = _empty(bool)  # It is one convex solid.
 
@@ -73,26 +95,12 @@ class MeshStore:
     def root(self) -> Ints:
         return self.tree.roots
 
-    @property
-    def boxes(self) -> Floats:
-        return self.tree.boxes
-
-    @property
-    def children(self) -> Ints:
-        return self.tree.children
-
-    @property
-    def spans(self) -> Ints:
-        return self.tree.spans
-
-    def add_like(self, number: int, mesh: Mesh, *_: Floats) -> int:
-        return self.refit(self.meshes[number], mesh)
-
     def add(self, meshes: Iterable[Mesh]) -> Ints:
         """Each mesh's number. Those not seen before are built together."""
         meshes = list(meshes)
         for batch in self.batches(meshes):
-            self._build(batch)
+            first = self._append(batch, _build(batch))
+            self._find_convex(first)
         return np.array([self._numbers[mesh] for mesh in meshes], dtype=np.intp)
 
     def can_refit(self, template: Mesh, mesh: Mesh) -> bool:
@@ -103,69 +111,34 @@ class MeshStore:
 
     def refit(self, template: Mesh, mesh: Mesh) -> int:
         """Add a deformed copy that `can_refit` accepts, reusing the template's tree and shells. Returns its number."""
-        _, sources, corners, tree = self._template(template)
+        _, sources, built = self._template(template)
         vertices = mesh.vertices.T.take(sources, axis=1)
-        points = vertices.astype(np.float32).take(corners, axis=1)
-        tree.fit(points.min(axis=1), points.max(axis=1))
-        self.batches([mesh])
-        number, new = self._numbers[template], len(self.meshes)
-        first, count = self.ranges[:, number].tolist()
-        own = slice(first, first + count)
-        shells = slice(self.shell[first], self.shell[own].max() + 1)
-        shift, vertex_shift = self.triangle_count - first, self.vertex_count - self.vertices_before[first]
-        self._write(self.vertex_count, vertices=vertices)
-        self._write(
-            self.triangle_count,
-            corners=self.corners[:, own] + vertex_shift,
-            source=self.source[own],
-            flipped=self.flipped[own],
-            neighbours=np.where(self.neighbours[:, own] < 0, -1, self.neighbours[:, own] + shift),
-            shell=self.shell[own] + (self.shell_count - shells.start),
-            vertices_before=np.append(self.vertices_before[own] + vertex_shift, self.vertex_count + vertices.shape[1]),
-        )
-        self.tree.put(new, self.triangle_count, tree)
-        kept = {name: getattr(self, name)[shells] for name in ("shell_volume", "shell_oriented")}
-        self._write(self.shell_count, shell_first=self.shell_first[shells] + shift, **kept)
-        self._write(
-            new,
-            ranges=np.array([[self.triangle_count], [count]]),
-            low=vertices.min(axis=1, keepdims=True),
-            high=vertices.max(axis=1, keepdims=True),
-            grain=self.grain[[number]],
-            solid=self.solid[[number]],
-            room=self.room[[number]],
-            convex=np.array([False]),
-        )
-        self.vertex_count += vertices.shape[1]
-        self.triangle_count += count
-        self.shell_count += int(shells.stop - shells.start)
-        self._numbers[mesh] = new
-        self.meshes.append(mesh)
-        return new
+        built.tree.fit(*_triangle_boxes(vertices, built.topology.corners))
+        return self._append([mesh], built._replace(vertices=vertices))
 
     def batches(self, meshes: Iterable[Mesh]) -> list[list[Mesh]]:
         """Make room for the meshes that are new, and part them into batches that each take a moment to `add`."""
         new = [mesh for mesh in dict.fromkeys(meshes) if mesh not in self._numbers]
         sizes = np.array([len(mesh.triangles) + 1 for mesh in new], dtype=np.intp)
         triangles = self.triangle_count + int(sizes.sum())
-        for name in "corners", "neighbours", "source", "flipped", "shell", "vertices_before":
+        for name in "corners", "neighbours", "source", "flipped", "surplus", "shell", "vertices_before":
             self._reserve(name, triangles + 1)
         self.tree.reserve(triangles)
-        self._reserve("vertices", self.vertex_count + sum(len(mesh.vertices) for mesh in new))
+        for name in "vertices", "weld":
+            self._reserve(name, self.vertex_count + sum(len(mesh.vertices) for mesh in new))
         return [new[part] for part in weighted_chunks(sizes, TRIANGLES_AT_ONCE)]
 
     @contextmanager
     def scratch(self) -> Iterator[None]:
         """On leaving, forget the meshes that were added meanwhile, and reuse their room."""
-        known, counts = len(self.meshes), (self.vertex_count, self.triangle_count, self.shell_count)
+        known, counts = len(self.meshes), (self.vertex_count, self.triangle_count, self.shell_count, self.rim_count)
         try:
             yield
         finally:
             for mesh in self.meshes[known:]:
                 self._numbers.pop(mesh, None)
-                self._templates.pop(mesh, None)
             del self.meshes[known:]
-            self.vertex_count, self.triangle_count, self.shell_count = counts
+            self.vertex_count, self.triangle_count, self.shell_count, self.rim_count = counts
 
     @contextmanager
     def shared(self) -> Iterator[None]:
@@ -183,7 +156,7 @@ class MeshStore:
         return _shared.get() or MeshStore()
 
     def encloses(self, triangles: Ints) -> Bools:
-        """Whether each triangle belongs to a closed shell: a solid or a room."""
+        """Whether each triangle belongs to a shell that is closed to the eye: a solid or a room."""
         closed: Bools = self.shell_volume[self.shell[triangles]] != 0
         return closed
 
@@ -202,64 +175,73 @@ class MeshStore:
 
     def _template(self, mesh: Mesh) -> _Template:
         if mesh not in self._templates:
-            number = int(self.add([mesh])[0])
-            first, count = self.ranges[:, number].tolist()
-            start, corners = self.vertices_before[first], self.corners[:, first : first + count]
+            built = _build([mesh])
             # Welding renumbers the vertices, but keeps their positions to the last bit.
-            positions = np.vstack([mesh.vertices, self.vertices[:, start : corners.max() + 1].T]) + 0.0
+            positions = np.vstack([mesh.vertices, built.vertices.T]) + 0.0
             _, firsts, numbers = np.unique(positions.view("V24").ravel(), return_index=True, return_inverse=True)
             twins, sources = np.split(firsts[numbers], [len(mesh.vertices)])
-            self._templates[mesh] = _Template(twins, sources, corners - start, self.tree.extract(number))
+            self._templates[mesh] = _Template(twins, sources, built)
         return self._templates[mesh]
 
-    def _build(self, meshes: Sequence[Mesh]) -> None:
-        vertices, corners, source, counts = _welded_together(meshes)
-        points = vertices.astype(np.float32).take(corners, axis=1)
-        low, high = points.min(axis=1), points.max(axis=1)
-        trees = build_bvh(low + high, counts)
-        low, high = columns(trees.order, low, high)
-        trees.fit(low, high)
-        vertices, corners, vertices_before = _in_order_of_use(vertices, corners.take(trees.order, axis=1))
-        shape = topology(vertices, corners)
-
+    def _append(self, meshes: Sequence[Mesh], built: _Built) -> int:
+        """Returns the number of the first mesh. None of them is yet marked convex."""
         mesh, vertex, triangle, shell = len(self.meshes), self.vertex_count, self.triangle_count, self.shell_count
-        starts = offsets(counts)
-        first_shells = shape.shell[starts[:-1]]
-        solid = np.logical_or.reduceat(shape.volume > 0, first_shells)
-        sizes = np.maximum((high - low).max(axis=0), np.finfo(np.float32).tiny)
-        single = solid & (np.diff(first_shells, append=len(shape.first)) == 1)
-        self._write(vertex, vertices=vertices)
+        shape, starts = built.topology, offsets(built.counts)[:-1]
+        shells, rims = shape.shell[starts], np.bincount(shape.rims.shell, minlength=len(shape.first))
+        first_rims = offsets(rims)[:-1] + self.rim_count
+        self._write(vertex, vertices=built.vertices, weld=shape.weld + vertex)
         self._write(
             triangle,
             corners=shape.corners + vertex,
-            source=source[trees.order],
-            flipped=shape.corners[1] != corners[1],
+            source=built.source,
+            flipped=built.flipped,
+            surplus=shape.surplus,
             neighbours=np.where(shape.neighbours < 0, -1, shape.neighbours + triangle),
             shell=shape.shell + shell,
-            vertices_before=vertices_before + vertex,
+            vertices_before=built.vertices_before + vertex,
         )
-        self.tree.put(mesh, triangle, trees)
-        self._write(shell, shell_first=shape.first + triangle, shell_volume=shape.volume, shell_oriented=shape.oriented)
+        self.tree.put(mesh, triangle, built.tree)
+        self._write(self.rim_count, rim_fans=shape.rims.fan + vertex)
+        self._write(
+            shell,
+            shell_first=shape.first + triangle,
+            shell_volume=shape.volume,
+            shell_capped=shape.capped,
+            shell_thickness=shape.thickness,
+            shell_oriented=shape.oriented,
+            shell_rims=np.array([first_rims, rims]),
+        )
         self._write(
             mesh,
-            ranges=np.array([starts[:-1] + triangle, counts]),
-            low=np.minimum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
-            high=np.maximum.reduceat(vertices, vertices_before[starts[:-1]], axis=1),
-            grain=np.exp(np.add.reduceat(np.log(sizes), starts[:-1]) / counts) / 2,
-            solid=solid,
-            room=np.add.reduceat(shape.volume, first_shells) < 0,
-            convex=single,
+            ranges=np.array([starts + triangle, built.counts]),
+            rim_ranges=np.array([first_rims[shells], np.add.reduceat(rims, shells)]),
+            low=np.minimum.reduceat(built.vertices, built.vertices_before[starts], axis=1),
+            high=np.maximum.reduceat(built.vertices, built.vertices_before[starts], axis=1),
+            grain=built.grain,
+            solid=np.logical_or.reduceat(shape.volume > 0, shells),
+            bounded=np.logical_or.reduceat(shape.capped > 0, shells),
+            watertight=np.logical_and.reduceat(shape.watertight | (shape.capped == 0), shells),
+            room=np.add.reduceat(shape.volume, shells) < 0,
+            convex=np.zeros(len(meshes), dtype=bool),
         )
-        self.vertex_count += vertices.shape[1]
-        self.triangle_count += corners.shape[1]
+        self.vertex_count += built.vertices.shape[1]
+        self.triangle_count += len(built.source)
         self.shell_count += len(shape.first)
+        self.rim_count += len(shape.rims)
         self._numbers.update({each: mesh + place for place, each in enumerate(meshes)})
         self.meshes += meshes
+        return mesh
+
+    def _find_convex(self, first: int) -> None:
+        """Mark the meshes from number `first` on that are one watertight solid without a reflex edge."""
+        numbers = np.arange(first, len(self.meshes))
+        shells = np.diff(self.shell[self.ranges[0, numbers]], append=self.shell_count)
+        numbers = numbers[self.solid[numbers] & self.watertight[numbers] & (shells == 1)]
         # Most meshes that are not convex show it within a sample of their edges.
         for stride in 16, 1:
-            numbers = mesh + np.flatnonzero(self.convex[mesh : len(self.meshes)])
             owner, triangles = (each[::stride] for each in self.triangles_of(numbers))
-            self.convex[numbers[owner[self._is_reflex(numbers[owner], triangles)]]] = False
+            numbers = np.delete(numbers, owner[self._is_reflex(numbers[owner], triangles)])
+        self.convex[numbers] = True
 
     def _is_reflex(self, numbers: Ints, triangles: Ints) -> Bools:
         """Whether each triangle has a neighbour that rises above it by more than rounding, or lacks one."""
@@ -284,6 +266,26 @@ class MeshStore:
 
     def _reserve(self, name: str, size: int) -> None:
         setattr(self, name, with_room(getattr(self, name), size))
+
+
+def _build(meshes: Sequence[Mesh]) -> _Built:
+    vertices, corners, source, counts = _welded_together(meshes)
+    low, high = _triangle_boxes(vertices, corners)
+    tree = build_bvh(low + high, counts)
+    low, high = columns(tree.order, low, high)
+    tree.fit(low, high)
+    vertices, corners, vertices_before = _in_order_of_use(vertices, corners.take(tree.order, axis=1))
+    starts = offsets(counts)
+    shape = topology(vertices, np.repeat(np.arange(len(meshes)), np.diff(vertices_before[starts])), corners)
+    sizes = np.maximum((high - low).max(axis=0), np.finfo(np.float32).tiny)
+    grain = np.exp(np.add.reduceat(np.log(sizes), starts[:-1]) / counts) / 2
+    flipped = shape.corners[1] != corners[1]
+    return _Built(vertices, vertices_before, source[tree.order], flipped, shape, tree, counts, grain)
+
+
+def _triangle_boxes(vertices: Floats, corners: Ints) -> tuple[Floats, Floats]:
+    points = vertices.astype(np.float32).take(corners, axis=1)
+    return points.min(axis=1), points.max(axis=1)
 
 
 def _welded_together(meshes: Sequence[Mesh]) -> tuple[Floats, Ints, Ints, Ints]:

@@ -7,22 +7,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, components, hash_rows, mask_of, run_starts, sort_keys, unique_inverse
-from ..base.vectors import cross, dot, length
-
-NEXT = [1, 2, 0]
-# A closed shell with less volume than this fraction of a cube of its area is a sheet with two sides.
-_FLAT_VOLUME = 1e-9
+from ..base.arrays import Bools, Floats, Ints, components, hash_rows, mask_of, sort_keys, unique_inverse
+from ..base.tolerances import FLAT_CLOSED, FLAT_OPEN, LARGEST_HOLES
+from ..base.vectors import cross, dot, length, ratio
+from .boundary import NEXT as NEXT
+from .boundary import Edges, Rims, find_rims, hairline_weld, surplus_triangles, t_junctions
 
 
 @dataclass(frozen=True)
 class Topology:
     corners: Ints  # With stray flipped faces turned to follow the majority.
+    weld: Ints  # (v,) One vertex for all that miss each other by a hair.
     neighbours: Ints  # (3, t) The one triangle across each edge, or -1 at a rim or where more than two meet.
+    surplus: Bools  # (t,) Fins and inner faces, which bound nothing.
     shell: Ints  # (t,) Shells are numbered in the order of their first triangles.
     first: Ints  # (s,) Each shell's first triangle.
-    volume: Floats  # (s,) Positive for a solid, negative for a room or cavity, zero if it encloses nothing.
+    capped: Floats  # (s,) The volume with the holes capped: positive if it faces outward, and zero if it is flat.
+    volume: Floats  # (s,) The same if it is closed to the eye, as a solid, a room or a cavity is; else zero.
+    thickness: Floats  # (s,) The mean thickness of a closed shell, and infinity for any other.
     oriented: Bools  # (s,) Whether its faces agree at every edge, so that winding numbers hold.
+    watertight: Bools  # (s,) It has no hole, and no seam that a ray could slip through.
+    rims: Rims  # Of the shells that have a capped volume.
 
 
 def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
@@ -42,15 +47,15 @@ def welded(vertices: Floats, owners: Ints, corners: Ints) -> tuple[Ints, Bools]:
     return corners, keep
 
 
-def topology(vertices: Floats, corners: Ints) -> Topology:
-    """Find the shells of welded triangles."""
-    count = corners.shape[1]
-    tails, heads = corners.T.ravel(), corners[NEXT].T.ravel()
-    keys = np.minimum(tails, heads) * vertices.shape[1] + np.maximum(tails, heads)
-    sides, keys = sort_keys(keys)  # Side 3 * t + k is edge k of triangle t; now those of one edge are together.
-    starts = run_starts(keys)
-    uses = np.diff(starts, append=len(sides))
-    rising = tails < heads
+def topology(vertices: Floats, owners: Ints, corners: Ints) -> Topology:
+    """Find the shells of welded triangles. `owners` has each vertex's mesh."""
+    count, edges = corners.shape[1], Edges.of(corners, vertices.shape[1])
+    weld = hairline_weld(vertices, owners, edges)
+    seamed = weld != np.arange(len(weld))
+    if seamed.any():
+        edges = Edges.of(weld[corners], len(weld))
+    sides, starts, uses = edges.sides, edges.starts, edges.uses
+    rising = edges.tails < edges.heads
 
     paired = starts[uses == 2]
     one, other = sides[paired], sides[paired + 1]
@@ -59,32 +64,55 @@ def topology(vertices: Floats, corners: Ints) -> Topology:
     patch = components(count, first[~clash], second[~clash])
 
     a, b, c = (vertices.take(corner, axis=1) for corner in corners)
-    normals = cross(b - a, c - a)
+    normals = cross(b - a, c - a) / 2
     areas = length(normals)
     flipped = _minority(patch, first[clash], second[clash], areas)
+    if clash.any():
+        normals[:, flipped] *= -1
+        patch = components(count, patch[first[clash]], patch[second[clash]])[patch]
 
     neighbours = np.full(3 * count, -1)
     agree = clash == (flipped[first] != flipped[second])
     neighbours[one], neighbours[other] = np.where(agree, second, -1), np.where(agree, first, -1)
     neighbours = neighbours.reshape(count, 3).T
 
-    crowded = np.flatnonzero(np.repeat(uses > 2, uses))
-    links = np.concatenate([first[clash], sides[crowded] // 3])
-    partners = np.concatenate([second[clash], sides[np.repeat(starts[uses > 2], uses[uses > 2])] // 3])
-    root = components(count, patch[links], patch[partners])[patch]
+    # Only the edges that are not between two agreeing faces can be on a boundary.
+    irregular = uses != 2
+    irregular[np.flatnonzero(uses == 2)[~agree]] = True
+    loose = edges.loose(irregular, flipped)
+    links = np.hstack([[loose.triangle, loose.triangle[loose.first[loose.edge]]], t_junctions(vertices, loose)])
+    root = components(count, *patch[links])[patch]
     is_root = root == np.arange(count)
     shell, shells = (np.cumsum(is_root) - 1)[root], int(is_root.sum())
+    closed = ~mask_of(shell[loose.triangle[loose.uses[loose.edge] & 1 == 1]], shells)
+    oriented = ~(closed & mask_of(shell[loose.triangle[loose.net()[loose.edge] != 0]], shells))
 
-    closed = ~mask_of(shell[sides[starts[uses & 1 == 1]] // 3], shells)
-    forward = (rising[sides[crowded]] ^ flipped[sides[crowded] // 3]) * 2 - 1
-    unbalanced = np.bincount(np.repeat(np.arange(np.count_nonzero(uses > 2)), uses[uses > 2]), forward) != 0
-    volume = np.bincount(shell, np.where(flipped, -1, 1) * dot(a - a.take(root, axis=1), normals), shells) / 6
-    encloses = closed & (np.abs(volume) > _FLAT_VOLUME * np.bincount(shell, areas, shells) ** 1.5)
+    loose = loose.among(~closed[shell[loose.triangle]])
+    surplus = surplus_triangles(loose, patch, normals, areas)
+    rims = find_rims(loose.among(~surplus[loose.triangle]), shell, vertices.shape[1])
+    origins = a.take(np.flatnonzero(is_root), axis=1)
+    caps, holes = rims.measure(vertices, origins)
+    area = np.bincount(shell, areas * ~surplus, shells).astype(np.float64)
+    volume = np.bincount(shell, dot(a - origins.take(shell, axis=1), normals) * ~surplus, shells) / 3 + caps
+    solid = holes <= LARGEST_HOLES * (area + holes)
+    capped = volume * (np.abs(volume) > np.where(solid, FLAT_CLOSED, FLAT_OPEN) * area**1.5)
     if flipped.any():
         corners = np.where(flipped, corners[[0, 2, 1]], corners)
         neighbours = np.where(flipped, neighbours[::-1], neighbours)
-    oriented = ~mask_of(shell[np.concatenate([first[~agree], sides[starts[uses > 2][unbalanced]] // 3])], shells)
-    return Topology(corners, neighbours, shell, np.flatnonzero(is_root), volume * encloses, oriented)
+    return Topology(
+        corners,
+        weld,
+        neighbours,
+        surplus,
+        shell,
+        np.flatnonzero(is_root),
+        capped,
+        capped * solid,
+        np.where(solid, ratio(2 * np.abs(volume), area), np.inf),
+        oriented,
+        closed & ~mask_of(shell[seamed[corners].any(axis=0)], shells) if seamed.any() else closed,
+        rims[capped[rims.shell] != 0],
+    )
 
 
 def _minority(patch: Ints, first: Ints, second: Ints, areas: Floats) -> Bools:

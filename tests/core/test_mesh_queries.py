@@ -11,7 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from collision_check import core
 from collision_check.core.base.arrays import components
 from collision_check.core.bvh.broad_phase import overlapping_boxes
-from collision_check.core.mesh.queries import closest_point, contains
+from collision_check.core.mesh.queries import closest_point
+from collision_check.core.mesh.solids import contains
 from collision_check.core.mesh.store import MeshStore
 from collision_check.core.world import World
 from support.surfaces import ball, blocks, bottomless, box, flipped, joined, moved, pose, random_pose, sheet, unwelded

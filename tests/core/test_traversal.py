@@ -5,7 +5,7 @@ import pytest
 
 from collision_check.core.bvh.casts import entry_times, nearest_first
 from collision_check.core.bvh.traverse import Overlapping, query, query_blocks, query_pairs, query_subtrees
-from collision_check.core.bvh.tree import Bvh, build_bvh, gathered
+from collision_check.core.bvh.tree import build_bvh, gathered
 
 
 def boxes(seed, counts):
@@ -78,11 +78,8 @@ def test_leaves_come_nearest_first_and_those_behind_a_hit_are_spared():
     assert visits == (np.isfinite(times) & (times == limit[:, None])).sum() < np.isfinite(times).sum() / 2
 
 
-def test_a_tree_that_is_put_and_extracted_refits_to_new_boxes():
-    kept = Bvh.empty()
-    kept.put(0, 0, boxes(4, [3])[0])
-    kept.put(1, 3, boxes(5, [1, 40, 9])[0])
-    tree, low = kept.extract(2), np.random.default_rng(6).normal(size=(3, 40))
+def test_a_tree_refits_to_new_boxes():
+    tree, low = boxes(5, [40])[0], np.random.default_rng(6).normal(size=(3, 40))
     lows, highs = tree.refit(low, low + 1)
     for node in [*tree.roots, *tree.siblings().ravel()]:
         under = low[:, slice(*tree.span_of(node))]

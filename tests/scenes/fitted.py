@@ -11,15 +11,19 @@ from scenes.kit import about, add, blocks, box, case, edit, finds, flipped, floo
 ARC = [(cos(pi * step / 12), 2 + sin(pi * step / 12)) for step in range(13)]
 
 
-def anywhere(build):
-    """Registers the scene twice, under a parent that must change no verdict."""
-    for name, at, turn, scale in (
-        ("turned", (0, 0, 0), (0.3, 0.2, 0.7), (1, 1, 1)),
-        ("mirrored", (700, -600, 30), (0, 0, 0.4), (-1, 1, 1)),
-    ):
-        placed = functools.partial(under_a_parent, build, at, turn, scale)
+PLACES = {
+    "upright": ((0, 0, 0), (0, 0, 0), (1, 1, 1)),
+    "turned": ((0, 0, 0), (0.3, 0.2, 0.7), (1, 1, 1)),
+    "mirrored": ((700, -600, 30), (0, 0, 0.4), (-1, 1, 1)),
+}
+
+
+def anywhere(build, flags=("--touching",), places=("turned", "mirrored")):
+    """Registers the scene once for each place, under a parent that must change no verdict."""
+    for name in places:
+        placed = functools.partial(under_a_parent, build, *PLACES[name])
         placed.__name__ = f"{build.__name__}_{name}"
-        case("--touching")(placed)
+        case(*flags)(placed)
 
 
 def under_a_parent(build, at, turn, scale):
@@ -73,7 +77,7 @@ def props_on_stairs():
 @anywhere
 def open_pipes_end_to_end_and_slid_in():
     tube("Middle", (0, 0, 0)), tube("Snapped", (0, 0, -2)), tube("Slid", (0, 0, 1.8))
-    return [finds("touching", "Middle", "Snapped"), finds("z_fighting", "Middle", "Slid")]
+    return [finds("touching", "Middle", "Snapped"), finds("intersecting", "Middle", "Slid", depth=about(0.2, 0.002))]
 
 
 @anywhere

@@ -114,7 +114,7 @@ def cases(seed, count):
         allowed = _allowed(a, b.transform(relative[:3]), snapped=family != "general")
         if family == "nudged":
             relative[:3, 3] += step * 0.6 * TOLERANCE
-            allowed = {"intersecting", "contained"} if allowed & DEEP else allowed
+            allowed = {"intersecting", "contained"} if allowed & DEEP and allowed != {"duplicate"} else allowed
         world = random_pose(rng, rng.choice([1, 100]), mirror=rng.random() < 0.3) if rng.random() < 0.7 else np.eye(4)
         poses = tuple(matrix.astype(np.float32).astype(float) for matrix in (world, world @ relative))
         yield Case(family, tuple(meshes[rng.integers(len(meshes))] for meshes in (meshes_a, meshes_b)), poses, allowed)
