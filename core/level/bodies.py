@@ -1,10 +1,21 @@
 """A level as plain data: named bodies and their poses, in metres."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..base.arrays import Bools, Floats
 from ..shapes import Mesh, Shape
 from .options import StandIn
+
+
+class ColliderRole(NamedTuple):
+    """What the file says of a body that it makes a collider, by a name, a rigid body or a declaration."""
+
+    meshes: tuple[str, ...] = ()  # The drawn objects that it stands for, which may be its own. A blocker has none.
+    prefixed: bool = False  # It is named in Unreal's way.
+    orphan: bool = False  # It is, and no mesh has the rest of its name.
 
 
 @dataclass(slots=True, eq=False)
@@ -20,6 +31,7 @@ class Body:
     collider_of: str | None = None  # The object that this collider stands for.
     # Overrides `Options.shape`: a kind to fit, or a convex shape in the body's own frame.
     stand_in: StandIn | Shape | None = None
+    collider: ColliderRole | None = None  # None where a mesh merely stands for itself.
 
     @property
     def label(self) -> str:
@@ -47,3 +59,10 @@ class Level:
     warnings: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # How many objects, for each reason.
     partial: bool = False  # Only some of the scene's objects were asked for.
+    # The same scene in the view that `Options.geometry` does not name. Without one, these bodies serve as both.
+    other: Level | None = None
+
+    @property
+    def all_bodies(self) -> list[Body]:
+        """Those of both views."""
+        return self.bodies + self.other.bodies if self.other else self.bodies

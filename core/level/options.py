@@ -38,6 +38,10 @@ class Geometry(Choice):
     VISIBLE = "visible", 0, "Visible", "Check what the player sees, without collision meshes and lower levels of detail"
     COLLIDERS = "colliders", 1, "Colliders", "Check what the engine collides: an object's colliders stand in for it"
 
+    @property
+    def other(self) -> "Geometry":
+        return Geometry.COLLIDERS if self is Geometry.VISIBLE else Geometry.VISIBLE
+
 
 class FrameRange(Choice):
     AUTO = "auto", 0, "Automatic", "The preview range if it is on, or else the scene's range"
