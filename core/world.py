@@ -30,7 +30,7 @@ from .mesh.store import MeshStore
 from .shapes import Convex, Mesh, Shape
 from .shapes.bounds import local_boxes, world_boxes
 from .shapes.posed import Posed, shape_table
-from .shapes.results import Contacts, Impacts, NearestPoints, RayCasts, ShapeCasts, WorldTriangles
+from .shapes.results import Contacts, Impacts, NearestPoints, RayCasts, RayCrossings, ShapeCasts, WorldTriangles
 from .shapes.table import ShapeTable
 from .tasks import Progress, Task, finish, part
 
@@ -131,11 +131,7 @@ class World:
         ignore: ArrayLike = -1,
     ) -> RayCasts:
         """The first surface that each ray meets, from either side. Directions may have any length but zero."""
-        starts, ways = validation.rows("origins", origins, (3,)), validation.rows("directions", directions, (3,))
-        validation.reject("directions", np.abs(ways).max(axis=1) == 0, "is zero")
-        limits = validation.limits("max_distance", max_distance)
-        count, parts = self._parts(mask, ignore, origins=starts, directions=ways, max_distance=limits)
-        self._require_castable(mask)
+        count, parts = self._rays(origins, directions, max_distance, mask, ignore)
         found = RayCasts(*_misses(count), np.zeros(count, dtype=bool))
         for tree, place, (ignored, start, way, limit) in parts:
             way = unit(way / np.abs(way).max(axis=0))
@@ -165,6 +161,40 @@ class World:
             rows = np.flatnonzero(hits.body >= 0)
             hits.point[rows] = (start[:, rows] + hits.distance[rows] * way[:, rows]).T
         return found
+
+    def ray_cast_all(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        max_distance: ArrayLike = np.inf,
+        *,
+        mask: ArrayLike | None = None,
+        ignore: ArrayLike = -1,
+    ) -> RayCrossings:
+        """Every face that each ray crosses, in order along it. A convex body is met as its `surfaces`."""
+        parts, found = self._rays(origins, directions, max_distance, mask, ignore)[1], []
+        for tree, place, (ignored, start, way, limit) in parts:
+            way = unit(way / np.abs(way).max(axis=0))
+            for rows, body, _ in self._by_kind(tree.along(start, way, limit), ignored):
+                meshes, own = self._distinct(body)
+                met = ray_cast(meshes, own, *columns(rows, start, way, limit))
+                rows, body, own = columns(met.ray, rows, body, own)
+                normal = meshes.normals(own, meshes.corners(own, met.triangle)) * np.where(met.from_behind, -1, 1)
+                point, back = (
+                    start[:, rows] + met.distance * way[:, rows],
+                    met.from_behind ^ self.store.flipped[met.triangle],
+                )
+                found.append(
+                    (body, self.store.source[met.triangle], point.T, normal.T, met.distance, back, rows + place.start)
+                )
+        none = *_misses(0), np.zeros(0, dtype=bool), np.zeros(0, dtype=np.intp)
+        hits = RayCrossings(*map(np.concatenate, zip(none, *found, strict=True)))
+        hits = hits.part(np.lexsort((hits.body, hits.distance, hits.ray)))
+        # A ray through an edge meets the triangles on both sides of it.
+        order = np.lexsort((hits.distance, hits.back_face, hits.body, hits.ray))
+        alike = np.all([np.diff(each[order]) == 0 for each in (hits.ray, hits.body, hits.back_face)], axis=0)
+        alike &= np.diff(hits.distance[order]) <= _ROUNDING * np.abs(hits.point[order[1:]]).max(axis=1, initial=1)
+        return hits.part(np.delete(np.arange(len(hits)), order[1:][alike]))
 
     def closest_point(
         self,
@@ -281,6 +311,21 @@ class World:
         order = np.lexsort(named[::-1])
         box, body, triangle = named[:, order]
         return WorldTriangles(box, body, triangle, np.concatenate(corners, axis=2).T[order])
+
+    def _rays(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        max_distance: ArrayLike,
+        mask: ArrayLike | None,
+        ignore: ArrayLike,
+    ) -> tuple[int, Iterator[tuple[BoxTree, slice, list[NDArray[Any]]]]]:
+        starts, ways = validation.rows("origins", origins, (3,)), validation.rows("directions", directions, (3,))
+        validation.reject("directions", np.abs(ways).max(axis=1) == 0, "is zero")
+        limits = validation.limits("max_distance", max_distance)
+        count, parts = self._parts(mask, ignore, origins=starts, directions=ways, max_distance=limits)
+        self._require_castable(mask)
+        return count, parts
 
     def _parts(
         self, mask: ArrayLike | None, ignore: ArrayLike, **arguments: NDArray[Any]

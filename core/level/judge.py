@@ -14,24 +14,26 @@ _SPARE_TRIANGLES = 500_000
 
 
 class Judge:
-    """Keeps the last check's world, and the tree of each mesh that it has seen."""
+    """Keeps the last check's world of each view, and the tree of each mesh that it has seen."""
 
     def __init__(self) -> None:
         self.store = MeshStore()
-        self._world: World | None = None
+        self._worlds: dict[bool, World] = {}
 
-    def world(self, meshes: Sequence[Mesh], poses: Floats) -> World:
-        """A world of these meshes: the last one, moved, if it has the same."""
+    def world(self, meshes: Sequence[Mesh], poses: Floats, *, other: bool = False) -> World:
+        """A world of these meshes: the last one, moved, if it has the same. `other` is for that view."""
         poses = np.clip(poses, -LARGEST, LARGEST)  # What is that far away is reported, not refused.
-        if self._world is not None and self._world.shapes == meshes:
-            moved = np.flatnonzero((self._world.poses != poses).any(axis=(1, 2)))
-            self._world.move(moved, poses[moved])
-            return self._world
+        last = self._worlds.pop(other, None)
+        if last is not None and last.shapes == meshes:
+            moved = np.flatnonzero((last.poses != poses).any(axis=(1, 2)))
+            last.move(moved, poses[moved])
+            return self._worlds.setdefault(other, last)
         # Start afresh once most of what is kept belongs to meshes that are gone, as after many edits.
-        if (spare := self.store.triangle_count - _SPARE_TRIANGLES) > 0 and spare > 2 * _triangles(meshes):
-            self.store = MeshStore()
-        self._world = World(meshes, poses, store=self.store, check=False)
-        return self._world
+        if (spare := self.store.triangle_count - _SPARE_TRIANGLES) > 0:
+            in_use = [*meshes, *(mesh for world in self._worlds.values() for mesh in world.surfaces)]
+            if spare > 2 * _triangles(in_use):
+                self.store, self._worlds = MeshStore(), {}
+        return self._worlds.setdefault(other, World(meshes, poses, store=self.store, check=False))
 
 
 def _triangles(meshes: Sequence[Mesh]) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from .errors import IN_PARTS, MAX_PAIRS, MAX_TRIANGLES, require_within
 from .filters import wanted_pairs
 from .findings import Side
 from .judge import Judge
-from .options import Options
+from .options import Geometry, Options
 from .standins import stand_ins
 
 _MAX_UNWANTED = 20 * MAX_PAIRS  # Parts of one object, and the like, are cheap to pass over, but not free.
@@ -41,11 +41,26 @@ class LevelWorld:
     margins: Floats  # (n,) The tolerance or a nudge, widened to what each body's coordinates resolve.
     unchecked: list[Unchecked]
     warnings: list[str]
+    other: LevelWorld | None = None  # Of the level's other view, on the same store.
 
     @classmethod
     def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:
+        judge = judge or Judge()
+        scene = yield from cls._of_view(level, options, judge, other=False)
+        if level.other is None:
+            return scene
+        other = replace(level.other, frame=level.frame)
+        return replace(
+            scene,
+            other=(
+                yield from cls._of_view(other, replace(options, geometry=options.geometry.other), judge, other=True)
+            ),
+        )
+
+    @classmethod
+    def _of_view(cls, level: Level, options: Options, judge: Judge, *, other: bool) -> Task[LevelWorld]:
         shapes = yield from stand_ins(level, options)
-        world = (judge or Judge()).world(shapes.meshes, shapes.poses)
+        world = judge.world(shapes.meshes, shapes.poses, other=other)
         largest, size = np.maximum(-world.low, world.high), world.high - world.low
         largest = np.maximum(np.maximum(largest[:, 0], largest[:, 1]), largest[:, 2])
         in_range = largest < FARTHEST
@@ -56,6 +71,18 @@ class LevelWorld:
         local = np.minimum(largest + np.abs(world.poses[:, :3, 3]).max(axis=1), FARTHEST)
         margins = np.maximum(resolution(local * in_range), max(options.tolerance, MAX_NUDGE / 2))
         return cls(level, options, world, margins, unchecked, shapes.warnings)
+
+    def view(self, geometry: Geometry) -> LevelWorld:
+        """What is drawn, or what collides. A level that has only one view gives that for both."""
+        if self.other is None or geometry is self.options.geometry:
+            return self
+        return replace(self.other, other=replace(self, other=None))
+
+    def asked(self, subset: Subset) -> Bools:
+        """The bodies that can be checked, and are both in focus and in the subset."""
+        masks = [mask for mask in (self.world.enabled, self.level.focus, subset.bodies) if mask is not None]
+        asked: Bools = np.all(masks, axis=0)
+        return asked
 
     def side(self, body: int) -> Side:
         return Side(self.level.bodies[body], self.world.surfaces[body], self.world.poses[body].copy())

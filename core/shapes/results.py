@@ -130,8 +130,8 @@ class SurfaceHits:
         for name, values in found.items():
             getattr(self, name)[rows[first]] = values[..., first].T
 
-    def part(self, rows: slice) -> Self:
-        """Some rows, sharing these arrays."""
+    def part(self, rows: slice | Ints) -> Self:
+        """Some rows. A slice shares these arrays."""
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
@@ -141,6 +141,13 @@ class RayCasts(SurfaceHits):
 
     distance: Floats
     back_face: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class RayCrossings(RayCasts):
+    """A row for each hit, with the `ray` that it is on."""
+
+    ray: Ints
 
 
 @dataclass(frozen=True, eq=False)
