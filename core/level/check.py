@@ -11,12 +11,15 @@ import numpy as np
 from ..base.arrays import Bools, Ints, mask_of
 from ..tasks import Task, part
 from .bodies import Level
+from .changes import Change
 from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
-from .findings import Finding, Outcome, Result, rank
+from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
 from .judge import Judge
 from .options import Options
 from .pairs import check_pairs
+from .swallowed import Boxes, with_swallowed
+from .visibility import sight_depends_on, with_visible_areas
 from .world import LevelWorld, Subset
 
 _SETUP_SHARE = 0.05  # Of the progress bar.
@@ -32,7 +35,13 @@ class Check(NamedTuple):
     cost: float = 1.0  # Its share of the progress bar, against the others'.
 
 
-PAIRS = Check("pairs", lambda options: True, check_pairs, lambda scene, before, changed: changed)
+def _check_pairs_as_seen(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
+    outcome = yield from part(check_pairs(scene, subset), 0, 0.97)
+    outcome.findings = yield from part(with_visible_areas(scene.world, with_swallowed(outcome.findings)), 0.97, 1)
+    return outcome
+
+
+PAIRS = Check("pairs", lambda options: True, _check_pairs_as_seen, lambda scene, before, changed: changed)
 CHECKS = [
     PAIRS,
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
@@ -65,6 +74,7 @@ class Update(NamedTuple):
     result: Result
     found: list[Finding]  # Those of its findings that are new.
     outdated: Mapping[str, Set[str] | None]  # For each check, the labels whose old findings are gone. None: all.
+    reviewed: Set[Marks] = frozenset()  # Those of the findings that are gone too, since more or less of them is seen.
 
     def applied(self, findings: Sequence[Finding], found: Sequence[Finding]) -> list[Finding]:
         """A ranked list, without what is outdated and with what was found."""
@@ -73,7 +83,7 @@ class Update(NamedTuple):
             f
             for f in findings
             if (labels := stale[f.check]) is not None
-            if f.a.body.label not in labels and not (f.b and f.b.body.label in labels)
+            if f.a.body.label not in labels and not (f.b and f.b.body.label in labels) and f.marks not in self.reviewed
         ]
         if len(found) * math.log2(len(kept) + 1) > len(kept):
             return sorted([*kept, *found], key=rank)
@@ -90,24 +100,36 @@ def recheck_level(
     `changed` are the bodies of `level` that are new or different, and `gone` the labels of those that it has lost.
     """
     scene = yield from _prepare(level, options, judge)
-    moved = mask_of(changed, len(level.bodies))
+    change = Change.since(old, level, scene.world, changed)
+    moved = change.bodies
     subsets = {check: Subset(check.outdated(scene, old.level, moved)) for check in CHECKS if check.applies(options)}
     outcomes = yield from _run(scene, subsets)
-    found = sorted((f for outcome in outcomes.values() for f in outcome.findings), key=rank)
+    found = [finding for outcome in outcomes.values() for finding in outcome.findings]
     outdated: dict[str, Set[str] | None] = dict.fromkeys(outcomes)
     for check, (bodies, _) in subsets.items():
         if bodies is not None:
-            again = [level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
-            outdated[check.name] = gone | {body.label for body in again}
-            names = gone | {body.object for body in again}
+            stale = [level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
+            outdated[check.name] = gone | {body.label for body in stale}
+            names = gone | {body.object for body in stale}
             before, now = old.outcomes[check.name], outcomes[check.name]
             now.unchecked += [item for item in before.unchecked if names.isdisjoint((item.object, item.other))]
             now.warnings, now.pairs = [*now.warnings, *before.warnings], before.pairs
             now.unchecked, now.warnings = list(dict.fromkeys(now.unchecked)), list(dict.fromkeys(now.warnings))
             now.summaries, now.layers = before.summaries | now.summaries, before.layers | now.layers
-    update = Update(old, found, outdated)
-    result = _result(scene, outcomes, update.applied(old.findings, found))
+    flickering = [finding for finding in old.findings if finding.area and finding.check == PAIRS.name]
+    again = yield from _seen_anew(scene, change, Update(old, [], outdated).applied(flickering, []))
+    update = Update(old, sorted(found + again, key=rank), outdated, {finding.marks for finding in again})
+    result = _result(scene, outcomes, update.applied(old.findings, update.found))
     return update._replace(result=replace(result, seconds=old.seconds))
+
+
+def _seen_anew(scene: LevelWorld, change: Change, findings: Sequence[Finding]) -> Task[list[Finding]]:
+    """Those of these z-fighting pairs that the change has covered or uncovered, with their new visible areas."""
+    boxes = Boxes.of([finding.a for finding in findings])
+    low, high = (boxes.centre - boxes.halves).T, (boxes.centre + boxes.halves).T
+    near = [findings[row] for row in np.flatnonzero(sight_depends_on(low, high, change.low, change.high)).tolist()]
+    again = yield from part(with_visible_areas(scene.world, near), 1, 1)
+    return [now for then, now in zip(near, again, strict=True) if now.visible_area != then.visible_area]
 
 
 def _prepare(level: Level, options: Options, judge: Judge | None) -> Task[LevelWorld]:
@@ -138,4 +160,5 @@ def _result(scene: LevelWorld, outcomes: Mapping[str, Outcome], findings: list[F
         summaries={key: value for each in parts for key, value in each.summaries.items()},
         layers={key: layer for each in parts for key, layer in each.layers.items()},
         outcomes={name: replace(each, findings=[]) for name, each in outcomes.items()},
+        boxes=np.array([scene.world.low, scene.world.high]),
     )

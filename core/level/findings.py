@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -97,6 +97,8 @@ class Finding:
     safe_speed: float | None = None
     reason: str | None = None  # One of its kind's `reasons`.
     normal: Point | None = None  # Unit, from a to b: moving b along it by `depth` is the best way out found.
+    swallowed: float | None = None  # Of an intersection: about what fraction of one body lies in the other.
+    rooted: bool = False  # It is one body's foot in the ground.
     stretch: Stretch | None = None
     marks: Marks = field(default_factory=Marks)
     status: Status = Status.NEW
@@ -141,6 +143,11 @@ class Finding:
         return self.kind.traits.fault
 
     @property
+    def is_alone(self) -> bool:
+        """Whether it is a piece that floats beside the level, with nothing below."""
+        return self.kind is Kind.FLOATING and self.b is None
+
+    @property
     def is_local(self) -> bool:
         """Whether the same objects may have other findings of this kind, elsewhere."""
         return self.kind.traits.local or (self.b is not None and self.b.body is self.a.body)
@@ -158,15 +165,47 @@ class Finding:
         return hashlib.sha256(json.dumps([self.kind, self.labels, moment, *place]).encode()).hexdigest()[:12]
 
 
+class Tier(IntEnum):
+    """The parts of the list. Within each, findings go by the order of `Kind`, and then by size."""
+
+    PLAIN = 0  # It breaks the game, or a player would notice it.
+    SLIGHT = 1
+    HARMLESS = 2  # It is out of sight, or probably meant.
+
+
 _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
+_SWALLOWED, _SWALLOWED_BY_GROUND = 0.1, 0.8  # From these fractions on, an intersection looks wrong.
 
 
-def rank(finding: Finding) -> tuple[bool, int, float, list[str], float]:
+def rank(finding: Finding) -> tuple[bool, Tier, int, float, float, list[str], float]:
     """Sort key: new before accepted, then worst first."""
-    kind, sized = finding.ranks_as, finding.size
-    size = finding.flicker if kind is not finding.kind else (sized[0].worse or 1) * sized[1] if sized else 0.0
+    standing = _standing(finding)
+    if finding.ranks_as is not finding.kind:
+        standing = min(standing, _by_size(Kind.Z_FIGHTING, finding.flicker, finding.depth or 0.0))
+    return finding.status is Status.ACCEPTED, *standing, finding.labels, finding.frame
+
+
+def _standing(finding: Finding) -> tuple[Tier, int, float, float]:
+    kind, sized = finding.kind, finding.size
+    size = (sized[0].worse or 1) * sized[1] if sized else 0.0
+    if kind is Kind.DUPLICATE:
+        return _by_size(kind, finding.flicker)
+    if finding.swallowed is not None:
+        wrong = finding.swallowed / (_SWALLOWED_BY_GROUND if finding.rooted else _SWALLOWED)
+        tier = Tier.HARMLESS if finding.rooted or size < kind.traits.noticed else Tier.SLIGHT
+        tier = Tier.PLAIN if wrong >= 1 and size >= kind.traits.noticed else tier
+        return tier, _SEVERITY[kind], -round(wrong * size**0.5, 3), -round(size, 5)
+    unseen = kind is Kind.Z_FIGHTING and not finding.flicker
+    if unseen or finding.is_alone or not finding.is_fault:
+        # Behind all that is sunk, which does show.
+        return Tier.HARMLESS, len(Kind) + _SEVERITY[kind], -round(size, 5), -round(finding.area or 0.0, 5)
+    return _by_size(kind, size, finding.depth or 0.0)
+
+
+def _by_size(kind: Kind, size: float, tie: float = 0.0) -> tuple[Tier, int, float, float]:
+    tier = Tier.PLAIN if abs(size) >= kind.traits.noticed else Tier.SLIGHT
     # Rounding keeps equal faults in order of name, whatever their last bits are.
-    return finding.status is Status.ACCEPTED, _SEVERITY[kind], -round(size, 5), finding.labels, finding.frame
+    return tier, _SEVERITY[kind], -round(size, 5), -round(tie, 5)
 
 
 class Layer(NamedTuple):
@@ -186,6 +225,7 @@ class Outcome:
     pairs: int = 0  # How many came close enough to be tested.
     summaries: dict[str, Any] = field(default_factory=dict)  # JSON values, each a key of the file's entry in a report.
     layers: dict[str, Layer] = field(default_factory=dict)
+    memory: Any = None  # Whatever spares the check work when it is run again after a `Change`.
 
 
 @dataclass(eq=False, kw_only=True)
@@ -194,6 +234,7 @@ class Result(Outcome):
 
     level: Level
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # By check, without findings; for `recheck_level`.
+    boxes: Floats = field(default_factory=lambda: np.empty((2, 0, 3)))  # The bodies' low and high corners, likewise.
     hidden_by_rules: int = 0
     frames: tuple[float, float] | None = None  # The range that was swept.
     seconds: float = 0.0

@@ -52,6 +52,7 @@ class Traits:
     measures: tuple[Measure, ...] = ()  # The first that a finding has is its size. An acceptance is held to all.
     reasons: Mapping[str, Reason] = field(default_factory=dict)
     headline: str | None = None  # The measure that heads its row, where that is not its size.
+    noticed: float = 0.0  # The size from which a player notices it. Smaller ones rank behind all that is noticed.
     family: str | None = None  # An acceptance also covers the kinds of its family that have a higher `grade`.
     grade: int = 0
     allowed: str | None = None  # The measure that the length of an `allow` rule limits.
@@ -94,7 +95,7 @@ class Kind(StrEnum):
     Z_FIGHTING = "z_fighting", Traits(
         "Z-Fighting", "Faces that face the same way lie on each other, and flicker",
         (1.0, 0.95, 0.25), "up", bit=1, measures=(VISIBLE_AREA, AREA, DEPTH), family="overlap", grade=3,
-        allowed="depth",
+        allowed="depth", noticed=0.01,
     )
     CONTAINED = "contained", Traits(
         "Contained", "One lies wholly inside the other",
@@ -109,17 +110,17 @@ class Kind(StrEnum):
     INTERSECTING = "intersecting", Traits(
         "Intersecting", "One reaches into the other by more than the tolerance",
         (1.0, 0.16, 0.22), "circle", bit=0, measures=_CLIPPING, family="overlap", grade=2, allowed="depth",
-        sinking=True,
+        sinking=True, noticed=0.02,
     )
     FLOATING = "floating", Traits(
         "Floating", "It touches nothing",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
-        alone="nothing below", outlined=True, dimensioned=True,
+        alone="nothing below", outlined=True, dimensioned=True, noticed=0.01,
     )
     NEAR = "near", Traits(
         "Near", "The gap is smaller than the clearance",
         (1.0, 0.8, 0.85), "diamond", bit=7, measures=(DISTANCE._replace(worse=-1),), family="overlap", grade=4,
-        allowed="depth", dimensioned=True,
+        allowed="depth", dimensioned=True, noticed=math.inf,
     )
     TOUCHING = "touching", Traits(
         "Touching", "They come within the tolerance, which is no fault",

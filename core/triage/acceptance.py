@@ -147,6 +147,7 @@ def _measures(finding: Finding) -> dict[str, float]:
 # What a measure may grow by and still count as the same. Anything that a designer could see is more.
 _LENGTH_SLACK = 5e-4
 _SHARE_SLACK = 0.01
+_SAMPLING_SLACK = 0.05  # A visible area is sampled. Its error goes with the geometric mean of it and the whole area.
 _FRAME_SLACK = 0.05
 _TURN_SLACK = 1e-4  # Radians; float32 leaves about a hundredth of this in a long chain of parents.
 _ESTIMATE_SLACK = 1.25  # How much faster than the true depth a sound estimate of it may change.
@@ -210,6 +211,8 @@ def _grown(accepted: Acceptance, finding: Finding, slack: float) -> Iterator[str
         now, then = finding.value(measure.key), accepted.measures.get(measure.key, measure.absent)
         if (now := measure.absent if now is None else now) is not None and then is not None:
             room = slack if measure.unit == "m" else _SHARE_SLACK * then + slack**2
+            if measure.key == "visible_area":
+                room += _SAMPLING_SLACK * math.sqrt(then * (finding.area or 0.0))
             if measure.worse * (now - then) > room:
                 yield measure.key
 

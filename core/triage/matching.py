@@ -136,7 +136,9 @@ def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Resu
         return result
     index = acceptances if isinstance(acceptances, Acceptances) else Acceptances(acceptances)
     findings = list(result.findings)
-    for row, (number, still) in index.match(findings).items():
+    # In a part of a level, what covers a patch may have been left out.
+    judged = [replace(f, visible_area=None) for f in findings] if result.level.partial else findings
+    for row, (number, still) in index.match(judged).items():
         if still:
             findings[row] = replace(
                 findings[row], status=Status.ACCEPTED, note=index[number].note or findings[row].note

@@ -1,0 +1,78 @@
+"""Which bodies are copies of one asset, going by their names and by the moments of their surfaces."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..base.arrays import Floats
+from ..base.vectors import cross, length
+from ..level.bodies import Body
+from ..level.filters import asset_name
+from ..shapes import Mesh
+
+_PLAIN = 12  # Up to this many triangles, a mesh is a box or a sheet, from which a blockout makes anything.
+_ALIKE = 3e-4  # By how much the proportions of two copies may differ, once a pose is baked in and rounded.
+_known: WeakKeyDictionary[Mesh, Floats] = WeakKeyDictionary()
+
+
+def name_of(body: Body) -> str:
+    """For an instance, the name of what is instanced."""
+    return body.source or body.object
+
+
+def assets_of(bodies: Iterable[Body]) -> dict[str, str]:
+    """The asset of each body, by `name_of` it.
+
+    Names that differ only in a copy number are one asset. So are names that each stand for the same one shape, and the
+    first of them names it. A name that is given to several shapes, such as `Cube`, does not join those shapes' assets.
+    """
+    named: dict[str, str] = {}
+    meshes: dict[str, dict[Mesh, None]] = defaultdict(dict)
+    for body in dict.fromkeys(bodies):
+        named[name_of(body)] = asset = asset_name(name_of(body))
+        meshes[asset][body.mesh] = None
+    by_size = defaultdict(list)
+    for asset, own in sorted(meshes.items()):
+        if len(sizes := {len(mesh.triangles) for mesh in own}) == 1 and (size := sizes.pop()) > _PLAIN:
+            by_size[size].append(asset)
+    joined: dict[str, str] = {}
+    for assets in by_size.values():
+        if len(assets) > 1:
+            joined |= _by_shape({asset: list(meshes[asset]) for asset in assets})
+    return {name: joined.get(asset, asset) for name, asset in named.items()}
+
+
+def _by_shape(meshes: dict[str, list[Mesh]]) -> dict[str, str]:
+    """For each asset that has just one shape, the first asset that has the same."""
+    assets = [
+        asset
+        for asset, (first, *rest) in meshes.items()
+        if all(np.abs(proportions(first) - proportions(mesh)).max() <= _ALIKE for mesh in rest)
+    ]
+    shapes = np.array([proportions(meshes[asset][0]) for asset in assets])
+    joined: dict[str, str] = {}
+    left = np.arange(len(assets))
+    while len(left):
+        same = np.abs(shapes[left] - shapes[left[0]]).max(axis=1) <= _ALIKE
+        same[0] = True
+        joined |= {assets[row]: assets[left[0]] for row in left[same].tolist()}
+        left = left[~same]
+    return joined
+
+
+def proportions(mesh: Mesh) -> Floats:
+    """Four numbers that no move, turn, mirror or even scale changes, nor the order or the welding of the vertices."""
+    if mesh not in _known:
+        corners = mesh.vertices.astype(np.float64)[mesh.triangles].T
+        areas = length(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
+        if total := areas.sum():
+            corners -= (corners.mean(axis=1) @ areas / total)[:, None, None]
+            # A triangle's second moment is a twelfth of those of its corners and of their sum.
+            points = np.concatenate([corners, corners.sum(axis=1, keepdims=True)], axis=1)
+            moments = np.linalg.eigvalsh((points * areas).reshape(3, -1) @ points.reshape(3, -1).T / (12 * total))
+            _known[mesh] = np.append(np.sqrt(moments.clip(0) / moments.sum()), np.log(total / moments.sum()) / 2)
+        else:
+            _known[mesh] = np.full(4, np.nan)
+    return _known[mesh]
