@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 
 import bpy
@@ -13,12 +14,11 @@ from ...core.base.arrays import Floats
 from ...core.base.tolerances import DENT
 from ...core.level.bodies import Body, Unchecked
 from ...core.level.errors import MAX_BODIES, MAX_TRIANGLES, require_within
-from ...core.level.options import StandIn
 from ...core.mesh.convexity import concavity
-from ...core.shapes import Mesh, Shape
+from ...core.shapes import Mesh
 from ...core.tasks import Progress, Task
 from ..units import in_metres
-from .colliders import rigid_body_shape
+from .colliders import rigid_body_shape, source_mesh
 from .meshes import BrokenMeshError, MeshPool
 from .placements import Placement, evaluated, object_namer, placements, world_matrices
 from .survey import Survey
@@ -45,22 +45,19 @@ class Gathered:
 class BodyMaker:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        self._rigid_shapes: dict[tuple[str, Mesh], StandIn | Shape] = {}
+        self._rigid_shape = cache(rigid_body_shape)
 
-    def make(self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Usage) -> Body:
+    def make(
+        self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Usage, base: Mesh | None = None
+    ) -> Body:
+        """`base` is the mesh that a rigid body is made of, if not `mesh`."""
         collections, parents, stand_in = self._survey.entries[name]
         if part is SCENERY:
             return Body(name, mesh, instance, source, collections, parents, None, stand_in)
-        shape = stand_in or self._shape(part, mesh)
-        return Body(name, mesh, instance, source, collections, parents, part.collider_of, shape)
-
-    def _shape(self, part: Usage, mesh: Mesh) -> StandIn | Shape | None:
-        if part.rigid_shape is None:
-            return part.stand_in
-        key = part.rigid_shape, mesh
-        if key not in self._rigid_shapes:
-            self._rigid_shapes[key] = rigid_body_shape(*key)
-        return self._rigid_shapes[key]
+        shape, pose = stand_in or part.stand_in, None
+        if part.rigid_body and not stand_in:
+            shape, pose = self._rigid_shape(part.rigid_body, mesh, base)
+        return Body(name, mesh, instance, source, collections, parents, part.collider_of, shape, part.collider, pose)
 
 
 class Gatherer:
@@ -72,6 +69,8 @@ class Gatherer:
         self._hulls: dict[str, Mesh] = {}
         self._meshes: dict[int, Mesh | BrokenMeshError | None] = {}
         self._unread: dict[int, bpy.types.Object] = {}
+        self._rigid_bodies: dict[int, bpy.types.Object] = {}  # By the index of their placement.
+        self._sources: dict[int, Mesh | None] = {}
         self._distinct: set[Mesh] = set()
         self._triangles = 0
 
@@ -88,6 +87,7 @@ class Gatherer:
         rows = self._walk(chain(placements(depsgraph, names), unseen))
         with np.errstate(invalid="ignore"):
             poses = in_metres(matrices[[row[0] for row in rows]], scene)
+        self._read_sources(depsgraph)
         yield from self._read_remaining_meshes()
         kept, sound = [], np.asarray(np.isfinite(poses).all(axis=(1, 2))).tolist()
         for number, (row, finite) in enumerate(zip(rows, sound, strict=True)):
@@ -124,6 +124,8 @@ class Gatherer:
                     self._read(address, obj)
                 else:
                     self._unread[address] = obj.original or obj
+            if part.rigid_body and obj.original and obj.original.rigid_body:
+                self._rigid_bodies[index] = obj.original
             rows.append((index, name, instance, source, address, part))
             if len(rows) > MAX_BODIES:
                 break
@@ -132,6 +134,11 @@ class Gatherer:
         dropped = {index for index, key in replaceable.items() if key in replaced}
         self._found.left_out[REPLACED] += len(dropped)
         return [row for row in rows if row[0] not in dropped]
+
+    def _read_sources(self, depsgraph: bpy.types.Depsgraph) -> None:
+        originals = set(self._rigid_bodies.values())
+        sources = {obj: source_mesh(obj.evaluated_get(depsgraph), depsgraph, self._pool) for obj in originals}
+        self._sources = {index: sources[obj] for index, obj in self._rigid_bodies.items()}
 
     def _read_remaining_meshes(self) -> Task[None]:
         next_pause = 0.0
@@ -154,12 +161,12 @@ class Gatherer:
             require_within(self._triangles, MAX_TRIANGLES, "triangles in distinct meshes", SMALLER_SCOPE)
 
     def _add_body(self, row: Row, *, finite: bool) -> bool:
-        _, name, instance, source, address, part = row
+        index, name, instance, source, address, part = row
         mesh = self._meshes[address]
         if mesh is None:
             self._found.left_out[NO_FACES] += 1
         elif finite and isinstance(mesh, Mesh):
-            self._found.bodies.append(self._maker.make(name, instance, source, mesh, part))
+            self._found.bodies.append(self._maker.make(name, instance, source, mesh, part, self._sources.get(index)))
             if part.must_be_convex:
                 self._hulls[source or name] = mesh
             return True

@@ -41,13 +41,14 @@ def colliders_shown(
         # The collider of something hidden is not in the level, nor is the original of one in a prefab.
         and (any(map(outline.shows, part.replaces)) if part.replaces else name not in in_prefabs)
     }
-    closed = {name: obj for name in sorted(hidden) if (obj := outline.objects[name]).hide_get(view_layer=view_layer)}
+    layers = {name: outline.layer_of(name) for name in sorted(hidden)}
+    closed = {name: obj for name in layers if (obj := outline.objects[name]).hide_get(view_layer=layers[name])}
     unlisted = {} if listed else {name: obj for name, obj in closed.items() if not may_instance(obj)}
     undo = ExitStack()
     try:
         for name in closed.keys() - unlisted.keys():
-            closed[name].hide_set(False, view_layer=view_layer)
-            undo.callback(closed[name].hide_set, True, view_layer=view_layer)
+            closed[name].hide_set(False, view_layer=layers[name])
+            undo.callback(closed[name].hide_set, True, view_layer=layers[name])
         _show_in_scene(scene, outline, hidden, undo)
         _show_in_prefabs(prefabs, in_prefabs, colliders, undo)
         yield HiddenColliders(hidden, unlisted)

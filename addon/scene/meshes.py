@@ -27,9 +27,12 @@ class MeshPool:
     def read(self, evaluated: bpy.types.Object) -> Mesh | None:
         """The surface of an evaluated mesh object, or None if it has no faces."""
         with mesh_of(evaluated) as data:
-            if not data.polygons:
-                return None
-            vertices, triangles = _vertices(data), _triangles(data)
+            return self.read_data(data)
+
+    def read_data(self, data: bpy.types.Mesh) -> Mesh | None:
+        if not data.polygons:
+            return None
+        vertices, triangles = _vertices(data), _triangles(data)
         digest = hashlib.sha1(vertices.data, usedforsecurity=False)
         digest.update(triangles.data)
         key = len(vertices), digest.digest()

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 
 import bpy
 
-from .placements import object_namer
+from .placements import object_namer, shown_layers
 
 GEOMETRY_TYPES = frozenset({"MESH", "CURVE", "CURVES", "SURFACE", "FONT", "META", "POINTCLOUD"})
 
 
 class Outline:
-    """A view layer's objects by name. `object.users_collection` would search the whole file for each."""
+    """The objects of a view layer and its background sets, by name. `users_collection` would search the whole file."""
 
     def __init__(self, view_layer: bpy.types.ViewLayer) -> None:
         self.view_layer = view_layer
@@ -18,14 +18,23 @@ class Outline:
         self.objects: dict[str, bpy.types.Object] = {}
         self.collections: dict[str, tuple[str, ...]] = {}
         self.in_shown_collection: set[str] = set()
+        self._set_layers: dict[str, bpy.types.ViewLayer] = {}
         self._visit(view_layer.layer_collection, (), shown=True)
+        for layer in shown_layers(view_layer)[1:]:
+            before = set(self.in_shown_collection)
+            self._visit(layer.layer_collection, (), shown=True)
+            self._set_layers |= dict.fromkeys(self.in_shown_collection - before, layer)
+
+    def layer_of(self, name: str) -> bpy.types.ViewLayer:
+        """The view layer that shows or hides the object."""
+        return self._set_layers.get(name, self.view_layer)
 
     def shows(self, name: str) -> bool:
         """Whether the object is visible. Unlike `object.visible_get()`, this ignores local view."""
         if name not in self.in_shown_collection:
             return False
         obj = self.objects[name]
-        return not (obj.hide_viewport or obj.hide_get(view_layer=self.view_layer))
+        return not (obj.hide_viewport or obj.hide_get(view_layer=self.layer_of(name)))
 
     def _visit(self, layer: bpy.types.LayerCollection, path: tuple[str, ...], *, shown: bool) -> None:
         members = {self.name_of(obj): obj for obj in layer.collection.objects}

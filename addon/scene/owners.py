@@ -10,16 +10,18 @@ import bpy
 from mathutils import Vector
 from mathutils.kdtree import KDTree
 
+from .declared import authored_name
 from .outline import Outline, has_geometry
 from .roles import COPY_SUFFIX, Role, RoleReader
 
-PIECE_NUMBER = re.compile(r"_\d+$")
+PIECE_NUMBER = re.compile(r"_(\d+|[a-zA-Z])$")
 MAX_TIES = 8  # Among copies in the very same place, the number at the end of the name decides.
 
 
 class Owner(NamedTuple):
     name: str  # Colliders with the same owner are siblings.
     meshes: tuple[str, ...] = ()  # What they replace.
+    by_name: bool = False  # Or else by parent, or not at all.
 
 
 class OwnerFinder:
@@ -29,17 +31,17 @@ class OwnerFinder:
         self._child_meshes: defaultdict[str, list[str]] = defaultdict(list)
         self._shortlists: dict[tuple[str, bool, bpy.types.Library | None], tuple[list[str], KDTree]] = {}
         for name, obj in drawn.items():
-            for alias in roles.aliases_of(obj.name):
+            for alias in {alias for known in {obj.name, authored_name(obj)} for alias in roles.aliases_of(known)}:
                 self._namesakes[alias].append(name)
             if obj.parent and has_geometry(obj):
                 self._child_meshes[self._name_of(obj.parent)].append(name)
 
     def find(self, collider: bpy.types.Object, role: Role) -> Owner:
         """Find a collider's owner, by name first and then by parent."""
-        stems = [role.stem, PIECE_NUMBER.sub("", role.stem)] if role.prefixed else [role.stem]
-        for stem in stems:
+        # Unreal takes anything after the last underscore for the number of a piece.
+        for stem in role.stem, role.stem.rpartition("_")[0] if role.prefixed else role.stem + role.number:
             if (namesake := self._namesake(collider, stem.lower())) and (owner := self._owner(namesake)).meshes:
-                return owner
+                return owner._replace(by_name=True)
         parent = collider.parent
         if parent and self._name_of(parent) in self._drawn:
             owner = self._owner(self._name_of(parent))
@@ -47,7 +49,8 @@ class OwnerFinder:
             if len(owner.meshes) == 1 or parent.type == "ARMATURE":
                 return owner
         copy = COPY_SUFFIX.search(collider.name)
-        return Owner(stems[-1] + (copy[0] if copy else ""))
+        stem = PIECE_NUMBER.sub("", role.stem) if role.prefixed else role.stem + role.number
+        return Owner(stem + (copy[0] if copy else ""))
 
     def _owner(self, name: str) -> Owner:
         if has_geometry(self._drawn[name]):

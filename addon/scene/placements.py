@@ -53,9 +53,23 @@ def object_name(obj: bpy.types.Object) -> str:
     return obj.name if obj.library is None else object_namer()(obj)
 
 
+def background_sets(scene: bpy.types.Scene) -> Iterator[bpy.types.Scene]:
+    """The scene's background set, that one's own, and so on. Blender allows no cycle."""
+    while scene.background_set:
+        yield (scene := scene.background_set)
+
+
+def shown_layers(view_layer: bpy.types.ViewLayer) -> list[bpy.types.ViewLayer]:
+    """The view layer, and the one that Blender shows of each background set: its first that is rendered."""
+    assert isinstance(view_layer.id_data, bpy.types.Scene)
+    sets = background_sets(view_layer.id_data)
+    return [view_layer, *(max(scene.view_layers, key=attrgetter("use")) for scene in sets)]
+
+
 def scene_objects(scene: bpy.types.Scene) -> dict[str, bpy.types.Object]:
+    """The objects of the scene and of its background sets."""
     name_of = object_namer()
-    return {name_of(obj): obj for obj in scene.objects}
+    return {name_of(obj): obj for each in (scene, *background_sets(scene)) for obj in each.objects}
 
 
 def world_matrices(depsgraph: bpy.types.Depsgraph) -> Floats:

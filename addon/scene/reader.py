@@ -14,7 +14,7 @@ from .health import damaged_objects
 from .hidden import colliders_shown
 from .meshes import MeshPool
 from .outline import Outline
-from .placements import evaluated
+from .placements import evaluated, shown_layers
 from .scope import WHOLE_SCENE, Scope
 from .survey import Survey, survey_objects
 
@@ -54,7 +54,7 @@ def read_level(
         focus=focus,
         partial=scope.objects is not None and not scope.against_scene,
         frame=scene.frame_float if scene.frame_subframe else scene.frame_current,
-        unchecked=sorted(damaged + found.unchecked, key=lambda item: item.object),
+        unchecked=sorted(damaged + survey.unchecked + found.unchecked, key=lambda item: item.object),
         warnings=found.warnings,
         left_out=dict(sorted((survey.left_out + found.left_out).items())),
         survey=survey,
@@ -70,7 +70,8 @@ def fingerprint_objects(view_layer: bpy.types.ViewLayer) -> int:
     identities = np.empty(len(listed), dtype=np.int32)
     listed.foreach_get("session_uid", identities)
     names = "\0".join(bpy.data.objects.keys())
-    return hash((identities.tobytes(), names, *_collection_states(view_layer.layer_collection)))
+    states = (state for layer in shown_layers(view_layer) for state in _collection_states(layer.layer_collection))
+    return hash((identities.tobytes(), names, *states))
 
 
 def _collection_states(layer: bpy.types.LayerCollection) -> list[tuple[str, bool, int]]:

@@ -1,7 +1,7 @@
 """Reading only the objects that changed, for live mode."""
 
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
 import bpy
@@ -14,12 +14,14 @@ from ...core.level.options import Options
 from ...core.tasks import finish
 from ..settings import stand_in_of
 from ..units import in_metres
+from .colliders import rigid_body_of
+from .cutters import cutters_among
 from .gather import BodyMaker, Gatherer
 from .meshes import BrokenMeshError
 from .outline import has_geometry, may_instance, parents_of
 from .placements import evaluated, object_name, scene_objects
 from .reader import SceneLevel, fingerprint_objects
-from .usage import SCENERY
+from .usage import CUTTER, SCENERY
 
 # Looking an object up by name searches them all, so past this many it is quicker to list them once.
 MAX_LOOKUPS = 32
@@ -86,11 +88,18 @@ class _Refresher:
         if any(item.object in edited or item.object in moved - rows_of.keys() for item in level.unchecked):
             raise _StaleError
         walked = set()
-        for name, obj in self._objects(changed | rows_of.keys()).items():
+        objects = self._objects(changed | rows_of.keys())
+        if self._cutters_changed(objects):
+            raise _StaleError
+        for name, obj in objects.items():
             if name not in level.survey.entries:
                 continue
             entry = level.survey.entries[name]
             if parents_of(obj, object_name) != entry.parents or stand_in_of(obj) != entry.stand_in:
+                raise _StaleError
+            if (body := level.survey.usages.get(name, SCENERY).rigid_body) and (
+                name in edited or obj.rigid_body is None or rigid_body_of(obj) != body
+            ):
                 raise _StaleError
             own = rows_of.get(name, [])
             if own and name in level.hidden_colliders:
@@ -103,8 +112,15 @@ class _Refresher:
             rows |= set(self._read_instancers(walked))
         return np.array(sorted(rows), dtype=np.intp)
 
+    def _cutters_changed(self, objects: Mapping[str, bpy.types.Object]) -> bool:
+        usages = self._level.survey.usages
+        known = {name for name, usage in usages.items() if usage.left_out == CUTTER}
+        # A new cutter takes a change to what it cuts, but one that is known may have lost that or be drawn again.
+        now = set(map(object_name, cutters_among(bpy.data.objects if known else objects.values())))
+        return bool(known - now or now - usages.keys())
+
     def _objects(self, names: Set[str]) -> dict[str, bpy.types.Object]:
-        if len(names) > MAX_LOOKUPS or bpy.data.libraries:
+        if len(names) > MAX_LOOKUPS or bpy.data.libraries or self._scene.background_set:
             everything = scene_objects(self._scene)
             return {name: everything[name] for name in names if name in everything}
         objects = self._scene.objects

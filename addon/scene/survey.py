@@ -5,6 +5,7 @@ from collections.abc import Container, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...core.level.bodies import Unchecked
 from ...core.level.options import Options, StandIn
 from .. import settings
 from .outline import Outline, has_geometry, parents_of
@@ -26,6 +27,7 @@ class Survey:
     chosen: Set[str] | None  # Those that the scope names, and their colliders.
     entries: dict[str, Entry] = field(default_factory=dict)  # Those that take part.
     left_out: Counter[str] = field(default_factory=Counter)
+    unchecked: list[Unchecked] = field(default_factory=list)
 
 
 def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: Container[str]) -> Survey:
@@ -35,7 +37,10 @@ def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: C
     for name, obj in outline.objects.items():
         if not (scope.against_scene or survey.chosen is None or name in survey.chosen):
             continue
-        reason = usages.get(name, SCENERY).left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
+        usage = usages.get(name, SCENERY)
+        if usage.unreadable:
+            survey.unchecked.append(Unchecked(name, usage.unreadable))
+        reason = usage.left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
         if reason is None:
             parents = parents_of(obj, outline.name_of)
             survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj))

@@ -138,6 +138,8 @@ class CollisionCheckNaming(bpy.types.PropertyGroup):
     box_prefixes: _marks("box_prefixes", "Box Prefix", "Starts the name of a box collider")
     sphere_prefixes: _marks("sphere_prefixes", "Sphere Prefix", "Starts the name of a sphere collider")
     capsule_prefixes: _marks("capsule_prefixes", "Capsule Prefix", "Starts the name of a capsule collider")
+    mesh_prefixes: _marks("mesh_prefixes", "Mesh Prefix", "Starts the name of a mesh collider")
+    collider_suffixes: _marks("collider_suffixes", "Collider Suffix", "Ends the name of a mesh collider for Unity")
     mesh_suffixes: _marks("mesh_suffixes", "Mesh Suffix", "Ends the name of a drawn mesh that collides as it is")
     hull_suffixes: _marks("hull_suffixes", "Hull Suffix", "Ends the name of a drawn mesh that collides as its hull")
     mesh_only_suffixes: _marks("mesh_only_suffixes", "Mesh Only Suffix", "Ends the name of an unseen mesh collider")

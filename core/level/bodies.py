@@ -32,6 +32,9 @@ class Body:
     # Overrides `Options.shape`: a kind to fit, or a convex shape in the body's own frame.
     stand_in: StandIn | Shape | None = None
     collider: ColliderRole | None = None  # None where a mesh merely stands for itself.
+    stand_in_pose: Floats | None = (
+        None  # (4, 4) Where a convex `stand_in` lies in the body's frame, if not at its origin.
+    )
 
     @property
     def label(self) -> str:

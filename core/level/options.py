@@ -71,18 +71,21 @@ class Setting(NamedTuple):
 class Naming:
     """The marks by which names tell an engine what a mesh is for. Each is plain text, without wildcards."""
 
-    # Unreal: an unseen collider of the mesh that the rest of the name, less an optional `_NN`, names.
-    hull_prefixes: tuple[str, ...] = ("UCX_",)
+    # Unreal: an unseen collider of the mesh that the rest of the name, less an optional `_01` or `_A`, names.
+    hull_prefixes: tuple[str, ...] = ("UCX_", "MCDCX_")
     box_prefixes: tuple[str, ...] = ("UBX_",)
     sphere_prefixes: tuple[str, ...] = ("USP_",)
     capsule_prefixes: tuple[str, ...] = ("UCP_",)
-    # Godot: in any letter case, and with `_` for `-`.
+    # Unity's community importers: an unseen collider that collides as it is.
+    mesh_prefixes: tuple[str, ...] = ("UMC_",)
+    collider_suffixes: tuple[str, ...] = ("_Collider",)
+    # Godot: in any letter case, with `_` for `-`, and before a number; or anywhere in the name, with `$` for `-`.
     mesh_suffixes: tuple[str, ...] = ("-col",)  # Drawn, and collides as it is.
     hull_suffixes: tuple[str, ...] = ("-convcol", "-rigid")  # Drawn, and collides as its hull.
     mesh_only_suffixes: tuple[str, ...] = ("-colonly",)  # Not drawn, and collides as it is.
     hull_only_suffixes: tuple[str, ...] = ("-convcolonly",)  # Not drawn, and collides as its hull.
     ignored_suffixes: tuple[str, ...] = ("-navmesh", "-occonly", "-noimp")  # Neither drawn nor colliding.
-    # Followed by a number: all but 0 are left out.
+    # Followed by a number: all but the lowest are left out.
     lod_suffixes: tuple[str, ...] = ("_LOD",)
 
     def __post_init__(self) -> None:

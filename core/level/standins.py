@@ -70,7 +70,10 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
         elif isinstance(kind, Mesh):
             meshes[row] = kind
         else:
-            shape, offset = (kind, np.eye(4)) if isinstance(kind, Shape) else _fitted(meshes[row], kind, pose)
+            if isinstance(kind, Shape):
+                shape, offset = kind, np.eye(4) if (given := level.bodies[row].stand_in_pose) is None else given
+            else:
+                shape, offset = _fitted(meshes[row], kind, pose)
             radius = getattr(shape, "radius", 0.0) * float(np.linalg.norm(pose[:3] @ offset[:, :3], axis=0).max())
             sag = _sag(max_sag, radius)
             if _is_flat(shape) and (facing := _facing(meshes[row])) is not None:

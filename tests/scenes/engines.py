@@ -1,4 +1,4 @@
-"""What a game engine collides: named colliders and rigid-body shapes."""
+"""What a game engine draws and collides: names, rigid-body shapes, cutters and background sets."""
 
 import bpy
 
@@ -13,12 +13,14 @@ from scenes.kit import (
     collection,
     doorway,
     finds,
+    floor,
     placed,
     rigid,
     scattered,
+    unchecked,
 )
 
-collided = case("--geometry", "colliders")
+plain, collided = case(), case("--geometry", "colliders")
 
 
 @collided
@@ -163,3 +165,142 @@ def a_scattered_collider_is_not_scenery():
     collection("Library", collider)
     scattered("Rocks", [(0, 0, 0)], collider), box("Crate", at=(0.5, 0, 0))
     return []
+
+
+# Godot drops trailing digits, spaces and underscores before it reads a hint, and takes `$hint` anywhere.
+
+
+@plain
+def hints_with_numbers_and_dollars():
+    for k, name in enumerate(("Wall0-colonly_001", "Wall1-colonly2", "Wall2$colonly", "Wall3-navmesh1")):
+        box(f"Wall{k}", (2, 0.2, 2), (5 * k, 0, 0)), box(name, (2.1, 0.3, 2.1), (5 * k, 0, 0))
+    return []
+
+
+@plain
+def children_of_noimp_are_dropped():
+    floor()
+    box("Ruler", at=(0, 0, 0.2)).parent = add("Guides-noimp", None)
+    return []
+
+
+@collided
+def hint_on_the_mesh_data():
+    doorway("Door").data.name = "Door-convcol"
+    box("Crate", (0.5, 0.5, 0.5), (0, 0, 1))
+    return [finds("intersecting", "Door", "Crate")]
+
+
+@collided
+def unreal_pieces_with_letters():
+    box("Wall"), box("UCX_Wall_A"), box("UCX_Wall_B", at=(0.3, 0, 0))
+    return []
+
+
+@plain
+def lod1_without_a_lod0_is_drawn():
+    floor(), box("Rock_LOD1", at=(0, 0, 0.2))
+    return [finds("intersecting", "Floor", "Rock_LOD1")]
+
+
+@collided
+def rigid_sphere_stays_round():
+    """Bullet takes the radius from the scale along x."""
+    rigid(ball("Ball", 1), "SPHERE").scale = 1, 1, 3
+    box("Lamp", at=(0, 0, 2))
+    return []
+
+
+@collided
+def rigid_body_ignores_an_array_by_default():
+    rigid(box("Fence"), "CONVEX_HULL").modifiers.new("Array", "ARRAY").count = 4
+    ball("Stone", 0.2, (2.5, 0, 0.5))
+    return []
+
+
+@plain
+def boolean_cutter_is_no_scenery():
+    cutter = box("Cutter", (1, 2, 2))
+    cutter.display_type, cutter.hide_render = "WIRE", True
+    box("Wall", (4, 1, 4)).modifiers.new("Boolean", "BOOLEAN").object = cutter
+    box("Door", (1, 0.1, 2))
+    return []
+
+
+@plain
+def wall_in_the_background_scene():
+    wall, backdrop = box("Wall"), bpy.data.scenes.new("Backdrop")
+    bpy.context.scene.collection.objects.unlink(wall), backdrop.collection.objects.link(wall)
+    bpy.context.scene.background_set = backdrop
+    box("Crate", at=(0.5, 0, 0))
+    return [finds("intersecting", "Crate", "Wall")]
+
+
+@plain
+def a_post_that_cuts_its_own_hole_is_scenery():
+    post = box("Post", (0.2, 0.2, 2))
+    box("Deck", (4, 4, 0.1)).modifiers.new("Boolean", "BOOLEAN").object = post
+    box("Crate", at=(0.5, 0, 0.8))
+    return [finds("intersecting", "Crate", "Post", depth=about(0.1))]
+
+
+@plain
+def a_collection_of_cutters_and_a_cutter_in_nodes():
+    cutters = collection("Cutters", box("Hole", (1, 2, 2)), inside=bpy.context.scene.collection)
+    cutters.hide_render = True
+    boolean = box("Wall", (4, 1, 4)).modifiers.new("Boolean", "BOOLEAN")
+    boolean.operand_type, boolean.collection = "COLLECTION", cutters
+    box("Door", (1, 0.1, 2))
+
+    tree = bpy.data.node_groups.new("Cut", "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    kinds = "NodeGroupInput", "GeometryNodeObjectInfo", "GeometryNodeMeshBoolean", "NodeGroupOutput"
+    given, info, cut, output = map(tree.nodes.new, kinds)
+    info.inputs["Object"].default_value = cutter = box("Slot", (1, 2, 2), (9, 0, 0))
+    info.transform_space, cutter.display_type = "RELATIVE", "WIRE"
+    tree.links.new(given.outputs[0], cut.inputs[0]), tree.links.new(info.outputs["Geometry"], cut.inputs[1])
+    tree.links.new(cut.outputs[0], output.inputs[0])
+    box("Gate", (4, 1, 4), (9, 0, 0)).modifiers.new("Cut", "NODES").node_group = tree
+    box("Bars", (1, 0.1, 2), (9, 0, 0))
+    return []
+
+
+def in_background(scene, *objects):
+    scene.background_set = backdrop = bpy.data.scenes.new("Backdrop")
+    for obj in objects:
+        bpy.context.scene.collection.objects.unlink(obj), backdrop.collection.objects.link(obj)
+    return backdrop
+
+
+@case("--sweep")
+def a_mover_in_the_set_of_a_set():
+    cart, old = box("Cart"), box("Old", (3, 3, 3))
+    animate(cart, "location", {1: (-2, 0, 0), 11: (2, 0, 0)})
+    near = in_background(bpy.context.scene, box("Wall", (0.1, 4, 4)), old)
+    in_background(near, cart)
+    near.view_layers[0].update()
+    old.hide_set(True, view_layer=near.view_layers[0])
+    return [finds("collision", "Cart", "Wall", start=about(4.625, 0.01), end=about(7.375, 0.01))]
+
+
+@collided
+def a_hidden_collider_in_the_background_set():
+    collider = box("UCX_Wall", (2, 2, 2))
+    layer = in_background(bpy.context.scene, box("Wall"), collider).view_layers[0]
+    layer.update()
+    collider.hide_set(True, view_layer=layer)
+    box("Crate", at=(1.4, 0, 0))
+    return [finds("intersecting", "Crate", "UCX_Wall", depth=about(0.1))]
+
+
+@collided
+def an_empty_is_no_collider_for_godot():
+    box("Wall"), add("Wall-colonly", None), add("Folder_Collider", None), box("Crate", at=(0.9, 0, 0))
+    return [unchecked("Wall-colonly"), finds("intersecting", "Crate", "Wall", depth=about(0.1))]
+
+
+@collided
+def orphans_with_a_common_start_are_not_siblings():
+    box("UCX_SM_Arch"), box("UCX_SM_Door", at=(0.9, 0, 0))
+    return [finds("intersecting", "UCX_SM_Arch", "UCX_SM_Door", depth=about(0.1))]

@@ -16,6 +16,7 @@ SOURCE = Path(registration.__file__).parent
 PRODUCT = SOURCE.parents[1]
 BLENDERS_OWN = {"rna_type", "name", "bl_idname", "bl_system_properties_get"}
 LEFT_OUT = parts.HIDDEN, parts.NO_FACES, parts.COLLIDER, parts.REPLACED, roles.NEVER_DRAWN, roles.LOWER_LOD
+LEFT_OUT += parts.NO_COLLISION, parts.CUTTER
 
 
 def rna_of(cls):
