@@ -267,8 +267,12 @@ class World:
         *,
         mask: ArrayLike | None = None,
         ignore: ArrayLike = -1,
+        solid: bool = True,
     ) -> ShapeCasts:
-        """The first impact of a shape that moves as in `time_of_impact`: at 0 if it starts in contact or inside."""
+        """The first impact of a shape that moves as in `time_of_impact`: at 0 if it starts in contact or inside.
+
+        Without `solid`, a sphere or capsule that only translates may move about inside a closed mesh.
+        """
         table, given = shape_table("shape", shape)
         validation.reject("shape", ~table.is_a(Convex, Mesh)[given], "is neither a convex shape nor a mesh")
         count, parts = self._parts(
@@ -287,7 +291,7 @@ class World:
             for rows, body, is_mesh in self._by_kind(
                 tree.along((low + high) / 2, paths.travel, limit, (high - low) / 2), ignored
             ):
-                time, decided, triangle = self._impacts(moving[rows], body, is_mesh, limit[rows])
+                time, decided, triangle = self._impacts(moving[rows], body, is_mesh, limit[rows], solid=solid)
                 hits.keep(rows, time, limit, body=body, triangle=triangle, time=time, decided=decided)
             self._describe_impacts(moving, hits)
         return found
@@ -404,7 +408,9 @@ class World:
             self._numbers_of(bodies)
         return self.store.shared()
 
-    def _impacts(self, moving: MovingShapes, bodies: Ints, is_mesh: bool, limit: Floats) -> tuple[Floats, Bools, Ints]:
+    def _impacts(
+        self, moving: MovingShapes, bodies: Ints, is_mesh: bool, limit: Floats, *, solid: bool
+    ) -> tuple[Floats, Bools, Ints]:
         """Each pair's time, whether it is decided, and the store's triangle if the search tells it."""
         found, triangle = Impacts.none(len(bodies)), np.full(len(bodies), -1)
         shapes, still = moving.at(0.0), self._posed(bodies)
@@ -412,8 +418,9 @@ class World:
         if len(rows := np.flatnonzero(direct)):
             meshes, own = self.instances(bodies[rows]), shapes[rows]
             found.time[rows], triangle[rows] = capsule_cast(meshes, own, moving.paths.travel[:, rows], limit[rows])
-            buried = rows[contains(meshes, np.arange(len(rows)), own.origin)]
-            found.time[buried], triangle[buried] = 0, -1
+            if solid:
+                buried = rows[contains(meshes, np.arange(len(rows)), own.origin)]
+                found.time[buried], triangle[buried] = 0, -1
         if len(rows := np.flatnonzero(~direct)):
             with self._kept_trees(bodies, is_mesh):
                 found[rows] = first_impacts(moving[rows], translating(still[rows]), np.zeros(len(rows)), "auto")
