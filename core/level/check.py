@@ -17,8 +17,8 @@ from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
 from .judge import Judge
 from .options import Options
-from .pairs import check_pairs
-from .swallowed import Boxes, with_swallowed
+from .pairs import check_pairs, outdated_pairs
+from .swallowed import Boxes
 from .visibility import sight_depends_on, with_visible_areas
 from .world import LevelWorld, Subset
 
@@ -35,13 +35,7 @@ class Check(NamedTuple):
     cost: float = 1.0  # Its share of the progress bar, against the others'.
 
 
-def _check_pairs_as_seen(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
-    outcome = yield from part(check_pairs(scene, subset), 0, 0.97)
-    outcome.findings = yield from part(with_visible_areas(scene.world, with_swallowed(outcome.findings)), 0.97, 1)
-    return outcome
-
-
-PAIRS = Check("pairs", lambda options: True, _check_pairs_as_seen, lambda scene, before, changed: changed)
+PAIRS = Check("pairs", lambda options: True, check_pairs, outdated_pairs)
 CHECKS = [
     PAIRS,
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
@@ -101,7 +95,7 @@ def recheck_level(
     """
     scene = yield from _prepare(level, options, judge)
     change = Change.since(old, level, scene.world, changed)
-    moved = change.bodies
+    scene, moved = replace(scene, change=change), change.bodies
     subsets = {check: Subset(check.outdated(scene, old.level, moved)) for check in CHECKS if check.applies(options)}
     outcomes = yield from _run(scene, subsets)
     found = [finding for outcome in outcomes.values() for finding in outcome.findings]

@@ -1,55 +1,89 @@
-"""Objects that touch nothing, with the gap to what is below them."""
+"""Objects that nothing joins to the ground, with the gap to what is below them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of
+from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, components, mask_of, max_by_group, run_starts
 from ..bvh.broad_phase import candidate_pairs
 from ..bvh.tree import gathered
 from ..mesh.collisions import Verdict
 from ..mesh.extremes import Region
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import first_hits, ray_cast
-from ..tasks import Task
+from ..tasks import Task, part
 from .findings import Finding, Kind, Marks, Outcome, as_point
+from .swallowed import Boxes
 from .world import LevelWorld, Subset
 
 _UP = np.array([[0.0], [0.0], [1.0]])
+_UNTESTED, _APART, _MEETING = range(3)
+_TRIED_AT_ONCE = 2, 8, np.inf  # In each round, so many of each cluster's neighbours are tested.
+_BROAD = 25.0  # Square metres: a cluster that covers as much may be ground.
+_SUPPORTING = 1 / 4  # Such a cluster does not hover over one that covers less than this fraction as much.
+_ALOFT = 1.0  # Most of a level, this high over something, is a level over water or under a sky, and not a mistake.
+
+
+@dataclass(frozen=True)
+class _Neighbours(Table):
+    bodies: Ints  # (2, k) Of different objects, whose boxes meet.
+    state: Ints
+
+
+@dataclass(frozen=True)
+class _Drops(Table):
+    bodies: Ints  # (2, k) One, and another that may be below it.
+    gap: Floats  # Infinite if it is not.
+    foot: Floats  # The gap's upper end.
+
+
+class _Memory(NamedTuple):
+    neighbours: _Neighbours
+    drops: _Drops
 
 
 def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
-    """An object floats if none of its bodies touches another object, whatever the rules say of such pairs.
+    """Objects that touch form a cluster, whatever the rules say of such pairs. Each but the ground is one finding.
 
     What one object makes holds together: a lamp's shade does not float because only its foot touches the floor.
     """
     level, world = scene.level, scene.world
+    if not world.enabled.any():
+        return Outcome()
     numbers: dict[str, int] = {}
     owner = np.array([numbers.setdefault(body.object, len(numbers)) for body in level.bodies], dtype=np.intp)
-    asked = world.enabled.copy()
+    neighbours, known = _recalled(scene, owner)
+    of_object = yield from part(_clusters(scene, owner, neighbours), 0, 0.8)
+    cluster, count = of_object[owner], len(numbers)
+    covered = np.bincount(
+        cluster[world.enabled], Boxes.around(world.shapes, world.poses).footprint[world.enabled], count
+    ).astype(float)
+    drops = yield from part(_drops(scene, _one_over_another(scene, cluster, covered), known), 0.8, 1)
+    memory, drops = _Memory(neighbours, drops), drops[np.isfinite(drops.gap)]
+
+    asked = world.enabled & ~_is_ground(cluster, covered, np.bincount(of_object, minlength=count), drops)[cluster]
     for wanted in level.focus, subset.bodies:
         if wanted is not None:
-            asked &= mask_of(owner[wanted], len(numbers))[owner]
-
-    pairs = _neighbours(scene, owner, world.low, asked)
-    met = (yield from scene.collide(pairs, touching=True)).verdict != Verdict.CLEAR
-    loose = asked & ~mask_of(owner[pairs[:, met].ravel()], len(numbers))[owner]
-    if not loose.any():
-        return Outcome()
-
-    shafts = world.low.copy()
-    shafts[loose, 2] = world.low[world.enabled, 2].min()
-    pairs = _neighbours(scene, owner, shafts, loose)
-    pairs = np.hstack([pairs, pairs[::-1]])
-    prop, ground = pairs[:, loose[pairs[0]]]
-    yield from world.prepare(np.concatenate([prop, ground]))
-    rows, gaps, feet = _drops(world.instances(prop), world.instances(ground))
+            asked &= mask_of(cluster[wanted], count)[cluster]
+    lowest = yield from _lowest_bodies(scene, cluster, np.flatnonzero(asked))
+    # The gap is the lowest object's own, if it has one.
+    own = mask_of(owner[lowest], count)[owner[drops.bodies[0]]]
+    usable = np.flatnonzero(own | ~mask_of(cluster[drops.bodies[0, own]], count)[cluster[drops.bodies[0]]])
+    shortest = usable[argmax_by_group(cluster[drops.bodies[0, usable]], -drops.gap[usable], count)]
+    drop_of = dict(zip(cluster[drops.bodies[0, shortest]].tolist(), shortest.tolist(), strict=True))
     findings = []
-    for place in argmax_by_group(owner[prop[rows]], -gaps, len(numbers)).tolist():
-        row, gap, foot = rows[place], float(gaps[place]), feet[:, place]
+    for body in lowest.tolist():
+        if (row := drop_of.get(int(cluster[body]))) is None:
+            centre = as_point((world.low[body] + world.high[body]) / 2)
+            findings.append(Finding(kind=Kind.FLOATING, a=scene.side(body), b=None, frame=level.frame, point=centre))
+            continue
+        (prop, ground), gap, foot = drops.bodies[:, row], float(drops.gap[row]), drops.foot[:, row]
         findings.append(
             Finding(
                 kind=Kind.FLOATING,
-                a=scene.side(prop[row]),
-                b=scene.side(ground[row]),
+                a=scene.side(prop if own[row] else body),
+                b=scene.side(ground),
                 frame=level.frame,
                 point=as_point(foot),
                 distance=gap,
@@ -57,24 +91,102 @@ def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
                 marks=Marks(lines=np.array([[foot, foot - (0, 0, gap)]])),
             )
         )
-    adrift = np.flatnonzero(loose & ~mask_of(owner[prop[rows]], len(numbers))[owner])
-    for body in adrift[argmax_by_group(owner[adrift], -world.low[adrift, 2], len(numbers))].tolist():
-        centre = as_point((world.low[body] + world.high[body]) / 2)
-        findings.append(Finding(kind=Kind.FLOATING, a=scene.side(body), b=None, frame=level.frame, point=centre))
-    return Outcome(findings=findings)
+    return Outcome(findings=findings, memory=memory)
 
 
-def _neighbours(scene: LevelWorld, owner: Ints, low: Floats, focus: Bools) -> Ints:
-    usable = np.flatnonzero(scene.world.enabled)
-    margins = scene.margins[usable, None]
-    found = (
-        usable[pairs]
-        for pairs in candidate_pairs(low[usable] - margins, scene.world.high[usable] + margins, focus[usable])
-    )
-    return gathered((pairs[:, owner[pairs[0]] != owner[pairs[1]]] for pairs in found), 2)
+def _recalled(scene: LevelWorld, owner: Ints) -> tuple[_Neighbours, _Drops]:
+    """All neighbours, and what is still known of them and of the drops since the last check."""
+    change, none = scene.change, np.zeros((2, 0), dtype=np.intp)
+    memory: _Memory | None = change.outcomes["floating"].memory if change else None
+    pairs = gathered(scene.world.candidate_pairs(scene.margins, change.bodies if change and memory else None), 2)
+    pairs = pairs[:, owner[pairs[0]] != owner[pairs[1]]]
+    new = _Neighbours(pairs, np.full(pairs.shape[1], _UNTESTED))
+    if not (change and memory):
+        return new, _Drops(none, np.zeros(0), np.zeros((3, 0)))
+    old = _Neighbours(change.successor[memory.neighbours.bodies], memory.neighbours.state)
+    drops = _Drops(change.successor[memory.drops.bodies], memory.drops.gap, memory.drops.foot)
+    return _Neighbours.joined([old[old.bodies.min(axis=0) >= 0], new]), drops[drops.bodies.min(axis=0) >= 0]
 
 
-def _drops(props: MeshInstances, grounds: MeshInstances) -> tuple[Ints, Floats, Floats]:
+def _clusters(scene: LevelWorld, owner: Ints, neighbours: _Neighbours) -> Task[Ints]:
+    """Each object's cluster. As in Borůvka's method, only the likeliest pairs between clusters are ever tested."""
+    world, count, objects, state = scene.world, int(owner.max()) + 1, owner[neighbours.bodies], neighbours.state
+    cluster = components(count, *objects[:, state == _MEETING])
+    for done, most in enumerate(_TRIED_AT_ONCE):
+        rows = np.flatnonzero((state == _UNTESTED) & (cluster[objects[0]] != cluster[objects[1]]))
+        if not len(rows):
+            break
+        pairs = neighbours.bodies[:, rows]
+        shared = world.high[pairs].min(axis=0) - world.low[pairs].max(axis=0)
+        likely = np.sort(shared, axis=1)[:, 1:].prod(axis=1)
+        ends = cluster[objects[:, rows]].ravel()
+        order = np.lexsort([-np.tile(likely, 2), ends])
+        starts = run_starts(ends[order])
+        place = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+        rows = rows[mask_of(order[place < most] % len(rows), len(rows))]
+        task = scene.collide(neighbours.bodies[:, rows], touching=True)
+        found = yield from part(task, done / len(_TRIED_AT_ONCE), (done + 1) / len(_TRIED_AT_ONCE))
+        state[rows] = np.where(found.verdict == Verdict.CLEAR, _APART, _MEETING)
+        cluster = components(count, *cluster[objects[:, rows[state[rows] == _MEETING]]])[cluster]
+    return cluster
+
+
+def _one_over_another(scene: LevelWorld, cluster: Ints, covered: Floats) -> Ints:
+    """The pairs of a body, and one of another cluster that it may hover over."""
+    world, largest = scene.world, int(covered.argmax())
+    usable = np.flatnonzero(world.enabled)
+    low, high = (corner[usable] * (1, 1, 0) for corner in (world.low, world.high))
+    found = (usable[pairs] for pairs in candidate_pairs(low, high, cluster[usable] != largest))
+    pairs = gathered((pairs[:, cluster[pairs[0]] != cluster[pairs[1]]] for pairs in found), 2)
+    pairs = np.hstack([pairs, pairs[::-1]])
+    upper, lower = cluster[pairs]
+    bottom = -max_by_group(cluster[usable], -world.low[usable, 2], len(covered))
+    supports = (covered[lower] >= _SUPPORTING * covered[upper]) & (bottom[lower] < bottom[upper])
+    small = (covered[upper] < _BROAD) & (upper != largest)
+    return pairs[:, (world.high[pairs[0], 2] > world.low[pairs[1], 2]) & (small | supports)]
+
+
+def _is_ground(cluster: Ints, covered: Floats, objects: Ints, drops: _Drops) -> Bools:
+    """The ground has nothing below, and is two of these: the largest such cluster, broad, and in use."""
+    upper, lower = cluster[drops.bodies]
+    gap = -max_by_group(upper, -drops.gap, len(covered))
+    bottom, broad = np.isinf(gap), covered >= _BROAD
+    largest = covered >= covered[bottom].max(initial=0)
+    used = (objects > 1) | mask_of(lower, len(covered))
+    aloft = (gap > _ALOFT) & (covered >= 4 * _BROAD) & (2 * objects > objects.sum())
+    ground: Bools = bottom & (np.sum([largest, broad, used], axis=0) >= 2) | aloft
+    return ground
+
+
+def _lowest_bodies(scene: LevelWorld, cluster: Ints, bodies: Ints) -> Task[Ints]:
+    """Of these bodies, the lowest in each cluster. Of those that are level, it is the first."""
+    heights = scene.world.low[bodies, 2]
+    if len(rows := np.flatnonzero(np.bincount(cluster[bodies])[cluster[bodies]] > 1)):
+        yield from part(scene.world.prepare(bodies[rows]), 1, 1)
+        region = Region.whole(scene.world.instances(bodies[rows]))
+        run, points = region.lowest(np.arange(len(rows)), np.repeat(_UP, len(rows), axis=1))
+        heights[rows] = -max_by_group(run, -points[2], len(rows))
+    level = heights <= scene.margins[bodies] - max_by_group(cluster[bodies], -heights, len(cluster))[cluster[bodies]]
+    lowest: Ints = bodies[level][np.unique(cluster[bodies[level]], return_index=True)[1]]
+    return lowest
+
+
+def _drops(scene: LevelWorld, pairs: Ints, known: _Drops) -> Task[_Drops]:
+    """The vertical gap within each pair. Only those that are not `known` are measured."""
+    world = scene.world
+    keys, known_keys = (both[0] * len(world) + both[1] for both in (pairs, known.bodies))
+    new = pairs[:, ~np.isin(keys, known_keys)]
+    found = _Drops(new, np.full(new.shape[1], np.inf), np.zeros((3, new.shape[1])))
+    if len(found):
+        yield from world.prepare(new.ravel())
+        rows, gaps, feet = _gaps(world.instances(new[0]), world.instances(new[1]))
+        least = argmax_by_group(rows, -gaps, len(found))
+        found.gap[rows[least]], found.foot[:, rows[least]] = gaps[least], feet[:, least]
+    drops = _Drops.joined([known[np.isin(known_keys, keys)], found])
+    return drops[np.lexsort(drops.bodies)]
+
+
+def _gaps(props: MeshInstances, grounds: MeshInstances) -> tuple[Ints, Floats, Floats]:
     """Vertical gaps from props to what is under them: the row, the gap, and its upper end."""
     rows = np.arange(len(props))
     centres, edges = props.box()

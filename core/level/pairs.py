@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, chunks
+from ..base.arrays import Bools, Floats, Ints, chunks
 from ..base.tolerances import inclusive
 from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
+from .bodies import Level
 from .errors import IN_PARTS, MAX_FINDINGS, require_within
 from .filters import body_clearances, pair_clearances, required_clearances
 from .findings import Finding, Kind, Marks, Outcome, Side, as_point
 from .out_of_sight import bury_out_of_sight
+from .swallowed import with_swallowed
+from .visibility import with_visible_areas
 from .world import LevelWorld, Subset
 
 _PAIRS_AT_ONCE = 100_000
@@ -36,8 +39,13 @@ def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         found.append((pairs[:, some][:, listed], verdicts[listed]))
         require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", IN_PARTS)
     bodies, parts = zip(*found, strict=True)
-    findings = yield from part(_findings(scene, np.hstack(bodies), Collisions.joined(parts)), 0.95, 1)
+    findings = yield from part(_findings(scene, np.hstack(bodies), Collisions.joined(parts)), 0.95, 0.97)
+    findings = yield from part(with_visible_areas(scene.world, with_swallowed(findings)), 0.97, 1)
     return Outcome(findings=findings, warnings=_precision_warnings(scene, pairs, tolerances), pairs=pairs.shape[1])
+
+
+def outdated_pairs(scene: LevelWorld, before: Level, changed: Bools) -> Bools:
+    return changed
 
 
 def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[Collisions]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, offsets
 from ..base.vectors import cross, length, mul, mul_transposed, ratio, unit
+from ..shapes import Shape
 from ..shapes.bounds import local_boxes
 from .findings import Finding, Kind, Side
 
@@ -25,15 +26,13 @@ class Boxes(NamedTuple):
     edges: Floats  # (3, 3, n) Half edges, as columns.
 
     @classmethod
-    def around(cls, local: Floats, poses: Floats) -> "Boxes":
-        """From `local_boxes` and poses."""
-        linear = poses[:, :3, :3].transpose(1, 2, 0)
-        return cls(mul(linear, local.T[:3]) + poses[:, :3, 3].T, linear * local.T[3:])
+    def around(cls, shapes: Sequence[Shape], poses: Floats) -> "Boxes":
+        local, linear = local_boxes(shapes).T, poses[:, :3, :3].transpose(1, 2, 0)
+        return cls(mul(linear, local[:3]) + poses[:, :3, 3].T, linear * local[3:])
 
     @classmethod
     def of(cls, sides: Sequence[Side]) -> "Boxes":
-        poses = np.array([side.pose for side in sides]).reshape(-1, 4, 4)
-        return cls.around(local_boxes([side.mesh for side in sides]), poses)
+        return cls.around([side.mesh for side in sides], np.array([side.pose for side in sides]).reshape(-1, 4, 4))
 
     @property
     def halves(self) -> Floats:

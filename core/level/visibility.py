@@ -17,9 +17,8 @@ from ..base.arrays import (
     unique_inverse,
     weighted_chunks,
 )
-from ..base.tolerances import CREASE, FLUSH, resolution
+from ..base.tolerances import CREASE, FLUSH, GRID_SHIFT, resolution
 from ..base.vectors import cross, dot, length, ratio, unit
-from ..mesh.pairs import GRID_SHIFT
 from ..mesh.triangles import ray_hits
 from ..tasks import Progress, Task, part
 from ..world import World

@@ -14,6 +14,7 @@ from ..mesh.collisions import Collisions
 from ..tasks import Progress, Task
 from ..world import World
 from .bodies import Level, Unchecked
+from .changes import Change
 from .errors import IN_PARTS, MAX_PAIRS, MAX_TRIANGLES, require_within
 from .filters import wanted_pairs
 from .findings import Side
@@ -42,6 +43,7 @@ class LevelWorld:
     unchecked: list[Unchecked]
     warnings: list[str]
     other: LevelWorld | None = None  # Of the level's other view, on the same store.
+    change: Change | None = None  # Since the last check, when that is being brought up to date.
 
     @classmethod
     def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:

@@ -55,11 +55,8 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
             own = pairs[rows]
             found[rows] = yield from _narrow_phase(own, exact(own, overlap[rows]), overlap[rows], max_gap[rows])
 
-    yield from _in_batches(pairs, np.sort(close[distinct]), run)
-    source = close[distinct][alike]
-    copied = (source != close) & (found.verdict[source] != Verdict.CLEAR)
-    found[close[copied]] = found[source[copied]]
-    found.transform(close[copied], small[source[copied]], small[close[copied]])
+    yield from in_batches(pairs, np.sort(close[distinct]), run)
+    found.copy_to(close, close[distinct][alike], small)
     found.tolerance[:] = pairs.tolerance
     found.swapped[swapped] ^= True
     found.normal[:, swapped] *= -1
@@ -86,12 +83,12 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
             doubled = np.flatnonzero(is_nudged_duplicate(narrow, doubled))
             found.add(rows[doubled], overlap[rows[doubled]], narrow.a.box()[0][:, doubled])
 
-    yield from _in_batches(pairs, np.flatnonzero(overlap > pairs.tolerance), run)
+    yield from in_batches(pairs, np.flatnonzero(overlap > pairs.tolerance), run)
     found.depth[found.depth <= pairs.tolerance] = 0
     return found
 
 
-def _in_batches(pairs: MeshPairs, rows: Ints, run: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
+def in_batches(pairs: MeshPairs, rows: Ints, run: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
     """Foliage has many times more contacts than triangles, so after a crowded batch the rest are smaller."""
     triangles = pairs.a.store.ranges[1]
     weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
@@ -115,7 +112,9 @@ def _whole_duplicates(pairs: MeshPairs) -> Collisions:
     found.verdict[hit], found.area[hit] = Verdict.DUPLICATE, np.bincount(rows, areas)[hit]
     found.point[:, hit] = corners[:, :, largest].mean(axis=1)
     found.normal[:, hit] = -pairs.a.normals(hit, corners[:, :, largest])
-    patches = np.split(corners.T, offsets(np.bincount(rows))[1:-1])
+    patches = np.split(
+        np.where(pairs.a.handedness[rows] < 0, corners[:, ::-1], corners).T, offsets(np.bincount(rows))[1:-1]
+    )
     drawn = (patches[row][:MAX_DRAWN].astype(np.float32, order="C") for row in hit)
     found.geometry[hit] = [ContactGeometry(NO_LINES, NO_TRIANGLES, patch) for patch in drawn]
     return found

@@ -33,7 +33,7 @@ class ContactGeometry:
 
     lines: Floats  # (k, 2, 3) Where the surfaces cross, or the gap.
     faces: Floats  # (k, 3, 3) The triangles that cross.
-    patch: Floats  # (k, 3, 3) The area that z-fights.
+    patch: Floats  # (k, 3, 3) The area that z-fights, counter-clockwise as seen from its front.
 
 
 NO_LINES, NO_TRIANGLES = np.empty((0, 2, 3)), np.empty((0, 3, 3))
@@ -64,15 +64,20 @@ class Collisions(Table):
         for field in fields(self):
             getattr(self, field.name)[..., rows] = getattr(other, field.name)
 
-    def transform(self, rows: Ints, source: MeshInstances, target: MeshInstances) -> None:
-        """Move the places in these rows from where `source` has its meshes to where `target` has the same."""
+    def copy_to(self, rows: Ints, sources: Ints, a: MeshInstances) -> None:
+        """Give these rows the verdicts of other rows that are alike, with the places moved to their own `a`."""
+        copied = (sources != rows) & (self.verdict[sources] != Verdict.CLEAR)
+        rows, source, target = rows[copied], a[sources[copied]], a[rows[copied]]
+        self[rows] = self[sources[copied]]
+        mirrored = (source.handedness != target.handedness).tolist()
         motion = mul(target.linear, source.inverse)
         shift = target.origin - mul(motion, source.origin)
         self.point[:, rows] = mul(motion, self.point[:, rows]) + shift
         self.normal[:, rows] = mul(motion, self.normal[:, rows])
         for place, own in enumerate(self.geometry[rows]):
             if own is not NO_GEOMETRY:
-                parts = (part @ motion[:, :, place].T + shift[:, place] for part in (own.lines, own.faces, own.patch))
+                patch = own.patch[:, [0, 2, 1]] if mirrored[place] else own.patch
+                parts = (part @ motion[:, :, place].T + shift[:, place] for part in (own.lines, own.faces, patch))
                 self.geometry[rows[place]] = ContactGeometry(*parts)
 
     def add_geometry(self, pairs: MeshPairs, contact: SurfaceContact, curves: IntersectionCurves) -> None:
@@ -85,16 +90,16 @@ class Collisions(Table):
             faces.append(instances.corners(segments.row[once], triangles[once]).astype(np.float32))
         fights = self.area > 0
         drawn = [(rows[fights[rows]], fans[:, :, fights[rows]]) for rows, fans in contact.patches.drawn]
-        lines = _by_row([segments.row], [segments.ends])
-        crossed = _by_row(face_rows, faces)
-        patches = _by_row([rows for rows, _ in drawn], [fans for _, fans in drawn]) if drawn else {}
+        lines = by_row([segments.row], [segments.ends])
+        crossed = by_row(face_rows, faces)
+        patches = by_row([rows for rows, _ in drawn], [fans for _, fans in drawn]) if drawn else {}
         for row in lines.keys() | patches.keys():
             self.geometry[row] = ContactGeometry(
                 lines.get(row, NO_LINES), crossed.get(row, NO_TRIANGLES), patches.get(row, NO_TRIANGLES)
             )
 
 
-def _by_row(rows: list[Ints], parts: list[Floats]) -> dict[int, Floats]:
+def by_row(rows: list[Ints], parts: list[Floats]) -> dict[int, Floats]:
     """Component-major parts, (3, k, m), as one array (j, k, 3) for each row."""
     owner = np.concatenate(rows)
     order = np.argsort(owner, kind="stable")

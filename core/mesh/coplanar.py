@@ -68,7 +68,9 @@ class CoplanarOverlap:
         centre = ratio(((starts + ends) * used).sum(axis=1), 2.0 * used.sum(axis=0))
         areas = length(cross(starts - centre[:, None], ends - centre[:, None])) / 2 * used
 
-        fraction, strip = _flush_part(a, heights, starts, used, self._pairs.flush[rows])
+        gradient = _gradient(a, heights)
+        rises = heights[0] + dot(starts - a[:, :1], gradient)
+        fraction, strip = _flush_part(rises, length(gradient), used, self._pairs.flush[rows])
         creases = np.vstack([bends(self._pairs.a, rows, items[1]), bends(self._pairs.b, rows, items[2])]) < CREASE
         sides, area = length(ends - starts) * used, areas.sum(axis=0)
         width = np.minimum(np.minimum(width, strip), ratio(4 * area, sides.sum(axis=0)))
@@ -77,7 +79,12 @@ class CoplanarOverlap:
         )
         self._count(pieces[pieces.area > 0])
 
-        fans = np.stack([np.broadcast_to(centre[:, None], starts.shape), starts, ends], axis=1) + origin[:, None]
+        # What is drawn lies on whichever face is in front, and runs counter-clockwise as seen from there.
+        backward = dot(cross(starts - centre[:, None], ends - centre[:, None]), normals) < 0
+        rim = np.where(backward, ends, starts), np.where(backward, starts, ends)
+        fans = np.stack([np.broadcast_to(centre[:, None], starts.shape), *rim], axis=1)
+        lifts = np.maximum(heights[0] + dot(fans - a[:, None, :1], gradient), 0)
+        fans = fans + lifts * normals[:, None, None] + origin[:, None]
         shown = (areas > 0) & (fraction > 0) & (self._drawn_count[rows] < MAX_DRAWN)
         self.drawn.append((np.broadcast_to(rows, shown.shape)[shown], fans[:, :, shown].astype(np.float32)))
         self._drawn_count += np.bincount(self.drawn[-1][0], minlength=len(self.area))
@@ -108,16 +115,19 @@ def is_two_sided(pairs: MeshPairs, rows: Ints, triangles: Ints) -> Bools:
     return thin
 
 
-def _flush_part(a: Floats, heights: Floats, outline: Floats, used: Bools, flush: Floats) -> tuple[Floats, Floats]:
-    """The fraction of each overlap that is flush, and how wide that strip is, from the heights of `a`'s corners."""
+def _gradient(a: Floats, heights: Floats) -> Floats:
+    """How a height changes over each triangle, given its values at the corners."""
     edges = edges_of(a)
     normals = cross(edges[:, 0], edges[:, 1])
-    gradient = ratio(cross(normals, (edges[:, NEXT] * heights).sum(axis=1)), dot(normals, normals))
-    rises = heights[0] + dot(outline - a[:, :1], gradient)
+    return ratio(cross(normals, (edges[:, NEXT] * heights).sum(axis=1)), dot(normals, normals))
+
+
+def _flush_part(rises: Floats, slope: Floats, used: Bools, flush: Floats) -> tuple[Floats, Floats]:
+    """The fraction of each overlap that is flush, and how wide that strip is, from the heights of its outline."""
     low, high = np.where(used, rises, np.inf).min(axis=0), np.where(used, rises, -np.inf).max(axis=0)
     whole = (low >= -flush) & (high <= flush)
-    band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (length(gradient) < FLICKERING_SLOPE)
-    return np.where(whole, 1.0, ratio(band, high - low)), np.where(whole, np.inf, ratio(band, length(gradient)))
+    band = np.maximum(np.minimum(high, flush) - np.maximum(low, -flush), 0) * (slope < FLICKERING_SLOPE)
+    return np.where(whole, 1.0, ratio(band, high - low)), np.where(whole, np.inf, ratio(band, slope))
 
 
 def bends(instances: MeshInstances, rows: Ints, triangles: Ints) -> Floats:

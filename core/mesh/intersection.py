@@ -109,7 +109,7 @@ def find_contact(pairs: MeshPairs, most: float = np.inf) -> Generator[None, None
     return SurfaceContact(NearTriangles.joined(close), IntersectionSegments.joined(segments), patches)
 
 
-def _near_each_others_planes(pairs: MeshPairs, items: Ints) -> tuple[Ints, Floats, Floats, Floats]:
+def near_each_others_planes(pairs: MeshPairs, items: Ints) -> tuple[Ints, Floats, Floats, Floats]:
     """Leave out most of the pairs that a plane parts. Returns the rest, with a's corners, b's, and both normals."""
     (a, normals_a, of_a), (b, normals_b, of_b) = _placed(pairs.a, *items[:2]), _placed(pairs.b, *items[::2])
     # Twice the margin, so that rounding leaves the last word to the exact heights.
@@ -140,7 +140,7 @@ def _near_planes(own: Floats, of_own: Ints, other: Floats, normals: Floats, of_o
 
 
 def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[NearTriangles, IntersectionSegments]:
-    items, a, b, normals = _near_each_others_planes(pairs, items)
+    items, a, b, normals = near_each_others_planes(pairs, items)
     rows = items[0]
     heights = np.array([dot(a - b[:, :1], normals[:, 1]), dot(b - a[:, :1], normals[:, 0])])
     low, high = heights.min(axis=1), heights.max(axis=1)

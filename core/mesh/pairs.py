@@ -22,7 +22,7 @@ class MeshPairs:
     flush: Floats  # (n,) Surfaces this close are one.
 
     @classmethod
-    def of(cls, a: MeshInstances, b: MeshInstances, tolerance: float | Floats) -> MeshPairs:
+    def of(cls, a: MeshInstances, b: MeshInstances, tolerance: float | Floats, flush: float = FLUSH) -> MeshPairs:
         """The pairs with their tolerance and flush distance, both widened to the rounding where the two meet.
 
         That is the rounding of the coordinates in the world, or in either mesh's own frame if that is coarser.
@@ -34,7 +34,7 @@ class MeshPairs:
         local = [mul(side.inverse, middle - side.origin) * length(side.linear) for side in (a, b)]
         largest = np.abs([middle, *local]).max(axis=0) + np.abs(high - low) / 2
         least = resolution(np.minimum(largest.max(axis=0), FARTHEST))
-        return cls(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, FLUSH))
+        return cls(a, b, np.maximum(least, inclusive(tolerance)), np.maximum(least, flush))
 
     def __len__(self) -> int:
         return len(self.a)

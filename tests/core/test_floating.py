@@ -1,0 +1,85 @@
+"""What nothing joins to the ground."""
+
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+from collision_check.core.level.check import recheck_level
+from collision_check.core.level.options import Options
+from collision_check.core.tasks import finish
+from collision_check.core.world import World
+from support.surfaces import blocks, box, checked, flipped, level_of, pose, sheet
+
+FLOOR = blocks((-10, 10), (-10, 10), (-0.5, 0))
+CRATE = blocks((-0.5, 0.5), (-0.5, 0.5), (0, 1))
+
+
+def crates(**places):
+    return {name: (CRATE, pose(at)) for name, at in places.items()}
+
+
+def floating(result):
+    found = (each for each in result.findings if each.kind == "floating")
+    return {f.a.body.object: (f.b.body.object, round(f.distance, 4)) if f.b else None for f in found}
+
+
+LEVEL = {"Floor": FLOOR} | crates(A=(0, 0, 0), B=(3, 0, 0))
+SCENES = {
+    "a bare floor": ({"Floor": FLOOR}, {}),
+    "a stack that hovers": (
+        {"Floor": FLOOR} | crates(Top=(0, 0, 2.2), Base=(0, 0, 0.2), Middle=(0.3, 0, 1.2)),
+        {"Base": ("Floor", 0.2)},
+    ),
+    "a chain that hangs from a wall": (
+        {"Floor": FLOOR, "Wall": blocks((0.5, 1), (-2, 2), (0, 4))} | crates(A=(0, 0, 3), B=(-1, 0, 2.5), C=(-1, 0, 1.5)),
+        {},
+    ),
+    "parked pieces": (LEVEL | crates(C=(30, 0, 0), D=(30, 0, 1), E=(33, 0, 0)), {"C": None, "E": None}),
+    "a second island": (LEVEL | {"Isle": (box(8, 8, 1), pose((40, 0, -0.5)))} | crates(C=(40, 0, 0)), {}),
+    "a prop that fell through the floor": (LEVEL | crates(Lost=(0, 0, -5)), {"Lost": None}),
+    "a level over water": (LEVEL | {"Water": (sheet(200), pose((0, 0, -6)))}, {}),
+    "a level under a sky": (LEVEL | {"Sky": flipped(box(300, 300, 300))}, {}),
+    "a roof that is wider than the floor": (LEVEL | {"Roof": (box(24, 24, 1), pose((0, 0, 3.5)))}, {"Roof": ("A", 2.0)}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_each_cluster_but_the_ground_is_one_finding(name):
+    bodies, expected = SCENES[name]
+    for turn in 0, 0.7:
+        level = level_of(**bodies)
+        level.poses = pose((5, 5, 0), (0, 0, turn)) @ level.poses
+        found = floating(checked(level, floating=True))
+        assert found in (expected, {"Roof": ("B", 2.0)} if "Roof" in expected else expected)
+
+
+def test_a_cluster_is_reported_when_any_of_it_is_in_focus():
+    level = level_of(Floor=FLOOR, **crates(Table=(0, 0, 0.2), Cup=(0, 0, 1.2), Other=(3, 0, 1)))
+    level.focus = np.array([False, False, True, False])
+    assert floating(checked(level, floating=True)) == {"Table": ("Floor", 0.2)}
+
+
+def test_checking_again_tests_only_what_changed_and_agrees_with_a_flood_fill(monkeypatch):
+    random, options, tested = np.random.default_rng(3), Options(floating=True), []
+    cells = np.array(list(np.ndindex(7, 7, 6)))[random.permutation(294)]
+    places, spare = cells[:25], cells[25:]
+
+    def level():
+        return level_of(Floor=FLOOR, **crates(**{f"C{n}": at for n, at in enumerate(places)}))
+
+    result, counts = checked(level(), floating=True), set()
+    collide = World.collide
+    monkeypatch.setattr(
+        World, "collide", lambda world, pairs, *rest: tested.append(pairs) or collide(world, pairs, *rest)
+    )
+    for step in range(8):
+        places[step] = spare[step]
+        result = finish(recheck_level(result, level(), options, np.array([step + 1]), set())).result
+        _, cluster = connected_components(np.abs(places[:, None] - places).max(axis=2) <= 1)
+        lows = [places[cluster == each, 2].min() for each in set(cluster)]
+        found = [int(name[1:]) for name in floating(result)]
+        assert sorted(places[found, 2]) == sorted(low for low in lows if low > 0)
+        assert len(set(cluster[found])) == len(found)
+        counts.add(len(found))
+    assert len(counts) > 1
+    assert sum(pairs.shape[1] for pairs in tested) < 8 * 8

@@ -1,0 +1,121 @@
+"""How much of a flicker can be seen, the flush distance, and the order of the list."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from collision_check.core.level.check import recheck_level
+from collision_check.core.level.findings import Kind, Status
+from collision_check.core.level.kinds import own_measures
+from collision_check.core.level.options import Options
+from collision_check.core.level.rules import Effect, Rule
+from collision_check.core.tasks import finish
+from collision_check.core.triage.acceptance import acceptances_for
+from collision_check.core.triage.matching import apply_acceptances
+from collision_check.core.triage.rules import apply_rules
+from support.results import finding, result_of
+from support.surfaces import blocks, bottomless, box, checked, flipped, level_of, pose, sheet, subdivided
+
+FLOOR = blocks((-10, 10), (-10, 10), (-0.5, 0))
+TILES = {"A": sheet(2), "B": (sheet(2), pose((1.5, 0, 0)))}  # They overlap on x = 0.5..1, y = -1..1.
+SHELF = {"Wall": blocks((0, 4), (0, 0.25), (0, 3)), "Shelf": blocks((1, 2), (0.23, 0.7), (0, 2))}
+COVER = blocks((0, 2), (0, 2), (0, 1))
+WORLDS = [pose(), pose((40, -7, 3), (0, 0, 0.6)), pose(turn=(0, 0, 2), scale=(-1, 1, 1))]
+
+
+def placed(world, **bodies):
+    level = level_of(**bodies)
+    level.poses = (world @ level.poses).astype(np.float32).astype(float)
+    return level
+
+
+def between(result, *names):
+    (found,) = (each for each in result.findings if each.labels == sorted(names))
+    return found
+
+
+SIGHTS = {
+    "in the open": (TILES, 1),
+    "half under a crate": (TILES | {"Crate": COVER}, 0.5),
+    "half under a crate with no bottom": (TILES | {"Crate": bottomless(COVER)}, 0.5),
+    "half under a rug": (TILES | {"Rug": (sheet(2), pose((1, 1, 0.005)))}, 0.5),
+    "under a table": (TILES | {"Top": blocks((-1, 3), (-2, 2), (0.7, 0.75))}, 1),
+    "under a roof of one sheet": (TILES | {"Roof": (sheet(60), pose((0, 0, 3.5)))}, 1),
+    "on a sheet with two sides": (TILES | {"Back": flipped(sheet(2))}, 1),
+    "finely meshed": ({"A": subdivided(sheet(2), 5), "B": TILES["B"], "Crate": COVER}, 0.5),
+    "one of them mirrored": ({"A": sheet(2), "B": (sheet(2), pose((1.5, 0, 0), scale=(-1, 1, 1)))}, 1),
+    "facing the void below": ({"A": flipped(sheet(2)), "B": (flipped(sheet(2)), pose((1.5, 0, 0)))}, 0),
+    "on a ceiling": (
+        {"A": flipped(sheet(2)), "B": (flipped(sheet(2)), pose((1.5, 0, 0))), "Floor": (FLOOR, pose((0, 0, -8)))},
+        1,
+    ),
+    "tops, but not bottoms": ({"A": box(2, 2, 0.25), "B": (box(2, 1, 0.25), pose((1.5, 0, 0)))}, 0.5),
+    "a double on the floor": ({"Floor": FLOOR, "A": COVER, "B": COVER}, 0.75),
+}
+
+
+@pytest.mark.parametrize("name", SIGHTS)
+def test_the_visible_area_is_what_a_camera_could_see(name):
+    bodies, fraction = SIGHTS[name]
+    for world in WORLDS:
+        found = between(checked(placed(world, **bodies)), "A", "B")
+        assert found.visible_area / found.area == pytest.approx(fraction, abs=0.04)
+
+
+@pytest.mark.parametrize("floor", [FLOOR, sheet()], ids=["solid", "sheet"])
+def test_undersides_on_an_upper_floor_do_not_defeat_a_rule(floor):
+    result = checked(level_of(Floor=floor, Cellar=(FLOOR, pose((0, 0, -4))), **SHELF))
+    assert (between(result, "Wall", "Shelf").area, result.findings[0].visible_area) == (pytest.approx(0.02), 0)
+    assert not apply_rules(result, Options(rules=(Rule(Effect.ALLOW, length=0.05),))).findings
+
+
+def test_an_accepted_flicker_stays_so_when_the_level_is_turned_or_checked_in_part():
+    bodies = TILES | {"Crate": (COVER, pose((0, 0.13, 0), (0, 0, 0.3)))}
+    accepted = acceptances_for(checked(level_of(**bodies)).findings)
+    levels = [placed(world, **bodies) for world in WORLDS] + [
+        replace(level_of(**TILES), partial=True),
+        level_of(**TILES),
+    ]
+    statuses = [apply_acceptances(checked(level), accepted).findings[0].status for level in levels]
+    assert statuses == [Status.ACCEPTED] * 4 + [Status.NEW]
+
+
+def test_checking_again_follows_what_covers_a_patch():
+    result = checked(level_of(**TILES, Crate=(COVER, pose((30, 0, 0)))))
+    for at, visible in ((0, 0, 0), 0.5), ((0, -1, 0), 0), ((30, 0, 0), 1), ((0, 0, 0), 0.5), (None, 1):
+        level = level_of(**TILES, **({"Crate": (COVER, pose(at))} if at else {}))
+        changed, gone = np.array([2] if at else [], dtype=int), set() if at else {"Crate"}
+        result = finish(recheck_level(result, level, Options(), changed, gone)).result
+        assert [found.visible_area for found in result.findings] == [pytest.approx(visible, abs=0.03)]
+
+
+def test_intersections_go_by_how_wrong_they_look():
+    bodies = {
+        "Floor": FLOOR,
+        "Tree": blocks((5, 5.5), (5, 5.5), (-0.45, 5)),
+        "Gone": blocks((-5, -4.6), (5, 5.4), (-0.38, 0.02)),
+        "Crate": blocks((0, 1), (0, 1), (0, 1)),
+        "Mug": blocks((0.92, 1.02), (0.4, 0.5), (0.4, 0.5)),
+        "Wall": blocks((-8, -2), (-3, -2.7), (0, 3)),
+        "Shelf": blocks((-6, -5), (-2.75, -1.7), (0, 2)),
+    }
+    for world in WORLDS:
+        findings = checked(placed(world, **bodies)).findings
+        assert [(found.a.body.object, found.rooted) for found in findings] == [
+            ("Mug", False), ("Gone", True), ("Shelf", False), ("Tree", True),
+        ]  # fmt: skip
+        assert [found.swallowed for found in findings] == pytest.approx([0.8, 0.95, 0.05 / 1.05, 0.45 / 5.45], abs=0.01)
+
+
+def test_sunk_props_and_hidden_flicker_bury_no_other_fault():
+    sunk = [finding(f"Rock{n}", depth=2.0, swallowed=0.5, rooted=True) for n in range(50)]
+    hidden = finding("Base", kind=Kind.Z_FIGHTING, area=50.0, visible_area=0.0)
+    others = [
+        finding("Thing", kind=kind, reason=reason, **{measure.key: 0.004 for measure in own_measures(kind, reason)})
+        for kind in Kind
+        for reason in kind.traits.reasons or [None]
+        if kind.traits.fault
+    ]
+    findings = result_of(hidden, *sunk, *others).findings
+    assert (set(findings[: len(others)]), findings[-1]) == (set(others), hidden)
