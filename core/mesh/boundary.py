@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,12 +47,12 @@ class Edges:
         starts = run_starts(keys)
         return cls(tails, heads, sides, starts, np.diff(starts, append=len(sides)))
 
-    def loose(self, chosen: Bools, flipped: Bools) -> LooseSides:
-        """The sides of the chosen edges, as they run once the `flipped` triangles are turned over."""
+    def loose(self, chosen: Bools) -> LooseSides:
+        """The sides of the chosen edges."""
         sides = self.sides[np.repeat(chosen, self.uses)] if chosen.any() else self.sides[:0]
         sides = sides[self.tails[sides] != self.heads[sides]]
         tails, heads = self.tails[sides], self.heads[sides]
-        signs = np.where((tails < heads) ^ flipped[sides // 3], 1, -1)
+        signs = np.where(tails < heads, 1, -1)
         return LooseSides(sides // 3, np.minimum(tails, heads), np.maximum(tails, heads), signs)
 
 
@@ -66,6 +67,12 @@ class LooseSides:
 
     def among(self, chosen: Bools) -> LooseSides:
         return LooseSides(self.triangle[chosen], self.low[chosen], self.high[chosen], self.sign[chosen])
+
+    def turned(self, flipped: Bools) -> LooseSides:
+        """As they run once the `flipped` triangles are turned over."""
+        turned = copy(self)
+        turned.sign = np.where(flipped[self.triangle], -self.sign, self.sign)
+        return turned
 
     def net(self) -> Ints:
         """For each edge, by how many its sides fail to cancel: it is on the boundary unless this is zero."""

@@ -4,6 +4,7 @@ Vertices are (3, v) and corners are (3, t). Edge `k` of a triangle runs from its
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,68 +52,75 @@ def topology(vertices: Floats, owners: Ints, corners: Ints) -> Topology:
     """Find the shells of welded triangles. `owners` has each vertex's mesh."""
     count, edges = corners.shape[1], Edges.of(corners, vertices.shape[1])
     weld = hairline_weld(vertices, owners, edges)
-    seamed = weld != np.arange(len(weld))
-    if seamed.any():
+    if (seamed := weld != np.arange(len(weld))).any():
         edges = Edges.of(weld[corners], len(weld))
-    sides, starts, uses = edges.sides, edges.starts, edges.uses
+    paired = np.flatnonzero(edges.uses == 2)
+    one, other = edges.sides[edges.starts[paired]], edges.sides[edges.starts[paired] + 1]
     rising = edges.tails < edges.heads
-
-    paired = starts[uses == 2]
-    one, other = sides[paired], sides[paired + 1]
-    clash = rising[one] == rising[other]
-    first, second = one // 3, other // 3
+    clash, first, second = rising[one] == rising[other], one // 3, other // 3
     patch = components(count, first[~clash], second[~clash])
 
     a, b, c = (vertices.take(corner, axis=1) for corner in corners)
     normals = cross(b - a, c - a) / 2
     areas = length(normals)
     flipped = _minority(patch, first[clash], second[clash], areas)
-    if clash.any():
-        normals[:, flipped] *= -1
-        patch = components(count, patch[first[clash]], patch[second[clash]])[patch]
-
-    neighbours = np.full(3 * count, -1)
-    agree = clash == (flipped[first] != flipped[second])
-    neighbours[one], neighbours[other] = np.where(agree, second, -1), np.where(agree, first, -1)
-    neighbours = neighbours.reshape(count, 3).T
+    patch = components(count, patch[first[clash]], patch[second[clash]])[patch]
 
     # Only the edges that are not between two agreeing faces can be on a boundary.
-    irregular = uses != 2
-    irregular[np.flatnonzero(uses == 2)[~agree]] = True
-    loose = edges.loose(irregular, flipped)
+    loose = edges.loose(~mask_of(paired[~clash], len(edges.uses)))
     links = np.hstack([[loose.triangle, loose.triangle[loose.first[loose.edge]]], t_junctions(vertices, loose)])
     root = components(count, *patch[links])[patch]
-    is_root = root == np.arange(count)
-    shell, shells = (np.cumsum(is_root) - 1)[root], int(is_root.sum())
+    firsts = np.flatnonzero(root == np.arange(count))
+    shell, shells = (np.cumsum(mask_of(firsts, count)) - 1)[root], len(firsts)
     closed = ~mask_of(shell[loose.triangle[loose.uses[loose.edge] & 1 == 1]], shells)
-    oriented = ~(closed & mask_of(shell[loose.triangle[loose.net()[loose.edge] != 0]], shells))
+    oriented = ~(closed & mask_of(shell[loose.triangle[loose.turned(flipped).net()[loose.edge] != 0]], shells))
+    origins, loose = a.take(firsts, axis=1), loose.among(~closed[shell[loose.triangle]])
+    cones = dot(a - origins.take(shell, axis=1), normals) / 3
 
-    loose = loose.among(~closed[shell[loose.triangle]])
-    surplus = surplus_triangles(loose, patch, normals, areas)
-    rims = find_rims(loose.among(~surplus[loose.triangle]), shell, vertices.shape[1])
-    origins = a.take(np.flatnonzero(is_root), axis=1)
-    caps, holes = rims.measure(vertices, origins)
-    area = np.bincount(shell, areas * ~surplus, shells).astype(np.float64)
-    volume = np.bincount(shell, dot(a - origins.take(shell, axis=1), normals) * ~surplus, shells) / 3 + caps
-    solid = holes <= LARGEST_HOLES * (area + holes)
+    def capping(flipped: Bools, surplus: Bools) -> _Capping:
+        rims = find_rims(loose.turned(flipped).among(~surplus[loose.triangle]), shell, len(weld))
+        caps, holes = rims.measure(vertices, origins)
+        area = np.bincount(shell, areas * ~surplus, shells).astype(np.float64)
+        volume = np.bincount(shell, np.where(flipped, -cones, cones) * ~surplus, shells) + caps
+        return _Capping(rims, area, volume, ratio(holes, area + holes))
+
+    # A T-junction at an edge of four faces makes sound faces look flipped or surplus. Each repair must close holes.
+    none = np.zeros(count, dtype=bool)
+    if (flipped & ~closed[shell]).any():
+        as_given = capping(none, none).holes
+        flipped &= (closed | (as_given > LARGEST_HOLES) | (capping(flipped, none).holes <= as_given))[shell]
+    surplus = surplus_triangles(loose.turned(flipped), patch, np.where(flipped, -normals, normals), areas)
+    if surplus.any():
+        before, after = capping(flipped, none), capping(flipped, surplus)
+        # What is solid already must not lose a whole part for the sake of a small hole in it.
+        slight = (before.holes > LARGEST_HOLES) | (after.area > (1 - 4 * before.holes) * before.area)
+        surplus &= ((after.holes < before.holes) & slight)[shell]
+    rims, area, volume, holes = capping(flipped, surplus)
+    solid = holes <= LARGEST_HOLES
     capped = volume * (np.abs(volume) > np.where(solid, FLAT_CLOSED, FLAT_OPEN) * area**1.5)
+
+    across = np.full(3 * count, -1)
+    agree = clash == (flipped[first] != flipped[second])
+    across[one], across[other] = np.where(agree, second, -1), np.where(agree, first, -1)
+    neighbours = across.reshape(count, 3).T
     if flipped.any():
         corners = np.where(flipped, corners[[0, 2, 1]], corners)
         neighbours = np.where(flipped, neighbours[::-1], neighbours)
+    watertight = closed & ~mask_of(shell[seamed[corners].any(axis=0)], shells) if seamed.any() else closed
+    thickness = np.where(solid, ratio(2 * np.abs(volume), area), np.inf)
+    rims = rims[capped[rims.shell] != 0]
     return Topology(
-        corners,
-        weld,
-        neighbours,
-        surplus,
-        shell,
-        np.flatnonzero(is_root),
-        capped,
-        capped * solid,
-        np.where(solid, ratio(2 * np.abs(volume), area), np.inf),
-        oriented,
-        closed & ~mask_of(shell[seamed[corners].any(axis=0)], shells) if seamed.any() else closed,
-        rims[capped[rims.shell] != 0],
+        corners, weld, neighbours, surplus, shell, firsts, capped, capped * solid, thickness, oriented, watertight, rims
     )
+
+
+class _Capping(NamedTuple):
+    """Each shell with its holes capped."""
+
+    rims: Rims
+    area: Floats
+    volume: Floats
+    holes: Floats  # As a fraction of the area with them.
 
 
 def _minority(patch: Ints, first: Ints, second: Ints, areas: Floats) -> Bools:

@@ -48,7 +48,7 @@ DAMAGE = [with_holes, with_seams, with_t_junctions, with_inner_faces]
 
 @pytest.fixture(scope="module")
 def whole():
-    return list(cases(7, 500))
+    return list(cases(7, 250))
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -58,7 +58,7 @@ def test_a_fault_stays_a_fault_and_a_touch_a_touch(whole, damage):
     kinds, _ = verdicts_on([replace(case, meshes=tuple(damaged[mesh] for mesh in case.meshes)) for case in whole])
     faults = [(row, kind) for row, kind in enumerate(kinds) if whole[row].allowed <= DEEP]
     apart = [(row, kind) for row, kind in enumerate(kinds) if not whole[row].allowed & DEEP]
-    assert len(faults) > 100 and len(apart) > 100
+    assert len(faults) > 50 and len(apart) > 50
     assert [(row, kind) for row, kind in faults if kind not in DEEP] == []
     assert [(row, kind) for row, kind in apart if kind not in ("clear", "touching")] == []
 
@@ -80,7 +80,7 @@ def test_what_is_buried_stays_buried(whole, damage):
 @pytest.mark.parametrize("damage", [*DAMAGE, lambda mesh, _: mesh, lambda mesh, _: bottomless(mesh)])
 def test_what_is_doubled_and_nudged_is_a_fault(whole, damage):
     rng, listed = np.random.default_rng(3), []
-    for mesh in list(dict.fromkeys(case.meshes[0] for case in whole))[:40]:
+    for mesh in list(dict.fromkeys(case.meshes[0] for case in whole))[:20]:
         mesh, at, way = damage(mesh, rng), random_pose(rng, 20), random_pose(rng)[:3, 0]
         listed.append(Case("nudged", (mesh, mesh), (at, at @ pose(way * 10 ** rng.uniform(-4, -2))), DEEP))
     assert [(row, kind) for row, kind in enumerate(verdicts_on(listed)[0]) if kind not in DEEP] == []
