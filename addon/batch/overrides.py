@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.level.options import SETTINGS, Options
+from ...core.level.options import SETTINGS, Geometry, Options
 from ...core.triage.config import read_config
 from ...core.triage.files import FilePath
 
@@ -15,6 +15,8 @@ def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, 
     implied |= {switch: True for name in given & SETTINGS.keys() if (switch := SETTINGS[name].implies)}
     if "frame" in given:
         implied["sweep"] = False
+    if (implied | dict(choices)).get("walk"):
+        implied["geometry"] = Geometry.COLLIDERS
     changes = {**(read_config(config) if config else {}), **implied, **choices}
     Options(**changes)  # A bad value fails now, not once for each file.
     return changes

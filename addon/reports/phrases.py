@@ -113,4 +113,13 @@ def coverage(record: Record) -> str:
         what += f" ({checked['bodies']:,} meshes with their instances)"
     when = f"over {frames(*checked['frames'])}" if checked["frames"] else f"on {frames(*[checked['frame']] * 2)}"
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in record["left_out"].items())
-    return f"Checked {what} {when}" + (f"; left out {left_out}" if left_out else "")
+    parts = f"Checked {what} {when}", left_out and f"left out {left_out}", "walk" in record and walked(record["walk"])
+    return "; ".join(part for part in parts if part)
+
+
+def walked(walk: Record) -> str:
+    """Who walked, and how far."""
+    player = walk["player"]
+    size = f"{length(2 * player['radius'])} wide and {length(player['height'])} tall"
+    beyond = f"{'' if walk['whole_level'] else 'at least '}{walk['unreached_area']:,.0f} m2"
+    return f"a player {size} reaches {walk['reached_area']:,.0f} m2 of floor, and not another {beyond}"

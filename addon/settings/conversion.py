@@ -9,7 +9,7 @@ import bpy
 
 from ...core.level.errors import CheckError
 from ...core.level.findings import Kind
-from ...core.level.options import SETTINGS, FrameRange, Naming, Options, StandIn
+from ...core.level.options import SETTINGS, FrameRange, Geometry, Naming, Options, StandIn
 from ...core.level.rules import Effect, Rule, Selector
 from ...core.triage.config import read_config, read_settings, write_config
 from .properties import FORMAT_VERSION, SAVED, settings_of
@@ -28,6 +28,8 @@ def readable_settings(scene: bpy.types.Scene) -> Any:
 def options_of(scene: bpy.types.Scene, **changes: Any) -> Options:
     """The scene's options, except for `changes`. Raises `CheckError` for a value that makes no sense."""
     settings = readable_settings(scene)
+    if changes.get("walk"):
+        changes.setdefault("geometry", Geometry.COLLIDERS)
     custom = settings.frame_range == "CUSTOM"
     # A half-typed range is no reason to refuse a check at rest.
     use_frames = custom and (settings.frame_start <= settings.frame_end or changes.get("sweep"))

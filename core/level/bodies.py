@@ -52,6 +52,15 @@ class Unchecked:
     end: float | None = None
 
 
+class Marker(NamedTuple):
+    """A start or a goal of a walk."""
+
+    name: str
+    point: tuple[float, float, float]
+    is_goal: bool = False
+    object: str | None = None  # The scene object that marks it, which is no obstacle.
+
+
 @dataclass(eq=False)
 class Level:
     bodies: list[Body]
@@ -62,6 +71,7 @@ class Level:
     warnings: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # How many objects, for each reason.
     partial: bool = False  # Only some of the scene's objects were asked for.
+    markers: list[Marker] = field(default_factory=list)
     # The same scene in the view that `Options.geometry` does not name. Without one, these bodies serve as both.
     other: Level | None = None
 

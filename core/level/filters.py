@@ -69,6 +69,12 @@ def _compile(alternative: str) -> re.Pattern[str]:
     return re.compile(f"\0({runs[0]}{middle}{last}{ending})(?=\0)")
 
 
+def matching(pattern: str, names: Iterable[str]) -> set[str]:
+    """Those of these names that a pattern matches."""
+    text = "\0" + "\0".join(names) + "\0"
+    return {name for part in alternatives(pattern) for name in _compile(part).findall(text)}
+
+
 class _Index:
     """Which bodies go by each name. Body `rows[i]` goes by `names[i]`."""
 
