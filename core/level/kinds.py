@@ -85,7 +85,7 @@ class Kind(StrEnum):
     TUNNELING = "tunneling", Traits(
         "Tunneling", "They overlap only between two ticks, so a game that tests snapshots misses it",
         (0.25, 0.85, 1.0), "diamond", bit=5, measures=_MOVING, headline="start", family="motion", allowed="depth",
-        swept=True, outlined=True, filled=True,
+        swept=True, outlined=True, filled=True, reasons={"wrapped_turn": Reason("Wrapped Turn")},
     )
     DUPLICATE = "duplicate", Traits(
         "Duplicate", "The same surface twice",

@@ -185,7 +185,7 @@ def in_place(accepted: Acceptance, seen: Sighting) -> bool:
 def holds(accepted: Acceptance, seen: Sighting) -> bool:
     """Whether the finding is no worse than when it was accepted."""
     finding = seen.finding
-    if finding.kind.traits.grade < accepted.kind.traits.grade or finding.reason != accepted.reason:
+    if finding.kind.traits.grade < accepted.kind.traits.grade or accepted.reason not in (None, finding.reason):
         return False
     grown = set(_grown(accepted, finding, seen.length_slack))
     if not (grown or _too_good(accepted, seen) or _sank_through(accepted, seen)):

@@ -1,5 +1,6 @@
 """What a sweep covers, and that it leaves the scene as it was."""
 
+import math
 from math import pi
 
 import bpy
@@ -12,7 +13,7 @@ from collision_check.core.level.errors import CheckError
 from collision_check.core.level.options import Options
 from collision_check.core.tasks import finish
 from scenes.animated import blade, driven, rig, skin
-from scenes.kit import CASES, add, animate, box, collection, mesh, rigid, scattered, sheet
+from scenes.kit import CASES, add, animate, blocks, box, collection, mesh, rigid, scattered, sheet
 from scenes.motion import bullet, post, shot, wall
 from support.checking import command, files_in, record_for
 
@@ -408,3 +409,27 @@ def test_a_take_of_an_fbx_is_chosen_by_its_action(scene, tmp_path):
     bpy.ops.import_scene.fbx(filepath=str(tmp_path / "level.fbx"))
     assert stretches(swept(action="Strike")) == pytest.approx(np.array([[5.42, 5.44]]), abs=0.002)
     assert swept(action="Idle").clean
+
+
+@pytest.mark.parametrize("path", ["rotation_euler", "rotation_quaternion"])
+def test_tunneling_that_only_a_wrapped_turn_causes_says_so(scene, path):
+    pivot, arm = add("Pivot", None), blocks("Arm", (0.2, 2), (-0.02, 0.02), (-0.1, 0.1))
+    arm.parent, pivot.rotation_mode = pivot, "XYZ" if path == "rotation_euler" else "QUATERNION"
+    angles = {frame: math.remainder(math.radians(10 * frame + 125), math.tau) for frame in range(1, 12)}
+    keys = {
+        f: (0, 0, a) if path == "rotation_euler" else (math.cos(a / 2), 0, 0, math.sin(a / 2))
+        for f, a in angles.items()
+    }
+    animate(pivot, path, keys)
+    box("Behind", (0.02, 0.02, 1), (1.5, 0, 0)), box("OnTheWay", (0.02, 0.02, 1), (-1.5, 0, 0))
+    scene.frame_set(1)
+    record = record_for("--sweep")
+    assert [(f["b"]["object"], f["kind"], f.get("reason")) for f in record["findings"]] == [
+        ("Behind", "tunneling", "wrapped_turn")
+    ]
+    assert any('"Pivot" wraps between frames 5 and 6' in line for line in record["warnings"])
+
+    # What the short way would hit too is plain tunneling.
+    bpy.data.objects["OnTheWay"].scale.x = 200
+    bpy.data.objects["OnTheWay"].location.x = 0
+    assert {f.get("reason") for f in record_for("--sweep")["findings"] if f["b"]["object"] == "OnTheWay"} == {None}

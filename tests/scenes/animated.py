@@ -1,16 +1,19 @@
 """Scenes for each way in which Blender moves things. Frames run from 1 to 11, at 24 a second."""
 
+import functools
 from math import acos, atan2, pi, sqrt, tau
 
 import bpy
 
 from collision_check.addon.scene.animation.curves import keyed_curves
+from scenes.fitted import anywhere
 from scenes.kit import (
     about,
     add,
     animate,
     ball,
     blocks,
+    bottomless,
     box,
     case,
     collection,
@@ -576,3 +579,80 @@ def transform_that_overflows_is_admitted():
     for obj in crate, crate.parent:
         animate(obj, "scale", {1: (1, 1, 1), 6: (1e30, 1e30, 1e30)}, "CONSTANT")
     return [unchecked("Crate")]
+
+
+# A sweep finds all that a check of any of its frames would
+
+everywhere = functools.partial(anywhere, flags=("--sweep",), places=("upright", "turned", "mirrored"))
+
+
+@everywhere
+def doubled_lift_rises_late():
+    bottomless(box("A")), animate(bottomless(box("B")), "location", {9: (0, 0, 0), 11: (0, 0, 2)})
+    return [finds("collision", "A", "B", start=(1, 1))]
+
+
+@everywhere
+def flickering_tile_lifts_on_the_last_frame():
+    sheet("A", 2), animate(sheet("B", 2), "location", {10: (1.5, 0, 0), 11: (1.5, 0, 1)})
+    return [finds("z_fighting", "A", "B", area=about(1, 0.01), frame=(1, 1))]
+
+
+@everywhere
+def tile_lands_on_another_and_stays():
+    sheet("A", 2), animate(sheet("B", 2), "location", {1: (1.5, 0, 1), 5.5: (1.5, 0, 0)})
+    return [finds("z_fighting", "A", "B", area=about(1, 0.01), frame=(5.5, 5.5))]
+
+
+@everywhere
+def hatch_swings_flush_with_the_deck_and_opens_again():
+    hatch = mesh("Hatch", [(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], [range(4)])
+    sheet("Deck", 4), animate(hatch, "rotation_euler", {1: (1, 0, 0), 4: (0, 0, 0), 7: (0, 0, 0), 11: (1, 0, 0)})
+    return [finds("z_fighting", "Deck", "Hatch", area=about(1, 0.01))]
+
+
+@everywhere
+def lift_stops_flush_under_a_floor_and_a_crate_lands_on_it():
+    sheet("Deck", 8), animate(box("Lift"), "location", {1: (0, 0, -3), 6: (0, 0, -0.5)})
+    animate(box("Crate"), "location", {1: (2, 0, 3), 6: (2, 0, 0.5), 11: (2, 2, 0.5)})
+    return [finds("z_fighting", "Deck", "Lift", area=about(1, 0.01), frame=(6, 6))]
+
+
+@everywhere
+def cover_lifts_off_a_coin():
+    floor(), box("Coin", (0.1,) * 3, (0, 0, 0.05))
+    animate(bottomless(box("Cover")), "location", {5: (0, 0, 0.5), 11: (0, 0, 2)})
+    return [finds("contained", "Coin", "Cover")]
+
+
+def bending(name, at=(0, 0, 0), size=2, cuts=2):
+    flag = sheet(name, size, at, cuts)
+    flag.shape_key_add()
+    bend = flag.shape_key_add()
+    bend.data[0].co.z = 0.3
+    animate(bend, "value", {1: 0, 11: 1})
+
+
+@everywhere
+def doubled_flag_bends():
+    bending("A"), bending("B")
+    return [finds("duplicate", "A", "B")]
+
+
+@everywhere
+def patch_slides_onto_a_flag_that_bends():
+    bending("Flag", cuts=4), animate(sheet("Patch", 0.5), "location", {1: (3, 0.5, 0), 11: (0.5, 0.5, 0)})
+    return [finds("z_fighting", "Flag", "Patch", area=about(0.25, 0.01), frame=(10, 11))]
+
+
+@everywhere
+def open_crate_passes_through_its_twin():
+    bottomless(box("A")), animate(bottomless(box("B")), "location", {1: (-1.9, 0, 0), 11: (1.3, 0, 0)})
+    return [finds("collision", "A", "B", start=about(3.8125, 0.02), end=about(10.0625, 0.02))]
+
+
+@swept
+def crate_dips_into_a_vast_ground():
+    box("Ground", (40_000, 40_000, 2), (0, 0, -1))
+    animate(box("Crate"), "location", {5: (0, 0, 0.6), 5.5: (0, 0, 0.497), 6: (0, 0, 0.6)})
+    return [finds("tunneling", "Crate", "Ground", depth=about(0.003))]

@@ -1,14 +1,16 @@
-"""Where to cut time so that no key, jump or full rotation is missed between two samples."""
+"""Where to cut time so that no key, jump or full rotation is missed between two samples, and where keys wrap."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import bpy
 import numpy as np
 
-from ....core.base.arrays import Floats, expand
+from ....core.base.arrays import Bools, Floats, expand
 from ....core.level.errors import MAX_FRAMES, require_within
-from ....core.level.sweep.animation import instant
+from ....core.level.sweep.animation import instant, snapped
+from ....core.level.sweep.wraps import Wrap
+from ..placements import object_namer
 from .curves import Clip, clips_of, frames_per_animation_frame, key_points
 
 # The value of "CONSTANT" among a key's interpolations.
@@ -19,6 +21,8 @@ _LARGEST_TURN = 1.5 * math.pi
 # An eased stretch is at most this many times as steep as its chord.
 _STEEPEST_EASING = 8
 _MOST_CUTS = 20 * MAX_FRAMES
+# Baked keys are at most this many frames apart: an imported clip may have a lower rate than the scene.
+_BAKED = 2.5
 
 
 def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: float, last: float) -> Floats:
@@ -27,7 +31,7 @@ def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: flo
     jumps = cuts.copy()
     for clip in (clip for block in blocks for clip in clips_of(block)):
         strip = clip.strip
-        start, end = (strip.action_frame_start, strip.action_frame_end) if strip else (first / stretch, last / stretch)
+        start, end = _action_range(clip, first / stretch, last / stretch)
         clip_cuts, clip_jumps = _times_in(clip, start, end)
         cuts.append(clip.scene_times(clip_cuts))
         jumps.append(clip.scene_times(clip_jumps))
@@ -36,6 +40,43 @@ def find_cuts(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: flo
             cuts.append(clip.scene_times(np.array([start, end])))
     landings = np.concatenate(jumps) * stretch
     return np.unique(np.concatenate([np.concatenate(cuts) * stretch, landings - instant(landings)]))
+
+
+def find_wraps(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene, first: float, last: float) -> list[Wrap]:
+    """The steps in which a baked Euler angle wraps round, or a baked quaternion changes its sign."""
+    stretch, name_of, wraps = frames_per_animation_frame(scene), object_namer(), set()
+    for obj in (block for block in blocks if isinstance(block, bpy.types.Object)):
+        for clip in clips_of(obj):
+            start, end = _action_range(clip, first / stretch - _BAKED, last / stretch + _BAKED)
+            for curve, keys, wrapped in _wrapping_keys(clip):
+                for step in np.flatnonzero(wrapped & (np.diff(keys) <= _BAKED)):
+                    middles = _repeated(curve, keys[step : step + 2].mean(keepdims=True), keys, start, end)
+                    half = (keys[step + 1] - keys[step]) / 2 * (clip.strip.scale if clip.strip else 1)
+                    ends = snapped((clip.scene_times(middles)[:, None] + [-half, half]) * stretch)
+                    wraps |= {Wrap(name_of(obj), *times) for times in ends.tolist()}
+    return sorted(wraps)
+
+
+def _wrapping_keys(clip: Clip) -> Iterator[tuple[bpy.types.FCurve, Floats, Bools]]:
+    """For each rotation: a curve of it, the times of its keys, and after which of those it wraps."""
+    quaternions: dict[str, list[bpy.types.FCurve]] = {}
+    for curve in clip.curves:
+        if curve.data_path.endswith("rotation_quaternion"):
+            quaternions.setdefault(curve.data_path, []).append(curve)
+        elif curve.data_path.endswith("rotation_euler"):
+            times, angles = key_points(curve).T
+            turns = np.abs(np.diff(angles))
+            # A spin that is meant leaves the range of one turn, in which baked angles stay.
+            yield curve, times, (turns > math.pi) & (turns < math.tau) & (np.abs(angles) <= math.tau).all()
+    for curves in quaternions.values():
+        keys = [own for own in map(key_points, curves) if len(own)]
+        times = np.unique(np.concatenate([np.empty(0), *(own[:, 0] for own in keys)]))
+        values = np.array([np.interp(times, *own.T) for own in keys], ndmin=2)
+        yield curves[0], times, (values[:, 1:] * values[:, :-1]).sum(axis=0) < 0
+
+
+def _action_range(clip: Clip, first: float, last: float) -> tuple[float, float]:
+    return (clip.strip.action_frame_start, clip.strip.action_frame_end) if clip.strip else (first, last)
 
 
 def _times_in(clip: Clip, start: float, end: float) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, groups, mask_of, weighted_chunks
-from ...base.tolerances import CONTACT_BAND, CROSSING, PIERCING, THIN
+from ...base.tolerances import CONTACT_BAND, CROSSING, PARALLEL, PIERCING, THIN
 from ...base.vectors import cross, dot, length, mul, ratio, unit
 from ...bvh.moving import CarriedTrees, RefitTrees, moving_pairs, overlap_interval
 from ...ccd.features import triangle_times
@@ -37,17 +37,22 @@ class ContactIntervals:
     piercing: Intervals
     crossings: Crossings
     may_cross: Bools  # A face may cross another. `crossings` say when, if the span's path is known.
+    flush: Bools  # Faces in contact face the same way at an end.
     incomplete: Bools  # So many triangles are near each other that the traversal gave up: the rest says nothing.
 
     def __getitem__(self, chosen: Bools) -> "ContactIntervals":
         lists = self.contact.of_spans(chosen), self.piercing.of_spans(chosen), self.crossings.of_spans(chosen)
-        return ContactIntervals(*lists, self.may_cross[chosen], self.incomplete[chosen])
+        return ContactIntervals(*lists, self.may_cross[chosen], self.flush[chosen], self.incomplete[chosen])
 
 
 def contact_intervals(samples: Samples, motion: PairMotion, visits: Floats) -> Work[ContactIntervals]:
     """`visits` is how many pairs of nodes each span may cost."""
     contact, piercing, crossings = Intervals.none(), Intervals.none(), [Crossings.none()]
-    may_cross, slender = np.zeros(len(motion), dtype=bool), motion.slender
+    (may_cross, flush), slender = np.zeros((2, len(motion)), dtype=bool), motion.slender
+    mirrors = [
+        np.linalg.det(samples.poses(bodies, motion.spans.times[0])[..., :3]) < 0 for bodies in motion.spans.bodies
+    ]
+    facing = np.where(mirrors[0] == mirrors[1], 1, -1)
     for batch in _near_triangles(samples, motion, visits):
         if batch is not None:
             rows, numbers, a, b = batch
@@ -63,13 +68,16 @@ def contact_intervals(samples: Samples, motion: PairMotion, visits: Floats) -> W
                 asked = np.flatnonzero(asked & (np.bincount(rows, asked)[rows] <= _PAIRS_A_SNAPSHOT))
                 near[0, asked] = np.maximum(near[0, asked], _first_contacts(a[asked], b[asked], tolerance[asked]))
             contact = contact.merged_with(Intervals(rows, *near))
+            normals = np.array([_end_normals(a), _end_normals(b)])
+            alike = np.einsum("eim,eim->em", *normals) * facing[rows] > PARALLEL
+            flush[rows[(alike & [near[0] <= 0, near[1] >= 1]).any(axis=0) & (near[0] <= near[1])]] = True
             for side in 0, 1:
-                places, heights, over = _facing(pairs, side, tolerance, slender[rows])
+                places, heights, over = _facing(pairs, side, normals[1 - side], tolerance, slender[rows])
                 may_cross[rows[places]] = True
                 faces = (numbers[0, places].astype(np.int64) << 32 | numbers[1, places]) * 2 + side
                 crossings.append(_crossings(motion, rows[places], faces, heights, over))
         yield
-    return ContactIntervals(contact, piercing, Crossings.joined(crossings), may_cross, visits < 0)
+    return ContactIntervals(contact, piercing, Crossings.joined(crossings), may_cross, flush, visits < 0)
 
 
 def _near_triangles(
@@ -174,15 +182,20 @@ def _first_contacts(a: MovingTriangles, b: MovingTriangles, tolerance: Floats) -
     return times
 
 
-def _facing(pairs: TrianglePairs, side: int, tolerance: Floats, slender: Bools) -> tuple[Ints, Floats, Floats]:
+def _end_normals(triangles: MovingTriangles) -> Floats:
+    """The plane is taken anew at each end, so that a height there is the same for the spans on both sides."""
+    return np.array([unit(cross(each[:, 1] - each[:, 0], each[:, 2] - each[:, 0])) for each in triangles.corners])
+
+
+def _facing(
+    pairs: TrianglePairs, side: int, normals: Floats, tolerance: Floats, slender: Bools
+) -> tuple[Ints, Floats, Floats]:
     """The triangles of one side that lie face on to the other of their pair, over it, and may get `CROSSING` away.
 
     Returns their places; their heights above its plane, (start or end, lowest or highest corner, m); and when they are
     over it, (enter or leave, m).
     """
     own, other = pairs.sides[side].corners, pairs.sides[1 - side].corners
-    # The plane is taken anew at each end, so that a height there is the same for the spans on both sides.
-    normals = [unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) for corners in other]
     rises = np.array([dot(own[end] - other[end][:, :1], normals[end]) for end in (0, 1)])
     heights = np.stack([rises.min(axis=1), rises.max(axis=1)], axis=1)
     margin, levels = dot(np.abs(pairs.normals[:, 1 - side]), pairs.margin), _levels(tolerance)

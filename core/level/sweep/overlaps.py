@@ -45,6 +45,9 @@ class OverlapTracker:
     def knows(self, keys: Ints) -> Bools:
         return np.isin(keys, self._seen)
 
+    def from_the_first(self) -> Ints:
+        return np.array([key for key, runs in self._all.items() if runs[0].start == self._first], dtype=np.int64)
+
     def enter(self, sampled: OverlapSamples) -> tuple[list[OverlapRun], list[OverlapRun]]:
         """Take one block's snapshots. Returns the stretches that they show, and those that they end."""
         keys = pair_keys(sampled.bodies)

@@ -6,8 +6,18 @@ from typing import Self
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
-from ...base.tolerances import CONTACT_BAND, END_FRAMES, END_TRAVEL, PATH_FIT, PIERCING, SHORTEST_SPAN, THIN, resolution
-from ...base.vectors import length, mul, ratio
+from ...base.tolerances import (
+    CONTACT_BAND,
+    END_FRAMES,
+    END_TRAVEL,
+    MAX_NUDGE,
+    PATH_FIT,
+    PIERCING,
+    SHORTEST_SPAN,
+    THIN,
+    resolution,
+)
+from ...base.vectors import length, mul, mul_transposed, ratio, unit
 from ...tasks import Work
 from .animation import snapped
 from .bodies import AnimatedBodies
@@ -30,6 +40,8 @@ _NOISE = 1.5
 _UNMOVED = 2e-5
 # A body jumps if it goes this many times as far in an instant as in those before and after. A square root gives 2.4.
 _JUMP = 4
+# A double is off by no more than this fraction of its size.
+_SLIGHT_NUDGE = 0.02
 
 
 @dataclass(frozen=True)
@@ -115,15 +127,15 @@ class PairMotion:
     def margin(self, deviation: Floats) -> Floats:
         return beyond_noise(deviation, self.noise)
 
-    def boxes_apart(self) -> Bools:
-        """Whether one plane parts the whole bodies throughout, but for the tolerance."""
+    def boxes_apart(self) -> tuple[Bools, Bools]:
+        """Whether one plane parts the whole bodies throughout, but for the tolerance; and which of those may touch."""
         a, b = self.a.boxes, self.b.boxes
         gaps = np.maximum((a[:, 0] - b[:, 1]).min(axis=0), (b[:, 0] - a[:, 1]).min(axis=0))
         gaps -= self.margin(self.a.deviation) + self.margin(self.b.deviation)
         # Something flat that lies on a face may be on its way through it.
         thick = (a[:, 1] - a[:, 0]).min(axis=0) > 2 * THIN * self.tolerance
         apart: Bools = (gaps > np.where(thick, -1 / PIERCING, THIN) * self.tolerance).any(axis=0) & ~self.discontinuous
-        return apart
+        return apart, apart & (gaps.max(axis=0) <= CONTACT_BAND * self.tolerance)
 
 
 def beyond_noise(deviation: Floats, noise: Floats) -> Floats:
@@ -144,8 +156,10 @@ def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMo
     lower, upper = a.swept_box()
     b = yield from bound_motion(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
 
-    least = resolution(np.maximum(_farthest(a), _farthest(b)))
-    tolerances, noise = np.maximum(tolerance, least), _NOISE * least
+    tolerances = np.maximum(tolerance, _contact_resolution(a, b))
+    # What never moves adds no noise, however far it reaches.
+    sizes = [np.maximum(_farthest(side), np.abs(side.maps[:, :, 3]).max(axis=(0, 1))) for side in (a, b)]
+    noise = _NOISE * resolution((sizes * (samples.animated.column[spans.bodies] >= 0)).max(axis=0))
     fit = np.maximum(PATH_FIT * tolerances, noise)
     jumps = np.zeros(len(spans), dtype=bool)
     for bodies, bounds in zip(spans.bodies, (a, b), strict=True):
@@ -176,6 +190,31 @@ def unchanged(animated: AnimatedBodies, motion: PairMotion) -> Bools:
         shift += np.maximum(*(max_displacement(change, *box).max(axis=0) for change in changes))
     still[rows] = shift <= np.maximum(motion.noise[rows], _UNMOVED)
     return still
+
+
+def doubled(samples: Samples, motion: PairMotion) -> Bools:
+    """Which pairs are one deforming mesh twice. However it bends, they stay the duplicate that they were."""
+    same = np.zeros(len(motion), dtype=bool)
+    alike = np.abs(motion.a.boxes - motion.b.boxes).max(axis=(0, 1, 2)) <= MAX_NUDGE
+    for row in np.flatnonzero(alike & motion.deformed & ~motion.visibility_changes).tolist():
+        limit = min(MAX_NUDGE, _SLIGHT_NUDGE * motion.size[row])
+        surfaces = ([samples.surface(body, time) for body in motion.spans.bodies[:, row]] for time in motion.times[row])
+        same[row] = all(
+            a.vertices.shape == b.vertices.shape
+            and np.array_equal(a.triangles, b.triangles)
+            and length((a.vertices - b.vertices).T).max() <= limit
+            for a, b in surfaces
+        )
+    return same
+
+
+def _contact_resolution(a: MotionBounds, b: MotionBounds) -> Floats:
+    """The rounding where swept boxes meet, in the world or in either mesh's own frame, as `MeshPairs` takes it."""
+    (low_a, high_a), (low_b, high_b) = a.swept_box(), b.swept_box()
+    low, high = np.maximum(low_a, low_b), np.minimum(high_a, high_b)
+    middle = (low + high) / 2
+    local = [mul_transposed(unit(side.maps[0, :, :3]), middle - side.maps[0, :, 3]) for side in (a, b)]
+    return resolution((np.abs([middle, *local]).max(axis=0) + np.abs(high - low) / 2).max(axis=0))
 
 
 def _farthest(bounds: MotionBounds) -> Floats:

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.arrays import Bools, Floats, chunks, expand, mask_of
-from ...base.tolerances import PIERCING, SHORTEST_SPAN
+from ...base.tolerances import PIERCING, SHORTEST_SPAN, THIN
 from ...tasks import Work
 from .contacts import ContactIntervals, contact_intervals
 from .convex import ball_misses, cast_interval, convex_pairs, max_depth, min_depth
 from .motion_bounds import indivisible, too_brief
 from .overlaps import Crossings
-from .pair_motion import PairMotion, pair_motion, unchanged
+from .pair_motion import PairMotion, doubled, pair_motion, unchanged
 from .samples import Samples
 from .snapshots import Snapshots
 from .spans import Spans, pair_keys
@@ -46,6 +46,7 @@ class SpanSearch:
         self._queue: list[Spans] = []
         self.moved: list[Spans] = []  # Whole steps in which a pair does not keep its relative pose and shape.
         self.crossings: list[Crossings] = []
+        self.flush: list[Spans] = []  # At their ends, faces may lie on each other.
         self.topology_changes: list[Spans] = []  # Only their ends were tested. The body that changes comes first.
         self.undecided: list[Spans] = []
         self.widest_tolerance = tolerance
@@ -63,7 +64,7 @@ class SpanSearch:
                 motion = yield from pair_motion(self._samples, spans[np.arange(part.start, part.stop)], self._tolerance)
                 motion = motion[~motion.hidden]
                 if whole_steps:
-                    motion = motion[~unchanged(self._samples.animated, motion)]
+                    motion = motion[~unchanged(self._samples.animated, motion) & ~doubled(self._samples, motion)]
                     self.moved.append(motion.spans)
                     self.widest_tolerance = float(motion.tolerance.max(initial=self.widest_tolerance))
                 yield from self._search(motion)
@@ -71,7 +72,12 @@ class SpanSearch:
 
     def _search(self, motion: PairMotion) -> Work[None]:
         """Dismiss the spans whose boxes stay apart, and hand each of the rest to the search that suits it."""
-        motion = self._dismiss(motion, motion.boxes_apart())
+        apart, touching = motion.boxes_apart()
+        # Thick solids that a plane parts can only meet face to face.
+        spans = motion.spans[touching]
+        solid = yield from self._samples.animated.thick_solids(spans.bodies, THIN * motion.tolerance[touching])
+        self.flush.append(spans[~(solid[0] & solid[1])])
+        motion = self._dismiss(motion, apart)
         motion = motion[motion.spans.duration > SHORTEST_SPAN]
         yield from self._search_jumps(motion[motion.discontinuous])
         motion = motion[~motion.discontinuous]
@@ -87,7 +93,8 @@ class SpanSearch:
         changing_first = np.where(motion.a.topology_changes, spans.bodies, spans.bodies[::-1])
         self.topology_changes.append(replace(spans, bodies=changing_first)[motion.topology_changes])
         final = indivisible(*spans.times) | spans.fitted | motion.topology_changes | rough
-        yield from self._snapshots.test_ends(spans[final])
+        self.flush.append(spans[final])
+        yield from self._snapshots.test_ends(self.flush[-1])
         self._subdivide(motion[~final])
 
     def _search_convex(self, motion: PairMotion) -> Work[None]:
@@ -138,6 +145,7 @@ class SpanSearch:
         motion, found = motion[touching], found[touching]
 
         yield from self._test_ends(motion)
+        self.flush.append(motion.spans[found.flush | found.incomplete])
         overlapping, clear = motion.may_separate, motion.spans.clear
         yield from self._find_gaps(motion[overlapping], found[overlapping])
         yield from self._find_overlaps(motion[clear & ~found.incomplete], found[clear & ~found.incomplete])
