@@ -1,14 +1,15 @@
 """A scene, as Blender shows it on the current frame, to a level."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
 
 from ...core.level.bodies import Level
+from ...core.level.check import needs_other_view
 from ...core.level.options import Options
-from ...core.tasks import Task
+from ...core.tasks import Task, part
 from .gather import Gatherer
 from .health import damaged_objects
 from .hidden import colliders_shown
@@ -38,7 +39,20 @@ def read_level(
     *,
     meshes: MeshPool | None = None,
 ) -> Task[SceneLevel]:
+    """The view that the options name, with the `other` if a check needs it."""
     pool = meshes or MeshPool()
+    if not needs_other_view(options):
+        return (yield from _read_view(scene, view_layer, options, scope, pool))
+    opposite = replace(options, geometry=options.geometry.other)
+    other = yield from part(_read_view(scene, view_layer, opposite, scope, pool), 0, 0.5)
+    level = yield from part(_read_view(scene, view_layer, options, scope, pool), 0.5, 1)
+    level.other, other.fingerprint = other, level.fingerprint
+    return level
+
+
+def _read_view(
+    scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, options: Options, scope: Scope, pool: MeshPool
+) -> Task[SceneLevel]:
     evaluated(view_layer)
     with colliders_shown(scene, view_layer, options, listed=False) as hidden:
         outline = Outline(view_layer)

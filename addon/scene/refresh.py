@@ -42,10 +42,23 @@ def refresh_level(
     """A copy of the level with these objects brought up to date, and the indices of the bodies that changed.
 
     Every body keeps its index, and its `Mesh` unless that changed. None means that the scene must be read again:
-    something was added, deleted, hidden, renamed, given another parent or broken.
+    something was added, deleted, hidden, renamed, given another parent or broken. The `other` view is the same object
+    unless one of its own bodies changed.
     """
     if not isinstance(level, SceneLevel) or fingerprint_objects(view_layer) != level.fingerprint:
         return None
+    refreshed = _refresh_view(level, scene, view_layer, moved, edited)
+    if refreshed and isinstance(level.other, SceneLevel):
+        other = _refresh_view(level.other, scene, view_layer, moved, edited)
+        if other is None:
+            return None
+        refreshed[0].other = other[0] if len(other[1]) else level.other
+    return refreshed
+
+
+def _refresh_view(
+    level: SceneLevel, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, moved: Set[str], edited: Set[str]
+) -> tuple[Level, Ints] | None:
     if level.rows is None:
         level.rows = _rows_by_name(level)
     fresh = replace(level, bodies=level.bodies.copy(), poses=level.poses.copy())

@@ -11,12 +11,12 @@ import numpy as np
 from ..base.arrays import Bools, Ints, mask_of
 from ..tasks import Task, part
 from .bodies import Level
-from .changes import Change
+from .changes import Change, bodies_near, changed_bodies
 from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
 from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
 from .judge import Judge
-from .options import Options
+from .options import Geometry, Options
 from .pairs import check_pairs, outdated_pairs
 from .swallowed import Boxes
 from .visibility import sight_depends_on, with_visible_areas
@@ -33,6 +33,11 @@ class Check(NamedTuple):
     # to be checked again. None, as by default, is all of them.
     outdated: Callable[[LevelWorld, Level, Bools], Bools | None] = lambda scene, before, changed: None
     cost: float = 1.0  # Its share of the progress bar, against the others'.
+    # The view that it is given, and that its `Subset` and `outdated` are about.
+    view: Callable[[Options], Geometry] = lambda options: options.geometry
+    both_views: bool = False  # It also asks that for the other.
+    # In place of `outdated`: a finding depends only on what lies this near its `a`, beyond its own `distance`.
+    radius: Callable[[Options], float] | None = None
 
 
 PAIRS = Check("pairs", lambda options: True, check_pairs, outdated_pairs)
@@ -40,6 +45,11 @@ CHECKS = [
     PAIRS,
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
 ]
+
+
+def needs_other_view(options: Options) -> bool:
+    """Whether a level that is checked with these options should have its `other` view."""
+    return any(c.both_views or c.view(options) is not options.geometry for c in CHECKS if c.applies(options))
 
 
 def check_level(
@@ -54,11 +64,12 @@ def check_level(
     """Every finding at rest, worst first, before rules and acceptances.
 
     `judge` keeps trees for the next check. `only` limits the check to pairs with one of these bodies, and `keep`, given
-    the two bodies of each pair, to those that it picks.
+    the two bodies of each pair, to those that it picks. Neither limits a check of the other view.
     """
     subset = Subset(None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies)), keep)
     scene = yield from _prepare(level, options, judge)
-    outcomes = yield from _run(scene, {check: subset for check in checks if check.applies(options)})
+    subsets = {c: Subset() if _has_other_view(c, scene) else subset for c in checks if c.applies(options)}
+    outcomes = yield from _run(scene, subsets)
     return _result(scene, outcomes, sorted((f for outcome in outcomes.values() for f in outcome.findings), key=rank))
 
 
@@ -95,14 +106,21 @@ def recheck_level(
     """
     scene = yield from _prepare(level, options, judge)
     change = Change.since(old, level, scene.world, changed)
-    scene, moved = replace(scene, change=change), change.bodies
-    subsets = {check: Subset(check.outdated(scene, old.level, moved)) for check in CHECKS if check.applies(options)}
+    scene = replace(scene, change=change)
+    changes, lost = [change], [gone]  # For the level's own view, and for its other.
+    if scene.other and old.level.other:
+        rows, missing = changed_bodies(old.level.other, scene.other.level)
+        changes.append(Change.since(old, scene.other.level, scene.other.world, rows, other=True))
+        lost.append(missing)
+        scene = replace(scene, other=replace(scene.other, change=changes[1]))
+    subsets = {check: Subset(_outdated(check, scene, old, changes)) for check in CHECKS if check.applies(options)}
     outcomes = yield from _run(scene, subsets)
     found = [finding for outcome in outcomes.values() for finding in outcome.findings]
     outdated: dict[str, Set[str] | None] = dict.fromkeys(outcomes)
     for check, (bodies, _) in subsets.items():
         if bodies is not None:
-            stale = [level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
+            view, gone = scene.view(check.view(options)), lost[_has_other_view(check, scene)]
+            stale = [view.level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
             outdated[check.name] = gone | {body.label for body in stale}
             names = gone | {body.object for body in stale}
             before, now = old.outcomes[check.name], outcomes[check.name]
@@ -126,8 +144,26 @@ def _seen_anew(scene: LevelWorld, change: Change, findings: Sequence[Finding]) -
     return [now for then, now in zip(near, again, strict=True) if now.visible_area != then.visible_area]
 
 
+def _outdated(check: Check, scene: LevelWorld, old: Result, changes: Sequence[Change]) -> Bools | None:
+    view, other = scene.view(check.view(scene.options)), _has_other_view(check, scene)
+    if check.radius is None:
+        return check.outdated(view, (other and old.level.other) or old.level, changes[other].bodies)
+    unchecked = {item.object for item in old.outcomes[check.name].unchecked}
+    if unchecked and not unchecked <= {body.object for body in view.level.bodies}:
+        return None  # That was said of the level as a whole.
+    found = [finding for finding in old.findings if finding.check == check.name]
+    causes = changes if check.both_views else [changes[other]]
+    return bodies_near(causes, view.level, view.world, check.radius(scene.options), found)
+
+
+def _has_other_view(check: Check, scene: LevelWorld) -> bool:
+    return scene.other is not None and check.view(scene.options) is not scene.options.geometry
+
+
 def _prepare(level: Level, options: Options, judge: Judge | None) -> Task[LevelWorld]:
-    require_within(len(level.bodies), MAX_BODIES, "objects and instances", IN_PARTS)
+    require_within(
+        max(len(level.bodies), len((level.other or level).bodies)), MAX_BODIES, "objects and instances", IN_PARTS
+    )
     return part(LevelWorld.of(level, options, judge), 0, _SETUP_SHARE)
 
 
@@ -136,7 +172,7 @@ def _run(scene: LevelWorld, subsets: Mapping[Check, Subset]) -> Task[dict[str, O
     start, total = _SETUP_SHARE, sum(check.cost for check in subsets)
     for check, subset in subsets.items():
         end = start + (1 - _SETUP_SHARE) * check.cost / total
-        outcome = yield from part(check.run(scene, subset), start, min(end, 1))
+        outcome = yield from part(check.run(scene.view(check.view(scene.options)), subset), start, min(end, 1))
         outcome.findings = [f if f.check == check.name else replace(f, check=check.name) for f in outcome.findings]
         outcomes[check.name], start = outcome, end
         require_within(sum(len(each.findings) for each in outcomes.values()), MAX_FINDINGS, "findings", IN_PARTS)
@@ -145,14 +181,16 @@ def _run(scene: LevelWorld, subsets: Mapping[Check, Subset]) -> Task[dict[str, O
 
 def _result(scene: LevelWorld, outcomes: Mapping[str, Outcome], findings: list[Finding]) -> Result:
     level, parts = scene.level, outcomes.values()
+    views = [view for view in (scene, scene.other) if view]
+    sources: list[Level | LevelWorld | Outcome] = [*(each for view in views for each in (view.level, view)), *parts]
     return Result(
         level=level,
         findings=findings,
-        unchecked=[*level.unchecked, *scene.unchecked, *(item for each in parts for item in each.unchecked)],
-        warnings=[*level.warnings, *scene.warnings, *(line for each in parts for line in each.warnings)],
+        unchecked=list(dict.fromkeys(item for each in sources for item in each.unchecked)),
+        warnings=list(dict.fromkeys(line for each in sources for line in each.warnings)),
         pairs=sum(each.pairs for each in parts),
         summaries={key: value for each in parts for key, value in each.summaries.items()},
         layers={key: layer for each in parts for key, layer in each.layers.items()},
         outcomes={name: replace(each, findings=[]) for name, each in outcomes.items()},
-        boxes=np.array([scene.world.low, scene.world.high]),
+        boxes=np.concatenate([[view.world.low, view.world.high] for view in views], axis=1),
     )

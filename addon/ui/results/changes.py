@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import bpy
-import numpy as np
 
-from ....core.base.arrays import Ints
-from ....core.level.bodies import Body, Level
 from ...scene.placements import object_namer
 
 
@@ -44,21 +41,3 @@ class Changes:
                         self.handled.add(name)
             elif isinstance(block, bpy.types.Action) and not by_time:
                 self.keys = True
-
-
-def changed_bodies(old: Level, new: Level) -> tuple[Ints, set[str]]:
-    """Compare two readings: the new one's bodies that are not as they were, and the labels of those that are gone."""
-    old_rows = {body.label: row for row, body in enumerate(old.bodies)}
-    rows = np.array([old_rows.pop(body.label, -1) for body in new.bodies], dtype=np.intp)
-    same = np.array(
-        [row >= 0 and _alike(old.bodies[row], body) for row, body in zip(rows.tolist(), new.bodies, strict=True)],
-        dtype=bool,
-    )
-    same[same] = (old.poses[rows[same]] == new.poses[same]).all(axis=(1, 2))
-    if old.focus is not None and new.focus is not None:
-        same[same] = old.focus[rows[same]] == new.focus[same]
-    return np.flatnonzero(~same), set(old_rows)
-
-
-def _alike(old: Body, new: Body) -> bool:
-    return all(getattr(old, name) == getattr(new, name) for name in Body.__slots__)

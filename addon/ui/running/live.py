@@ -8,6 +8,7 @@ import numpy as np
 
 from ....core.base.arrays import Ints
 from ....core.level.bodies import Level
+from ....core.level.changes import changed_bodies
 from ....core.level.check import PAIRS, Update, check_level, recheck_level
 from ....core.level.findings import Finding, Kind
 from ....core.tasks import Task, finish
@@ -16,7 +17,7 @@ from ....core.triage.rules import apply_rules
 from ...scene.placements import scene_objects
 from ...scene.reader import read_level
 from ...scene.refresh import refresh_level
-from ..results.changes import Changes, changed_bodies
+from ..results.changes import Changes
 from ..results.review import Review, conditions_of, identities_in
 
 
@@ -60,8 +61,13 @@ def _note_differences(review: Review) -> None:
         review.differences.moved |= _missing(review)
         return
     level, rows = refreshed
-    reshaped = {level.bodies[row].object for row in rows if level.bodies[row] is not review.level.bodies[row]}
-    review.differences = Changes({level.bodies[row].object for row in rows}, reshaped)
+    views = [(review.level, level, rows)]
+    if level.other and review.level.other:
+        views.append((review.level.other, level.other, changed_bodies(review.level.other, level.other)[0]))
+    bodies = [(old.bodies[row], new.bodies[row]) for old, new, rows in views for row in rows]
+    review.differences = Changes(
+        {new.object for _, new in bodies}, {new.object for old, new in bodies if new is not old}
+    )
 
 
 def _missing(review: Review) -> set[str]:
@@ -91,7 +97,7 @@ def _recheck(review: Review) -> Task[None]:
         review.measured = yield from check_level(level, options, judge=review.judge)
         review.measured.seconds = time.perf_counter() - began
         review.result = apply_acceptances(apply_rules(review.measured, options), review.acceptances)
-    elif len(rows) or not refreshed:
+    elif len(rows) or not refreshed or level.other is not review.level.other:
         _take_up(review, (yield from recheck_level(review.measured, level, options, rows, gone, judge=review.judge)))
     review.level, review.identities, review.conditions = level, identities, conditions
     review.differences, review.reshuffled, review.resettled = Changes(), False, False
@@ -121,7 +127,10 @@ def _follow_sweep(review: Review) -> Task[None]:
     if changes.by_user:
         rows, gone = (refreshed[1], set()) if refreshed else changed_bodies(review.level, level)
         names = {level.bodies[row].object for row in rows}
-        names |= {body.object for body in review.level.bodies if body.label in gone}
+        if level.other and review.level.other:
+            rows, lost = changed_bodies(review.level.other, level.other)
+            names, gone = names | {level.other.bodies[row].object for row in rows}, gone | lost
+        names |= {body.object for body in review.level.all_bodies if body.label in gone}
         review.differences.moved |= _changed_by_user(review, changes, names)
         review.reshuffled |= changes.keys
     review.level = level
