@@ -1,4 +1,4 @@
-"""What Blender's importer does not tell of a glTF file. It has imported the file, so it is valid."""
+"""Reading and copying a glTF file, and what Blender's importer does not tell of one that it has found valid."""
 
 import base64
 import functools
@@ -7,22 +7,24 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import numpy as np
 
 GLB_HEADER = struct.Struct("<4s8xI4x")  # The magic, and the length of the JSON that follows.
 CHUNK_HEADER_BYTES = 8
 FLOAT32 = 5126
+# What reading a document raises where it is not as the specification says.
+MALFORMED = ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error
 
 
 def scene_count(path: Path) -> int:
-    return len(_read(path)[0].get("scenes", ()))
+    return len(read(path)[0].get("scenes", ()))
 
 
 def nan_meshes(path: Path) -> Iterator[str]:
     """The names of the meshes with a position that is not finite. Compressed positions cannot hold one."""
-    gltf, attached = _read(path)
+    gltf, attached = read(path)
     buffer = functools.cache(lambda number: _buffer(gltf["buffers"][number].get("uri"), path, attached))
     for number, mesh in enumerate(gltf.get("meshes", ())):
         for attributes in (primitive["attributes"] for primitive in mesh["primitives"]):
@@ -34,12 +36,29 @@ def nan_meshes(path: Path) -> Iterator[str]:
                 yield mesh.get("name") or f"Mesh_{number}"
 
 
-def _read(path: Path) -> tuple[Any, memoryview]:
+def read(path: Path) -> tuple[Any, memoryview]:
     """The JSON, and the buffer that is attached to it in a .glb."""
     data = memoryview(path.read_bytes())
     magic, length = GLB_HEADER.unpack_from(data)
+    if magic == b"glTF" and struct.unpack_from("<I", data, 8)[0] != len(data):
+        raise ValueError("the file is not as long as its header says")
     start, end = (GLB_HEADER.size, GLB_HEADER.size + length) if magic == b"glTF" else (0, len(data))
     return json.loads(bytes(data[start:end])), data[end + CHUNK_HEADER_BYTES :]
+
+
+def write_copy(gltf: Any, attached: memoryview, original: Path, folder: Path) -> Path:
+    """Write a changed document into the folder. It refers to the files that the original does."""
+    for item in (*gltf.get("buffers", ()), *gltf.get("images", ())):
+        if not item.get("uri", "data:").startswith("data:"):
+            item["uri"] = quote(str(original.absolute().parent / unquote(item["uri"]).replace("\\", "/")))
+    text = json.dumps(gltf).encode()
+    chunks = [(text + b" " * (-len(text) % 4), b"JSON"), *[(attached, b"BIN\0")] * bool(attached)]
+    with (copy := folder / original.name).open("wb") as file:
+        file.write(struct.pack("<4sII", b"glTF", 2, 12 + sum(CHUNK_HEADER_BYTES + len(data) for data, _ in chunks)))
+        for data, kind in chunks:
+            file.write(struct.pack("<I4s", len(data), kind))
+            file.write(data)
+    return copy
 
 
 def _buffer(uri: str | None, path: Path, attached: memoryview) -> memoryview:

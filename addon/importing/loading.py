@@ -2,12 +2,11 @@
 
 import importlib
 import math
-import mmap
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +15,11 @@ import bpy
 from ...core.level.bodies import Unchecked
 from ...core.level.errors import CheckError
 from ..scene.placements import active_scene
-from . import gltf
+from . import gltf, names
 from .formats import BLEND, EXTENSIONS, IMPORTERS, blend_version, require_readable
+from .gltf_nodes import GltfNodes
 from .losses import drop_nan_objects, skipped_parts
+from .usd import reading_prims
 
 # Each is passed to the importers that know it, which differ from one Blender to the next.
 IMPORT_SETTINGS = {
@@ -38,6 +39,9 @@ BARE_GEOMETRY = ".obj", ".stl", ".ply"
 KEY_ROUNDING = 1e-3
 USD_HEADER_BYTES = 100_000
 USD_DEFAULT_UNIT = 0.01
+
+# Imports a file, with any further settings, and returns what was lost.
+Importer = Callable[..., list[Unchecked]]
 
 
 class Remarks(NamedTuple):
@@ -91,23 +95,74 @@ def _open_blend(path: Path, run_scripts: bool) -> None:
 
 def _import(path: Path, extension: str) -> Remarks:
     open_empty()
-    operator = _importer(IMPORTERS[extension])
+    importer = IMPORTERS[extension]
+    operator = _importer(importer)
     known = operator.get_rna_type().properties
     settings: dict[str, object] = {name: value for name, value in IMPORT_SETTINGS.items() if name in known}
-    if extension == ".obj":
-        settings["use_split_groups"] = not _names_objects(path)
-    try:
-        with skipped_parts(path) as unchecked:
-            outcome = operator(filepath=str(_importable(path)), **settings)
-    except RuntimeError as error:
-        raise CheckError(f"cannot be imported: {_one_line(error, path)}") from error
-    if "FINISHED" not in outcome:
-        raise CheckError("cannot be imported: it is damaged, or not what its extension says")
-    if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
-        raise CheckError("cannot be imported: it is damaged, or holds no faces")
+
+    def run(source: Path, **more: object) -> list[Unchecked]:
+        try:
+            with skipped_parts(path) as skipped:
+                outcome = operator(filepath=str(source), **settings, **more)
+        except RuntimeError as error:
+            raise CheckError(f"cannot be imported: {_one_line(error, path)}") from error
+        if "FINISHED" not in outcome:
+            raise CheckError("cannot be imported: it is damaged, or not what its extension says")
+        if extension in BARE_GEOMETRY and not any(mesh.polygons for mesh in bpy.data.meshes):
+            raise CheckError("cannot be imported: it is damaged, or holds no faces")
+        return skipped + drop_nan_objects(path)
+
+    warnings, unchecked = _READERS.get(importer, lambda path, run: Remarks((), run(path)))(path, run)
     if not bpy.data.cache_files:  # The importers that read animation from the file set the range themselves.
         fit_range_to_keys(active_scene())
-    return Remarks(_mend_old_importers(path, IMPORTERS[extension], known), unchecked + drop_nan_objects(path))
+    return Remarks([*warnings, *_mend_old_importers(path, importer, known)], unchecked)
+
+
+def _read_gltf(path: Path, run: Importer) -> Remarks:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            nodes = GltfNodes(path)
+            source = nodes.importable(Path(folder))
+        except gltf.MALFORMED:
+            unchecked = run(path)  # Most likely it fails, and says why.
+            return Remarks((), [*unchecked, Unchecked(path.name, "what it says of its nodes cannot be read")])
+        unchecked = run(source)
+    if source != path:
+        nodes.declare()
+    return Remarks(names.name_warnings(name.encode(errors="surrogatepass") for name in nodes.names), unchecked)
+
+
+def _read_obj(path: Path, run: Importer) -> Remarks:
+    headings, by_groups = names.obj_headings(path)
+    unchecked = run(path, use_split_groups=by_groups)
+    names.declare_obj_names()
+    return Remarks(names.name_warnings(headings), unchecked)
+
+
+def _read_fbx(path: Path, run: Importer) -> Remarks:
+    unchecked = run(path)
+    return Remarks(names.fbx_name_warnings(), unchecked)
+
+
+def _read_usd(path: Path, run: Importer) -> Remarks:
+    with reading_prims(source := _importable(path)):
+        return Remarks((), run(source))
+
+
+def _read_alembic(path: Path, run: Importer) -> Remarks:
+    unchecked = run(path)
+    names.declare_alembic_names()
+    return Remarks((), unchecked)
+
+
+# Each runs its importer, and adds what that leaves out.
+_READERS: dict[str, Callable[[Path, Importer], Remarks]] = {
+    "import_scene.gltf": _read_gltf,
+    "import_scene.fbx": _read_fbx,
+    "wm.obj_import": _read_obj,
+    "wm.usd_import": _read_usd,
+    "wm.alembic_import": _read_alembic,
+}
 
 
 def _importable(path: Path) -> Path:
@@ -138,12 +193,6 @@ def _importer(name: str) -> Any:
     except KeyError:
         raise CheckError("this build of Blender has no importer for it") from None
     return operator
-
-
-def _names_objects(path: Path) -> bool:
-    """Whether an OBJ file names objects. Most programs other than Blender write groups instead."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        return text[:2] == b"o " or text.find(b"\no ") >= 0
 
 
 def _apply_usd_unit(path: Path) -> list[str]:
