@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     collections: tuple[str, ...]
     parents: tuple[str, ...]
     stand_in: StandIn | None  # The user's choice for this object.
+    data: str | None  # Its data's name, if other objects use that too.
 
 
 @dataclass(eq=False)
@@ -43,7 +44,8 @@ def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: C
         reason = usage.left_out or (None if name in unlisted or outline.shows(name) else HIDDEN)
         if reason is None:
             parents = parents_of(obj, outline.name_of)
-            survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj))
+            data = shared.name_full if (shared := obj.data) and shared.users > 1 else None
+            survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj), data)
         elif has_geometry(obj):
             survey.left_out[reason] += 1
     return survey

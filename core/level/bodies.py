@@ -35,6 +35,7 @@ class Body:
     stand_in_pose: Floats | None = (
         None  # (4, 4) Where a convex `stand_in` lies in the body's frame, if not at its origin.
     )
+    data: str | None = None  # The name of the mesh that it shares with its linked duplicates, if it has any.
 
     @property
     def label(self) -> str:

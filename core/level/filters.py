@@ -20,7 +20,8 @@ from .rules import Effect, Rule, Selector
 
 # How tools number copies: Blender's `.001`, Unreal's `_2`, Godot's bare `2` and Unity's ` (2)`.
 _COPY_NUMBER = r"(?:[ _-]?\d+| \(\d+\))?(?:\.\d+){0,3}"
-_ASSET = re.compile(rf"(.+?){_COPY_NUMBER}", re.DOTALL)
+# Exporters add a material or a part's number after the copy number, as in `Box.044_0` and `Box.044_Wood_0`.
+_ASSET = re.compile(rf"(.+?){_COPY_NUMBER}(?:\.\d{{3}}[ _-].*|\.\d[\d ._-]*)?", re.DOTALL)
 _TOKEN = re.compile(r"\\.|.", re.DOTALL)
 # No name holds a NUL, so it can part all names in one text that a pattern searches in one go.
 _ANY = "[^\0]"
@@ -29,7 +30,7 @@ _HINT_NAMES = 2000  # Looking for a similar name takes some 20 microseconds for 
 
 @lru_cache(maxsize=1 << 16)
 def asset_name(name: str) -> str:
-    """A name without its copy number."""
+    """A name without its copy number, and whatever an exporter put after that."""
     match = _ASSET.fullmatch(name)
     return match[1] if match else name
 

@@ -1,5 +1,6 @@
 """Which bodies are copies of one asset, going by their names and by the moments of their surfaces."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
@@ -10,6 +11,7 @@ from ..base.arrays import Floats
 from ..base.vectors import cross, length
 from ..level.bodies import Body
 from ..level.filters import asset_name
+from ..level.findings import Side
 from ..shapes import Mesh
 
 _PLAIN = 12  # Up to this many triangles, a mesh is a box or a sheet, from which a blockout makes anything.
@@ -22,26 +24,34 @@ def name_of(body: Body) -> str:
     return body.source or body.object
 
 
-def assets_of(bodies: Iterable[Body]) -> dict[str, str]:
-    """The asset of each body, by `name_of` it.
+def assets_of(sides: Iterable[Side]) -> dict[str, str]:
+    """The asset of each side, by `name_of` its body.
 
     Names that differ only in a copy number are one asset. So are names that each stand for the same one shape, and the
     first of them names it. A name that is given to several shapes, such as `Cube`, does not join those shapes' assets.
     """
     named: dict[str, str] = {}
-    meshes: dict[str, dict[Mesh, None]] = defaultdict(dict)
-    for body in dict.fromkeys(bodies):
-        named[name_of(body)] = asset = asset_name(name_of(body))
-        meshes[asset][body.mesh] = None
-    by_size = defaultdict(list)
-    for asset, own in sorted(meshes.items()):
-        if len(sizes := {len(mesh.triangles) for mesh in own}) == 1 and (size := sizes.pop()) > _PLAIN:
-            by_size[size].append(asset)
+    copies: dict[str, list[Side]] = defaultdict(list)
+    for side in {side.body: side for side in sides}.values():
+        named[name_of(side.body)] = asset = asset_name(name_of(side.body))
+        copies[asset].append(side)
+    alike: dict[object, list[str]] = defaultdict(list)
+    for asset, own in sorted(copies.items()):
+        sort = _sort_of(own[0])
+        if sort and all(_sort_of(side) == sort for side in own[1:]):
+            alike[sort].append(asset)
     joined: dict[str, str] = {}
-    for assets in by_size.values():
+    for assets in alike.values():
         if len(assets) > 1:
-            joined |= _by_shape({asset: list(meshes[asset]) for asset in assets})
+            joined |= _by_shape({asset: list({side.body.mesh for side in copies[asset]}) for asset in assets})
     return {name: joined.get(asset, asset) for name, asset in named.items()}
+
+
+def _sort_of(side: Side) -> object:
+    """What copies have in common at a glance. Plain meshes are copies only as linked duplicates of one size."""
+    if (size := len(side.body.mesh.triangles)) > _PLAIN:
+        return size
+    return side.body.data and (side.body.data, *(f"{math.hypot(*axis):.2g}" for axis in side.pose[:3, :3].T.tolist()))
 
 
 def _by_shape(meshes: dict[str, list[Mesh]]) -> dict[str, str]:

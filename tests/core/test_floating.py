@@ -23,7 +23,7 @@ def floating(result):
     return {f.a.body.object: (f.b.body.object, round(f.distance, 4)) if f.b else None for f in found}
 
 
-LEVEL = {"Floor": FLOOR} | crates(A=(0, 0, 0), B=(3, 0, 0))
+LEVEL = {"Floor": FLOOR, "B": (CRATE, pose((3, 0, 0), scale=0.5))} | crates(A=(0, 0, 0))
 SCENES = {
     "a bare floor": ({"Floor": FLOOR}, {}),
     "a stack that hovers": (
@@ -31,7 +31,8 @@ SCENES = {
         {"Base": ("Floor", 0.2)},
     ),
     "a chain that hangs from a wall": (
-        {"Floor": FLOOR, "Wall": blocks((0.5, 1), (-2, 2), (0, 4))} | crates(A=(0, 0, 3), B=(-1, 0, 2.5), C=(-1, 0, 1.5)),
+        {"Floor": FLOOR, "Wall": blocks((0.5, 1), (-2, 2), (0, 4))}
+        | crates(A=(0, 0, 3), B=(-1, 0, 2.5), C=(-1, 0, 1.5)),
         {},
     ),
     "parked pieces": (LEVEL | crates(C=(30, 0, 0), D=(30, 0, 1), E=(33, 0, 0)), {"C": None, "E": None}),
@@ -39,7 +40,7 @@ SCENES = {
     "a prop that fell through the floor": (LEVEL | crates(Lost=(0, 0, -5)), {"Lost": None}),
     "a level over water": (LEVEL | {"Water": (sheet(200), pose((0, 0, -6)))}, {}),
     "a level under a sky": (LEVEL | {"Sky": flipped(box(300, 300, 300))}, {}),
-    "a roof that is wider than the floor": (LEVEL | {"Roof": (box(24, 24, 1), pose((0, 0, 3.5)))}, {"Roof": ("A", 2.0)}),
+    "a wider roof": (LEVEL | {"Roof": (box(24, 24, 1), pose((0, 0, 3.5)))}, {"Roof": ("A", 2.0)}),
 }  # fmt: skip
 
 
@@ -49,8 +50,7 @@ def test_each_cluster_but_the_ground_is_one_finding(name):
     for turn in 0, 0.7:
         level = level_of(**bodies)
         level.poses = pose((5, 5, 0), (0, 0, turn)) @ level.poses
-        found = floating(checked(level, floating=True))
-        assert found in (expected, {"Roof": ("B", 2.0)} if "Roof" in expected else expected)
+        assert floating(checked(level, floating=True)) == expected
 
 
 def test_a_cluster_is_reported_when_any_of_it_is_in_focus():
