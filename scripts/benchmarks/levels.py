@@ -19,9 +19,10 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 OURS = ["-c", "from collision_check.addon.batch.cli import console; console()"]
 PEER = [str(HERE / "bvhtree_peer.py"), "--substeps", "8"]
-COMPARED = "kit", "scatter", "unique", "sweep"
-GROWN = *COMPARED, "terrain", "corridors", "giants", "grids", "instances", "quiet", "pile"
-SWEPT = "sweep", "quiet"
+SWEEPS = "runner", "shirt", "pile", "shaft", "particles"
+COMPARED = "kit", "scatter", "unique", "sweep", *SWEEPS
+GROWN = *COMPARED, "terrain", "corridors", "giants", "grids", "instances", "quiet", "copies"
+SWEPT = *SWEEPS, "sweep", "quiet"
 GROWTH = 10
 
 

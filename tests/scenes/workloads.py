@@ -2,12 +2,12 @@
 
 import itertools
 import sys
-from math import pi, sqrt
+from math import pi, sin, sqrt
 
 import bpy
 import numpy as np
 
-from scenes.kit import add, animate, ball, blocks, box, scattered, sheet
+from scenes.kit import add, animate, ball, blocks, box, cylinder, floor, mesh, rigid, scattered, sheet
 
 
 def detached(obj):
@@ -146,14 +146,116 @@ def grids(rng, scale):
         sheet(f"Grid{i}", 20, (0.37 * i, 0, 0), round(100 * sqrt(scale))).rotation_euler.z = 0.4 * i
 
 
-def pile(rng, scale):
+def copies(rng, scale):
     """500 copies of a crate in one place."""
     crate = detached(box("Crate"))
     for i in range(500 * scale):
         add(f"Crate{i}", crate)
 
 
-WORKLOADS = kit, scatter, unique, sweep, terrain, corridors, giants, grids, instances, quiet, pile
+# Each limb is a tube through three joints, with a radius at each, and has two bones.
+LIMBS = {
+    "Body": ([(0, 0, 0.85), (0, 0, 1.35), (0, 0, 1.8)], (0.12, 0.17, 0.08)),
+    "LegL": ([(0.1, 0, 0.95), (0.11, 0, 0.5), (0.11, 0, 0)], (0.08, 0.06, 0.05)),
+    "LegR": ([(-0.1, 0, 0.95), (-0.11, 0, 0.5), (-0.11, 0, 0)], (0.08, 0.06, 0.05)),
+    "ArmL": ([(0.15, 0, 1.5), (0.3, 0, 1.2), (0.33, 0, 0.9)], (0.05, 0.045, 0.035)),
+    "ArmR": ([(-0.15, 0, 1.5), (-0.3, 0, 1.2), (-0.33, 0, 0.9)], (0.05, 0.045, 0.035)),
+}
+
+
+def skeleton():
+    """It runs on the spot, a stride every 20 frames, baked on every frame."""
+    rig = add("Rig", bpy.data.armatures.new("Rig"))
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name, (joints, _) in LIMBS.items():
+        for i in range(2):
+            bone = rig.data.edit_bones.new(f"{name}{i}")
+            bone.head, bone.tail = joints[i : i + 2]
+            bone.parent = rig.data.edit_bones.get(f"{name}0" if i else "Body0") if bone.name != "Body0" else None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    phases = {frame: 2 * pi * frame / 20 for frame in range(1, bpy.context.scene.frame_end + 1)}
+    for bone in rig.pose.bones:
+        side = pi * (bone.name[:4] in ("LegL", "ArmR"))
+        swing, bent = (0.08, 0) if "Body" in bone.name else (0.4, 0.4) if bone.name.endswith("1") else (0.7, 0)
+        bone.rotation_mode = "XYZ"
+        animate(bone, "rotation_euler", {f: (bent + swing * sin(p + side + 2 * bent), 0, 0) for f, p in phases.items()})
+    animate(rig, "location", {f: (0, 0, -0.05 + 0.04 * sin(2 * p)) for f, p in phases.items()})
+    return rig
+
+
+def skinned(name, rig, limbs, rings, sides, extent=(0, 1), offset=None):
+    """Closed tubes around the limbs. With an `offset` they are open, and that much wider."""
+    along, around = np.linspace(*extent, rings), 2 * pi * np.arange(sides) / sides
+    points, faces = [], []
+    for joints, radii in (LIMBS[limb] for limb in limbs):
+        centres = np.transpose([np.interp(along, (0, 0.5, 1), axis) for axis in np.transpose(joints)])
+        widths = np.interp(along, (0, 0.5, 1), radii) + (offset or 0)
+        circle = np.c_[np.cos(around), np.sin(around) * np.sign(joints[2][2] - joints[0][2]), 0 * around]
+        grid = len(points) + np.arange(rings * sides).reshape(rings, sides)
+        turned = np.roll(grid, -1, axis=1)
+        points += (centres[:, None] + widths[:, None, None] * circle).reshape(-1, 3).tolist()
+        faces += np.stack([grid[:-1], turned[:-1], turned[1:], grid[1:]], axis=2).reshape(-1, 4).tolist()
+        faces += [] if offset else [grid[0, ::-1].tolist(), grid[-1].tolist()]
+    obj = mesh(name, points, faces)
+    for number, limb in enumerate(limbs):
+        groups = [obj.vertex_groups.new(name=f"{limb}{i}") for i in range(2)]
+        for ring, weight in enumerate(np.clip(5 * along - 2, 0, 1), number * rings):
+            for group, own in zip(groups, (1 - weight, weight), strict=True):
+                group.add(range(ring * sides, (ring + 1) * sides), own, "REPLACE")
+    obj.modifiers.new("Skin", "ARMATURE").object = rig
+    return obj
+
+
+def runner(rng, scale):
+    """A skinned character of 14,000 triangles runs on a floor, past a crate, for 50 frames."""
+    bpy.context.scene.frame_end = 50 * scale
+    skinned("Runner", skeleton(), LIMBS, 44, 32)
+    floor(), box("Crate", (0.4,) * 3, (rng.uniform(-0.1, 0.1), -0.7, 0.2))
+
+
+def shirt(rng, scale):
+    """That character runs for 50 frames in a shirt of 3,500 triangles, 8 mm from its skin, that it pokes through."""
+    bpy.context.scene.frame_end = 50 * scale
+    rig = skeleton()
+    skinned("Runner", rig, LIMBS, 44, 32)
+    skinned("Shirt", rig, ("Body", "ArmL", "ArmR"), 25, 24, (0.15, 0.7), 0.008)
+
+
+def pile(rng, scale):
+    """100 rigid-body boxes fall in a heap, for 100 frames."""
+    rigid(box("Floor", (60, 60, 1), (0, 0, -0.5)), "CONVEX_HULL")
+    for i in range(100 * scale):
+        crate = box(f"Box{i}", (0.5,) * 3, (i % 5 * 0.9, i // 5 % 5 * 0.9, 0.6 + i // 25 * 0.9))
+        crate.rotation_euler = rng.uniform(0, 3, 3)
+        rigid(crate, "CONVEX_HULL").rigid_body.type = "ACTIVE"
+    bpy.context.scene.frame_end = bpy.context.scene.rigidbody_world.point_cache.frame_end = 100
+    bpy.ops.ptcache.bake_all()
+
+
+def shaft(rng, scale):
+    """A 64-sided shaft spins in its bearing, with 3 mm of play, for 25 frames. Nothing touches."""
+    cylinder("Bearing", 0.103, 0.2, sides=64, caps=False).modifiers.new("Solidify", "SOLIDIFY").offset = 1
+    last = bpy.context.scene.frame_end = 25 * scale
+    turns = {1: (0, 0, 0), last: (0, 0, rng.uniform(1.9, 2.1) * last)}
+    animate(cylinder("Shaft", 0.1, 1, sides=64), "rotation_euler", turns)
+
+
+def particles(rng, scale):
+    """1,000 particles are born over 100 frames, and fall through a floor."""
+    bpy.context.scene.frame_end = 100
+    drop = ball("Drop", 1, subdivisions=1)
+    drop.hide_set(True)
+    box("Floor", (40 * sqrt(scale), 40 * sqrt(scale), 0.5), (0, 0, -0.25))
+    cloud = sheet("Cloud", 20 * sqrt(scale), (0, 0, 5))
+    cloud.show_instancer_for_viewport = False
+    rain = cloud.modifiers.new("Rain", "PARTICLE_SYSTEM").particle_system.settings
+    rain.count, rain.frame_end, rain.lifetime = 1000 * scale, 100, 100
+    rain.render_type, rain.instance_object = "OBJECT", drop
+
+
+SWEEPS = runner, shirt, pile, shaft, particles
+WORKLOADS = kit, scatter, unique, sweep, terrain, corridors, giants, grids, instances, quiet, copies, *SWEEPS
 
 if __name__ == "__main__":
     name, scale, path = sys.argv[1:]
