@@ -112,6 +112,16 @@ class Kind(StrEnum):
         (1.0, 0.16, 0.22), "circle", bit=0, measures=_CLIPPING, family="overlap", grade=2, allowed="depth",
         sinking=True, noticed=0.02,
     )
+    CRACK = "crack", Traits(
+        "Crack", "One can see through a slit between two pieces of floor, wall or ceiling",
+        (0.75, 1.0, 0.6), "diamond", bit=17, measures=(DISTANCE._replace(title="Width", phrase="{} wide"), LENGTH),
+        allowed="distance", dimensioned=True, noticed=0.005,
+    )
+    LIP = "lip", Traits(
+        "Lip", "Two pieces of floor, wall or ceiling meet edge to edge, but one stands proud",
+        (0.05, 0.5, 0.05), "square", bit=18, measures=(DISTANCE._replace(title="Height", phrase="{} proud"), LENGTH),
+        allowed="distance", dimensioned=True, noticed=0.01,
+    )
     FLOATING = "floating", Traits(
         "Floating", "It touches nothing",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
