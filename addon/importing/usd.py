@@ -1,4 +1,4 @@
-"""What a USD file says and Blender's importer ignores: its colliders, and the names of the Xforms that it merges away."""
+"""What a USD file says and Blender's importer ignores: its colliders, and the names of merged Xforms."""
 
 import functools
 import importlib
