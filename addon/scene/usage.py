@@ -114,7 +114,7 @@ def _usage_by_name(name: str, obj: bpy.types.Object, role: Role, finder: OwnerFi
         counts_hidden=True,
         stand_in=role.shape,
         must_be_convex=role.prefixed and role.shape is StandIn.HULL,
-        collider=ColliderRole(owner.meshes, role.prefixed, orphan=role.prefixed and not owner.by_name),
+        collider=ColliderRole(owner.meshes, role.prefixed, role.prefixed and not owner.by_name, not owner.by_name),
     )
 
 

@@ -16,6 +16,7 @@ class ColliderRole(NamedTuple):
     meshes: tuple[str, ...] = ()  # The drawn objects that it stands for, which may be its own. A blocker has none.
     prefixed: bool = False  # It is named in Unreal's way.
     orphan: bool = False  # It is, and no mesh has the rest of its name.
+    guessed: bool = False  # Only its parent says what its meshes are.
 
 
 @dataclass(slots=True, eq=False)
