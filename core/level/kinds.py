@@ -122,6 +122,29 @@ class Kind(StrEnum):
         (0.05, 0.5, 0.05), "square", bit=18, measures=(DISTANCE._replace(title="Height", phrase="{} proud"), LENGTH),
         allowed="distance", dimensioned=True, noticed=0.01,
     )
+    INVISIBLE_WALL = "invisible_wall", Traits(
+        "Invisible Wall", "A collider stands where nothing is drawn",
+        (0.55, 0.25, 0.95), "square", bit=13, single=True,
+        measures=(DISTANCE._replace(title="Sticks Out", phrase="sticks out {}"),),
+    )
+    UNCOVERED = "uncovered", Traits(
+        "Uncovered", "Something is drawn where nothing collides",
+        (0.55, 0.8, 0.4), "down", bit=14, single=True,
+        measures=(DISTANCE._replace(title="From a Collider", phrase="{} from a collider"),),
+    )
+    BAD_COLLIDER = "bad_collider", Traits(
+        "Bad Collider", "The engine will drop this collider, or change it",
+        (0.5, 0.3, 0.4), "diamond", bit=15, single=True, outlined=True, filled=True,
+        reasons={
+            "orphan": Reason("Named After No Mesh"), "not_convex": Reason("Not Convex"),
+            "misshapen": Reason("Not the Shape That Is Named"),
+        },
+    )
+    THIN = "thin", Traits(
+        "Thin", "The projectile can be in front of it on one tick and behind it on the next",
+        (0.0, 0.0, 0.6), "up", bit=16, single=True,
+        measures=(DISTANCE._replace(title="Thickness", phrase="{} thick", worse=-1), SAFE_SPEED),
+    )
     FLOATING = "floating", Traits(
         "Floating", "It touches nothing",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
