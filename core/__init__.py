@@ -15,6 +15,7 @@ from .convex.hull import convex_hull, convex_hulls, limited_hull
 from .convex.primitives import aabbs_overlap, point_in_sphere, spheres_overlap
 from .convex.sat import Separation, separating_axis, triangle_separating_axis
 from .convex.surface import tessellate
+from .decomposition.search import Decomposition, decompose, decompose_task
 from .dispatch import register
 from .queries import intersects, signed_distance
 from .shapes import Box, Capsule, Cone, Convex, Cylinder, Hull, Mesh, Shape, Sphere
@@ -29,6 +30,7 @@ __all__ = [
     "Contacts",
     "Convex",
     "Cylinder",
+    "Decomposition",
     "Hull",
     "Impacts",
     "Mesh",
@@ -44,6 +46,8 @@ __all__ = [
     "aabbs_overlap",
     "convex_hull",
     "convex_hulls",
+    "decompose",
+    "decompose_task",
     "deforming_impact",
     "edge_edge_impact",
     "fit_box",

@@ -32,6 +32,7 @@ class StandIn(Choice):
     SPHERE = "sphere", 5, "Sphere", "A sphere that is fitted around the mesh"
     CAPSULE = "capsule", 6, "Capsule", "A capsule that is fitted around the mesh"
     CYLINDER = "cylinder", 7, "Cylinder", "A cylinder that is fitted around the mesh"
+    CONVEX = "convex", 8, "Convex Pieces", "Convex pieces that cover the mesh, and stick out by 5 cm at most"
 
 
 class Geometry(Choice):

@@ -1,4 +1,4 @@
-"""What is checked in each body's place: its own mesh, its hull, or a primitive that holds it."""
+"""What is checked in each body's place: its own mesh, its hull, convex pieces, or a primitive that holds it."""
 
 import math
 from dataclasses import dataclass
@@ -12,9 +12,10 @@ from ..base.vectors import cross, length
 from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
 from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
+from ..decomposition.search import DEFAULT_ERROR, DEFAULT_PIECES, fit_pieces
 from ..mesh.convexity import Proxy, used_vertices
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
-from ..tasks import Progress, Task
+from ..tasks import Progress, Task, part
 from .bodies import Level
 from .options import Options, StandIn
 
@@ -26,6 +27,7 @@ _EVEN_SCALE = 1e-5
 _FLATTEST = 1e-6
 _HULLS_AT_ONCE = 200
 _FLAT = 1e-5  # The thickness, as a fraction of the width, below which a stand-in is a sheet.
+_APART = 1e-9  # Each convex piece grows by another multiple of this, so that no two are welded into one shell.
 _UNSCALED: tuple[float, ...] = 1.0, 1.0, 1.0
 
 
@@ -41,6 +43,7 @@ class StandIns:
 
 _hulls: WeakKeyDictionary[Mesh, Proxy] = WeakKeyDictionary()
 _fits: WeakKeyDictionary[Mesh, dict[tuple[object, ...], tuple[Shape, Floats]]] = WeakKeyDictionary()
+_pieces: WeakKeyDictionary[Mesh, dict[tuple[float, ...], tuple[Mesh | None, str]]] = WeakKeyDictionary()
 
 
 def stand_ins(level: Level, options: Options) -> Task[StandIns]:
@@ -55,18 +58,24 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
     bare = list(
         dict.fromkeys(meshes[row] for row in replaced if kinds[row] is StandIn.HULL and meshes[row] not in _hulls)
     )
-    for part in chunks(len(bare), _HULLS_AT_ONCE):
-        for mesh, hull in zip(bare[part], convex_hulls(map(used_vertices, bare[part])), strict=True):
+    for batch in chunks(len(bare), _HULLS_AT_ONCE):
+        for mesh, hull in zip(bare[batch], convex_hulls(map(used_vertices, bare[batch])), strict=True):
             _hulls[mesh] = _one_sided(Proxy(Hull(hull.vertices), *hull), _facing(mesh))
-        yield Progress("Fitting stand-ins", part.stop / len(bare))
+        yield Progress("Fitting stand-ins", batch.stop / len(bare))
 
     offsets = offsets.copy()
     max_sag = options.tolerance / 2 if len(replaced) < len(meshes) else math.inf
-    rough: list[str] = []
+    warnings: list[str] = []
     for done, row in enumerate(replaced):
         kind, pose = kinds[row], level.poses[row]
         if kind is StandIn.HULL:
             meshes[row] = _hulls[meshes[row]]
+        elif kind is StandIn.CONVEX:
+            task = _convex_pieces(meshes[row], pose)
+            pieces, trouble = yield from part(task, done / len(replaced), (done + 1) / len(replaced))
+            meshes[row] = pieces or meshes[row]
+            if trouble:
+                warnings.append(f'"{level.bodies[row].object}" {trouble}')
         elif isinstance(kind, Mesh):
             meshes[row] = kind
         else:
@@ -82,13 +91,33 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
                 meshes[row], size = _proxy(shape, sag)
             offsets[row] = offset * (*size, 1)
             if radius * _FINEST > 2 * max_sag:
-                rough.append(level.bodies[row].object)
+                name = level.bodies[row].object
+                warnings.append(f'The round stand-in of "{name}" is too large to follow within the tolerance')
             if done % 16 == 15:
                 yield Progress("Fitting stand-ins", done / len(replaced))
-    warnings = [
-        f'The round stand-in of "{name}" is too large to follow within the tolerance' for name in dict.fromkeys(rough)
-    ]
-    return StandIns(meshes, level.poses @ offsets, offsets, warnings)
+    return StandIns(meshes, level.poses @ offsets, offsets, list(dict.fromkeys(warnings)))
+
+
+def _convex_pieces(mesh: Mesh, pose: Floats) -> Task[tuple[Mesh | None, str]]:
+    """One mesh with a shell for each piece, and what to warn of. Copies of about the same scale share it."""
+    scale = np.linalg.norm(pose[:3, :3], axis=0)
+    scale = np.maximum(scale, _FLATTEST * (scale.max() or 1))
+    scale = 2 ** (np.ceil(2 * np.log2(scale) - _EVEN_SCALE) / 2)  # Rounded up, so that the error holds.
+    known = _pieces.setdefault(mesh, {})
+    if (key := tuple(scale.tolist())) not in known:
+        try:
+            pieces, error = yield from fit_pieces(Mesh(mesh.vertices * scale, mesh.triangles), DEFAULT_ERROR)
+        except ValueError as cause:
+            known[key] = None, f"is checked as its mesh, without convex pieces, since {cause}"
+            return known[key]
+        vertices, triangles, first = [], [], 0
+        for number, (points, faces) in enumerate(piece.hull for piece in pieces):
+            vertices.append((points + (points - points.mean(axis=0)) * _APART * number) / scale)
+            triangles.append(faces + first)
+            first += len(points)
+        trouble = f"has the most convex pieces, {DEFAULT_PIECES}, and they stick out by up to {error:.2g} m"
+        known[key] = Mesh(np.vstack(vertices), np.vstack(triangles)), trouble if error > DEFAULT_ERROR else ""
+    return known[key]
 
 
 def _fitted(mesh: Mesh, kind: StandIn, pose: Floats) -> tuple[Shape, Floats]:

@@ -13,7 +13,7 @@ ROOT = Path(collision_check.__file__).resolve().parent
 # For each package, its members from the bottom up. Each imports only those before it.
 LAYERS = {
     "": "core addon",
-    "core": "tasks base shapes convex bvh mesh dispatch ccd queries world walk level triage",
+    "core": "tasks base shapes convex bvh mesh decomposition dispatch ccd queries world walk level triage",
     "addon": "teardown units settings scene importing demo reports batch api ui registration",
     "addon.ui": "stubs screen text keymap preferences geometry results drawing running layout actions operators panels "
     "registration",

@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import bpy
 
-from ....core.level.errors import CheckError
 from ...demo import build_demo
 from ...settings import settings_of
 from ..actions import navigation
@@ -17,26 +16,11 @@ from ..stubs import Context
 from ..text import summary
 from ..text.wording import tr
 from .base import Operator, Outcome, ReviewOperator, current_review, unless_object_mode
-
-SLICE_SECONDS = 0.1
-TIMER_SECONDS = 0.005
-# While a check runs, the user may look around but not edit.
-LOOKING_EVENTS = (
-    "MOUSEMOVE",
-    "INBETWEEN_MOUSEMOVE",
-    "MIDDLEMOUSE",
-    "TRACKPAD",
-    "MOUSEROTATE",
-    "NDOF_MOTION",
-    "TIMER",
-    "WINDOW_DEACTIVATE",
-)
-ZOOM_EVENTS = "WHEELUPMOUSE", "WHEELDOWNMOUSE"  # With a modifier, they change frames and values instead.
+from .stepping import JobOperator
 
 
-class Checker(Operator):
+class Checker(JobOperator):
     sweep: ClassVar[bool]
-    _job: Job
 
     @classmethod
     def poll_reason(cls, context: Context) -> str | None:
@@ -47,63 +31,13 @@ class Checker(Operator):
             return tr("Select some objects, or set the scope to Scene")
         return None
 
-    def run(self, context: Context) -> None:
-        self._job = Job(context, sweep=self.sweep)
-        self._job.advance(float("inf"))
-        self._tell()
-
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
-        if bpy.app.background:
-            return self.execute(context)
-        if context.screen.is_animation_playing:
-            bpy.ops.screen.animation_cancel(restore_frame=False)
-        self._job = Job(context, sweep=self.sweep)
-        outcome = self._advance(context)
-        if outcome != {"RUNNING_MODAL"}:
-            return outcome
-        manager, workspace = context.window_manager, context.workspace
-        timer = manager.event_timer_add(TIMER_SECONDS, window=context.window)
+        return self.execute(context) if bpy.app.background else self.run_in_steps(context)
 
-        def tidy() -> None:
-            manager.event_timer_remove(timer)
-            workspace.status_text_set(None)
-            redraw()
+    def start(self, context: Context) -> Job:
+        return Job(context, sweep=self.sweep)
 
-        self._job.on_end = tidy
-        manager.modal_handler_add(self)
-        return outcome
-
-    def modal(self, context: Any, event: bpy.types.Event) -> Outcome:
-        if Job.running is not self._job:
-            return {"CANCELLED"}
-        if event.type == "ESC" and event.value == "PRESS":
-            self._job.cancel()
-            self.report({"WARNING"}, tr("Stopped. Nothing was changed"))
-            return {"CANCELLED"}
-        if event.type == "TIMER":
-            return self._advance(context)
-        plain_zoom = event.type in ZOOM_EVENTS and not (event.alt or event.ctrl)
-        return {"PASS_THROUGH"} if plain_zoom or event.type.startswith(LOOKING_EVENTS) else {"RUNNING_MODAL"}
-
-    def cancel(self, context: Any) -> None:
-        if Job.running is self._job:
-            self._job.cancel()
-
-    def _advance(self, context: Context) -> Outcome:
-        try:
-            self._job.advance(SLICE_SECONDS)
-        except CheckError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        if Job.running is not self._job:
-            self._tell()
-            return {"FINISHED"}
-        progress = self._job.progress
-        context.workspace.status_text_set(f"{tr(progress.stage)} {progress.fraction:.0%}    {tr('Esc: Stop')}")
-        redraw(("UI",))
-        return {"RUNNING_MODAL"}
-
-    def _tell(self) -> None:
+    def conclude(self, context: Context) -> None:
         if review := self._job.review:
             self.report({"WARNING" if review.result.unchecked else "INFO"}, summary.verdict(review.result))
 

@@ -1,4 +1,4 @@
-"""A check that runs a slice at a time, so that the window stays alive."""
+"""A check, or another task, that runs a slice at a time, so that the window stays alive."""
 
 import time
 from collections.abc import Callable
@@ -22,12 +22,12 @@ _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
 class Job:
     running: ClassVar["Job | None"] = None
 
-    def __init__(self, context: Context, *, sweep: bool) -> None:
+    def __init__(self, context: Context, *, sweep: bool = False, task: Task[None] | None = None) -> None:
         self.progress = Progress("", 0.0)
         self.review: Review | None = None  # Once it has finished.
         self.on_end: Callable[[], None] | None = None
         self._subject = Subject.chosen(context.scene, context.view_layer)
-        self._task = self._run(sweep)
+        self._task = task or self._run(sweep)
         Job.running = self
         for handlers in _BEFORE_UNDO:
             handlers.append(cancel_job)

@@ -1,0 +1,94 @@
+"""Operators whose work runs a slice at a time, with progress in the status bar and Esc to stop."""
+
+from typing import Any
+
+import bpy
+
+from ....core.level.errors import CheckError
+from ..running.jobs import Job
+from ..screen import redraw
+from ..stubs import Context
+from ..text.wording import tr
+from .base import Operator, Outcome
+
+SLICE_SECONDS = 0.1
+TIMER_SECONDS = 0.005
+# While a job runs, the user may look around but not edit.
+LOOKING_EVENTS = (
+    "MOUSEMOVE",
+    "INBETWEEN_MOUSEMOVE",
+    "MIDDLEMOUSE",
+    "TRACKPAD",
+    "MOUSEROTATE",
+    "NDOF_MOTION",
+    "TIMER",
+    "WINDOW_DEACTIVATE",
+)
+ZOOM_EVENTS = "WHEELUPMOUSE", "WHEELDOWNMOUSE"  # With a modifier, they change frames and values instead.
+
+
+class JobOperator(Operator):
+    """Operators give `start` and `conclude`. `run` does it all at once, as scripts need."""
+
+    _job: Job
+
+    def start(self, context: Context) -> Job:
+        raise NotImplementedError
+
+    def conclude(self, context: Context) -> None:
+        """Act on what the job found, once it has finished."""
+        raise NotImplementedError
+
+    def run(self, context: Context) -> None:
+        self._job = self.start(context)
+        self._job.advance(float("inf"))
+        self.conclude(context)
+
+    def run_in_steps(self, context: Any) -> Outcome:
+        if context.screen.is_animation_playing:
+            bpy.ops.screen.animation_cancel(restore_frame=False)
+        self._job = self.start(context)
+        outcome = self._advance(context)
+        if outcome != {"RUNNING_MODAL"}:
+            return outcome
+        manager, workspace = context.window_manager, context.workspace
+        timer = manager.event_timer_add(TIMER_SECONDS, window=context.window)
+
+        def tidy() -> None:
+            manager.event_timer_remove(timer)
+            workspace.status_text_set(None)
+            redraw()
+
+        self._job.on_end = tidy
+        manager.modal_handler_add(self)
+        return outcome
+
+    def modal(self, context: Any, event: bpy.types.Event) -> Outcome:
+        if Job.running is not self._job:
+            return {"CANCELLED"}
+        if event.type == "ESC" and event.value == "PRESS":
+            self._job.cancel()
+            self.report({"WARNING"}, tr("Stopped. Nothing was changed"))
+            return {"CANCELLED"}
+        if event.type == "TIMER":
+            return self._advance(context)
+        plain_zoom = event.type in ZOOM_EVENTS and not (event.alt or event.ctrl)
+        return {"PASS_THROUGH"} if plain_zoom or event.type.startswith(LOOKING_EVENTS) else {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        if Job.running is self._job:
+            self._job.cancel()
+
+    def _advance(self, context: Context) -> Outcome:
+        try:
+            self._job.advance(SLICE_SECONDS)
+            if Job.running is not self._job:
+                self.conclude(context)
+                return {"FINISHED"}
+        except CheckError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        progress = self._job.progress
+        context.workspace.status_text_set(f"{tr(progress.stage)} {progress.fraction:.0%}    {tr('Esc: Stop')}")
+        redraw(("UI",))
+        return {"RUNNING_MODAL"}
