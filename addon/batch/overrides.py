@@ -13,10 +13,14 @@ def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, 
     implied: dict[str, Any] = {"frames": None} if "frame_range" in choices else {}
     given = {name for name, value in choices.items() if value is not None}
     implied |= {switch: True for name in given & SETTINGS.keys() if (switch := SETTINGS[name].implies)}
+    configured = read_config(config) if config else {}
+    sweeping = {name for name in given & SETTINGS.keys() if SETTINGS[name].implies == "sweep"}
+    if sweeping == {"tick_rate"} and {**configured, **choices}.get("projectile"):
+        del implied["sweep"]  # The rate is the projectile's.
     if "frame" in given:
         implied["sweep"] = False
     if (implied | dict(choices)).get("walk"):
         implied["geometry"] = Geometry.COLLIDERS
-    changes = {**(read_config(config) if config else {}), **implied, **choices}
+    changes = {**configured, **implied, **choices}
     Options(**changes)  # A bad value fails now, not once for each file.
     return changes

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .audit import check_importable, check_invisible_walls, check_uncovered
+from .thin import check_thin, influence
 from ..base.arrays import Bools, Ints, mask_of
 from ..tasks import Task, part
 from .bodies import Level
@@ -40,10 +42,21 @@ class Check(NamedTuple):
     radius: Callable[[Options], float] | None = None
 
 
+def _audit(name: str, run: Callable[[LevelWorld, Subset], Task[Outcome]], view: Geometry) -> Check:
+    return Check(
+        name, lambda options: options.audit_colliders, run, view=lambda _: view, both_views=True,
+        radius=lambda options: options.fit,
+    )
+
+
 PAIRS = Check("pairs", lambda options: True, check_pairs, outdated_pairs)
 CHECKS = [
     PAIRS,
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
+    _audit("invisible walls", check_invisible_walls, Geometry.COLLIDERS),
+    _audit("uncovered", check_uncovered, Geometry.VISIBLE),
+    _audit("bad colliders", check_importable, Geometry.COLLIDERS)._replace(cost=0.1),
+    Check("thin", lambda options: options.projectile, check_thin, view=lambda _: Geometry.COLLIDERS, radius=influence),
 ]
 
 

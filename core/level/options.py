@@ -110,6 +110,15 @@ class Options:
     touching: bool = Setting(
         "switch", "List Touching", "Also list the pairs that only touch, which are not faults", "Also Report")(False)
 
+    audit_colliders: bool = Setting(
+        "switch", "Audit Colliders", "Also compare the colliders with what is drawn", "Collision")(False)
+    fit: float = Setting(
+        "length", "Fit", "How far apart a collider and what is drawn may be", "Collision", limits=(0.001, 1000),
+        implies="audit_colliders")(0.2)
+    projectile: tuple[float, float] | None = Setting(
+        "pair", "Projectile", "Also report the walls that a ball of this speed (m/s) and diameter (m) gets through",
+        "Collision", "SPEED:DIAMETER", (0, 100_000), offered=(30, 0.1))(None)
+
     check_parents: bool = Setting(
         "switch", "Parent and Child", "Check each object against its parents", "Pairs to Check")(True)
     check_parts: bool = Setting(
@@ -143,6 +152,8 @@ class Options:
         for name, setting in SETTINGS.items():
             if (value := getattr(self, name)) is not None or setting.form == "choice":
                 object.__setattr__(self, name, _valid(name, setting, value))
+        if self.projectile and not self.projectile[0]:
+            raise CheckError("the speed of a projectile must be above zero")
         if self.frames and self.frames[0] > self.frames[1]:
             first, last = self.frames
             raise CheckError(f"the frame range {first:g}:{last:g} runs backward; did you mean {last:g}:{first:g}?")
