@@ -1,0 +1,133 @@
+"""The audit of colliders and the search for thin walls, without Blender, against dense sampling and closed forms."""
+
+import numpy as np
+import pytest
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from collision_check import core
+from collision_check.core.level import check, thin
+from collision_check.core.level.audit import hausdorff
+from collision_check.core.level.bodies import Body, ColliderRole, Level
+from collision_check.core.level.errors import CheckError
+from collision_check.core.level.kinds import Kind
+from collision_check.core.level.options import Options, StandIn
+from collision_check.core.tasks import finish
+
+AUDIT = Options(audit_colliders=True)
+CORNERS = np.array(np.meshgrid(*[(-0.5, 0.5)] * 3)).reshape(3, -1).T
+
+
+def hull(points):
+    found = ConvexHull(points)
+    a, b, c = points[found.simplices].swapaxes(0, 1)
+    outward = np.sum(np.cross(b - a, c - a) * found.equations[:, :3], axis=1) > 0
+    return core.Mesh(points, np.where(outward[:, None], found.simplices, found.simplices[:, ::-1]))
+
+
+CUBE = hull(CORNERS)
+
+
+def pose(at=(0, 0, 0), size=(1, 1, 1), turn=None):
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = (np.eye(3) if turn is None else turn.as_matrix()) * size, at
+    return matrix
+
+
+def level_of(drawn, colliders):
+    """Both are lists of (mesh, pose). Collider k stands for mesh k, and the others for the last mesh."""
+    names = [f"Mesh{min(k, len(drawn) - 1)}" for k in range(len(colliders))]
+    bodies = [
+        Body(f"Collider{k}", mesh, collider_of=name, stand_in=StandIn.MESH, collider=ColliderRole((name,)))
+        for k, (name, (mesh, _)) in enumerate(zip(names, colliders, strict=True))
+    ]
+    other = Level(bodies, np.array([each for _, each in colliders]))
+    return Level([Body(f"Mesh{k}", m) for k, (m, _) in enumerate(drawn)], np.array([p for _, p in drawn]), other=other)
+
+
+def found(level, options=AUDIT):
+    return [each for each in finish(check.check_level(level, options)).findings if each.check != "pairs"]
+
+
+def area(triangles):
+    return np.linalg.norm(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)), axis=1).sum() / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_worst_place_and_the_tint_agree_with_dense_sampling(seed):
+    """A random solid among some boxes, whose distances have a closed form."""
+    random = np.random.default_rng(seed)
+    mesh = hull(random.normal(size=(9, 3)) * 1.5)
+    centres, sizes = mesh.vertices[:7] * 0.8, random.uniform(1, 2.5, (7, 3))
+    turns = Rotation.random(7, seed)
+
+    def outside(points):
+        local = np.einsum("kji,nkj->nki", turns.as_matrix(), points[:, None] - centres)
+        return np.linalg.norm(np.maximum(np.abs(local) - sizes / 2, 0), axis=2).min(axis=1)
+
+    level = level_of([(mesh, pose())], [(CUBE, pose(*each)) for each in zip(centres, sizes, turns, strict=True)])
+    (finding,) = finish(
+        check.check_level(level, AUDIT, checks=[c for c in check.CHECKS if c.name == "uncovered"])
+    ).findings
+    corners = mesh.vertices[mesh.triangles]
+    weights = np.vstack([np.eye(3), random.dirichlet((1, 1, 1), 4000)])
+    distances = outside((weights @ corners).reshape(-1, 3)).reshape(len(corners), -1)
+    assert finding.distance == pytest.approx(outside(np.array([finding.point]))[0], abs=1e-6)
+    assert finding.distance >= distances.max() / 1.01 - 0.2 / 40
+    off = sum(area(each[None]) * (own > 0.2).mean() for each, own in zip(corners, distances, strict=True))
+    assert area(finding.marks.tint) == pytest.approx(off, rel=0.1)
+    assert outside(finding.marks.tint.mean(axis=1)).min() > 0.1
+
+
+def test_copies_that_fit_are_measured_once(monkeypatch):
+    searched, search = [], hausdorff.Deviations.search
+    monkeypatch.setattr(
+        hausdorff.Deviations,
+        "search",
+        lambda self, *a, **k: (searched.append(len(self.distance)), search(self, *a, **k))[1],
+    )
+    poses = [pose((5 * k, 900, 0), (-1) ** k, turn) for k, turn in enumerate(Rotation.random(200, 0))]
+    grown = [each @ pose(size=2 if k == 7 else 1.1) for k, each in enumerate(poses)]
+    (finding,) = found(level_of([(CUBE, each) for each in poses], [(CUBE, each) for each in grown]))
+    assert (finding.kind, finding.labels) == (Kind.INVISIBLE_WALL, ["Collider7", "Mesh7"])
+    assert sum(searched) == 4
+
+
+def test_what_is_past_a_limit_is_unchecked(monkeypatch):
+    monkeypatch.setattr(hausdorff, "MAX_CELLS", 10)
+    monkeypatch.setattr(thin, "MAX_CELLS", 10)
+    halves = [(CUBE, pose((x, 0, 0), (10, 10, 0.1))) for x in (-5, 5)]
+    result = finish(
+        check.check_level(
+            level_of([(CUBE, pose(size=(20, 10, 0.1)))], halves), Options(audit_colliders=True, projectile=(30, 0.1))
+        )
+    )
+    assert {item.object for item in result.outcomes["uncovered"].unchecked} == {"Mesh0"}
+    assert {item.object for item in result.outcomes["thin"].unchecked} == {"Collider0", "Collider1"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_wall_at_any_angle_stops_its_safe_speed_and_no_more(seed):
+    random = np.random.default_rng(seed)
+    thickness, diameter, rate = random.uniform(0.01, 0.5), random.uniform(0, 0.3), random.uniform(20, 120)
+    wall = Level(
+        [Body("Wall", CUBE)], pose(random.normal(size=3) * 50, (3, -2.5, thickness), Rotation.random(None, seed))[None]
+    )
+    safe = (thickness + diameter) * rate
+    assert not found(wall, Options(projectile=(safe, diameter), tick_rate=rate))
+    (finding,) = found(wall, Options(projectile=(safe + 0.5, diameter), tick_rate=rate))
+    assert (finding.distance, finding.safe_speed) == pytest.approx((thickness, safe), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"fit": 0}, "fit must be a number from 0.001 to 1,000 m"),
+        ({"fit": float("nan")}, "fit must be a number"),
+        ({"projectile": (0, 0.1)}, "speed of a projectile must be above zero"),
+        ({"projectile": (30, -1)}, "projectile must be a number from 0"),
+    ],
+)
+def test_a_bad_value_is_named(options, cause):
+    with pytest.raises(CheckError, match=cause):
+        Options(**options)
