@@ -56,9 +56,13 @@ class RoleReader:
         self._any_mark = _compile("{}", tuple(mark.lower().lstrip("-") or mark for mark in every), re.NOFLAG)
         self._lod = _compile(r"(.*){}(\d+)$", naming.lod_suffixes)
 
+    def has_mark(self, name: str) -> bool:
+        """A quick test that is False for most names that mean nothing to an engine, and for no others."""
+        return bool(self._any_mark.search(name.lower()))
+
     def role_of(self, name: str) -> Role | None:
         """What the name makes of an object, or None for scenery."""
-        if self._any_mark.search(name.lower()):
+        if self.has_mark(name):
             name = COPY_SUFFIX.sub("", name)
             for expression, role in self._roles:
                 if match := expression.fullmatch(name):
@@ -73,7 +77,7 @@ class RoleReader:
     def lod_of(self, name: str) -> tuple[str, int]:
         """The name that all levels of detail of a mesh share, in lower case, and this one's level."""
         stem = COPY_SUFFIX.sub("", name).lower()
-        if not self._any_mark.search(stem):
+        if not self.has_mark(stem):
             return stem, 0
         level = self._lod.fullmatch(stem)
         stem = level[1] if level else stem

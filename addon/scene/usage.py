@@ -1,7 +1,7 @@
 """How a check uses each object: as scenery, as a collider, or not at all."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 
 import bpy
@@ -48,7 +48,7 @@ def classify_objects(outline: Outline, options: Options) -> dict[str, Usage]:
     reader = RoleReader(options.naming)
     objects = {outline.name_of(obj): obj for obj in bpy.data.objects}
     declared = {name: facts for name, obj in objects.items() if (facts := declared_of(obj))}
-    roles = _roles(objects, reader, outline)
+    roles = _roles(objects, declared.keys(), reader, outline)
     unseen = {name: Usage(role.left_out or COLLIDER) for name, role in roles.items() if not role.drawn}
     unseen |= {name: Usage(_why_unseen(facts)) for name, facts in declared.items() if not facts.drawn}
     cutters = map(outline.name_of, cutters_among(objects.values()))
@@ -71,22 +71,26 @@ def _why_unseen(facts: Declared) -> str:
     return NEVER_DRAWN if facts.collides_as in (None, Collision.NONE) else COLLIDER
 
 
-def _roles(objects: Mapping[str, bpy.types.Object], reader: RoleReader, outline: Outline) -> dict[str, Role]:
-    names = {name: authored_name(obj) for name, obj in objects.items()}
-    roles = {name: role for name, authored in names.items() if (role := reader.role_of(authored))}
+def _roles(
+    objects: Mapping[str, bpy.types.Object], declared: Set[str], reader: RoleReader, outline: Outline
+) -> dict[str, Role]:
+    marked = {name: authored_name(obj) for name, obj in objects.items() if name in declared or reader.has_mark(name)}
     # An exporter may have named the object after its mesh data, where the mark was.
-    renamed = {name: obj.name for name, obj in objects.items() if names[name] != obj.name and name not in roles}
-    roles |= {name: role for name, own in renamed.items() if (role := reader.role_of(own))}
+    read = ((name, reader.role_of(own) or reader.role_of(objects[name].name)) for name, own in marked.items())
+    roles = {name: role for name, role in read if role}
     if dropped := {objects[name] for name, role in roles.items() if role.drops_children}:
         roles |= dict.fromkeys(map(outline.name_of, _descendants(dropped)), Role(left_out=NEVER_DRAWN))
-    levels = {name: reader.lod_of(names[name]) for name in objects if name not in roles or roles[name].drawn}
+    if not any(reader.lod_of(own)[1] for own in marked.values()):
+        return roles
     # A level of detail is drawn if there is no finer one.
-    coarse = {name: (stem, level) for name, (stem, level) in levels.items() if level}
-    finest = dict(coarse.values())
+    drawn = (name for name in objects if name not in roles or roles[name].drawn)
+    levels = {name: reader.lod_of(authored_name(objects[name])) for name in drawn}
+    finest = {stem: level for stem, level in levels.values() if level}
     for name, (stem, level) in levels.items():
         if stem in finest and has_geometry(objects[name]):
             finest[stem] = min(finest[stem], level)
-    return roles | {name: Role(left_out=LOWER_LOD) for name, (stem, level) in coarse.items() if level > finest[stem]}
+    coarser = (name for name, (stem, level) in levels.items() if level > finest.get(stem, 0))
+    return roles | dict.fromkeys(coarser, Role(left_out=LOWER_LOD))
 
 
 def _descendants(roots: set[bpy.types.Object]) -> list[bpy.types.Object]:

@@ -8,7 +8,7 @@ import pytest
 
 from collision_check.addon.scene.refresh import refresh_level
 from collision_check.core.level.options import Options
-from scenes.kit import add, box, collection, mesh, placed, scattered
+from scenes.kit import add, box, collection, mesh, placed, rigid, scattered
 from support.checking import read
 
 
@@ -100,3 +100,31 @@ def test_other_changes_need_a_full_read(objects, change):
     assert refresh(level, names, names) is not None
     act(objects)
     assert refresh(level, names, names) is None
+
+
+def test_a_new_or_a_former_cutter_needs_a_new_reading(objects):
+    objects["Barrel"].display_type = "WIRE"
+    level = read()
+    objects["Crate"].modifiers.new("Boolean", "BOOLEAN").object = objects["Barrel"]
+    assert refresh(level, edited=["Crate"]) is None
+    level = read()
+    assert refresh(level, moved=["Barrel"], edited=["Crate"]) is not None
+    objects["Crate"].modifiers.clear()
+    assert refresh(level, edited=["Crate"]) is None
+
+
+def test_a_rigid_body_is_read_again_when_its_proportions_change(objects):
+    barrel = rigid(objects["Barrel"], "SPHERE")
+    level = read(geometry="colliders")
+    barrel.rotation_euler, barrel.scale = (1, 2, 3), (2, 2, 2)
+    assert refresh(level, moved=["Barrel"], geometry="colliders") is not None
+    barrel.scale.z = 3
+    assert refresh(level, moved=["Barrel"], geometry="colliders") is None
+
+
+def test_an_object_of_the_background_set_is_followed(scene, objects):
+    scene.background_set = bpy.data.scenes.new("Backdrop")
+    collection("Far", box("Hill"), inside=scene.background_set.collection)
+    level = read()
+    objects["Hill"].location.x = 4
+    assert changed_labels(level, refresh(level, moved=["Hill"])) == ["Hill"]
