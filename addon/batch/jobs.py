@@ -24,6 +24,7 @@ class Job:
     accepted: tuple[Acceptance, ...] = ()
     accept_all: bool = False
     figures: bool = False
+    list_hidden: bool = False
     run_scripts: bool = False
     timeout: float | None = None
 

@@ -24,6 +24,7 @@ def plan_jobs(arguments: argparse.Namespace) -> list[Job]:
         changes=option_changes(arguments),
         scene=arguments.scene,
         view_layer=arguments.view_layer,
+        list_hidden=arguments.list_hidden,
         accept_all=bool(arguments.write_baseline),
         figures=bool(arguments.html),
         run_scripts=arguments.run_scripts,

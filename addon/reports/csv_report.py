@@ -10,7 +10,7 @@ from .record import Record
 
 _MEASURES = "depth", "distance", "area", "frame", "start", "end", "speed", "safe_tick_rate"
 _COLUMNS = "file", "kind", "status", "a", "a_instance", "b", "b_instance", *_MEASURES, "x", "y", "z", "note", "id"
-_OPTIONAL = [key for key in ("reason", *(measure.key for measure in MEASURES)) if key not in _COLUMNS]
+_OPTIONAL = [key for key in ("reason", *(measure.key for measure in MEASURES), "must_fix") if key not in _COLUMNS]
 # Spreadsheets run a cell that starts with one of these as a formula, also in their full-width forms.
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
@@ -33,7 +33,8 @@ def format_csv(records: Sequence[Record]) -> str:
 def _rows(record: Record) -> Iterator[Record]:
     if record["error"]:
         yield {"kind": "error", "note": record["error"]}
-    for finding in record["findings"]:
+    hidden = (finding | {"status": "hidden", "note": finding["rule"]} for finding in record.get("hidden", ()))
+    for finding in *record["findings"], *hidden:
         row = finding | dict(zip("xyz", finding.get("point", ()), strict=False))
         for side in "a", "b":
             body = finding[side] or {}

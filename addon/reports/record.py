@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from ...core.level.findings import Finding, Kind, Result, Side, Status
 from ...core.level.kinds import MEASURES
+from ...core.level.rules import Rule
 from ...core.triage.acceptance import acceptances_for
 from ...core.triage.groups import Group, fold_groups, group_findings
 from .figures import draw_figures
@@ -19,8 +20,10 @@ _KEYS = "frame", "reason", *(m.key for m in MEASURES), "point", "normal", "start
 _DIGITS = 9  # Significant ones: more than float32 geometry holds, without float64's noise.
 
 
-def file_record(path: str, result: Result, *, figures: bool = False, baseline: bool = False) -> Record:
-    """`figures` adds the pictures that an HTML report shows, and `baseline` what `write_baseline` needs."""
+def file_record(
+    path: str, result: Result, *, figures: bool = False, baseline: bool = False, hidden: bool = False
+) -> Record:
+    """`figures` adds an HTML report's pictures, `baseline` what `write_baseline` needs, `hidden` what rules hide."""
     groups = group_findings(result.findings)
     group_of = {finding: number for number, group in enumerate(groups) for finding in group.findings}
     level = result.level
@@ -43,6 +46,8 @@ def file_record(path: str, result: Result, *, figures: bool = False, baseline: b
         "groups": _groups(groups),
         "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
     }
+    if hidden:
+        record["hidden"] = [_hidden(finding, rule) for finding, rule in result.hidden.items()]
     if figures:
         record["figures"] = draw_figures(level, groups)
     if baseline:
@@ -98,6 +103,7 @@ def _groups(groups: list[Group]) -> list[Record]:
     for group in groups:
         a, b = group.patterns
         entry = {"kind": group.kind.value, "status": group.status.value, "a": a, "b": b or None}
+        entry |= _present({"must_fix": group.worst.must_fix or None})
         entries.append(entry | {"count": len(group.findings)} | _present({"fold": folds.get(group)}))
     return entries
 
@@ -105,7 +111,13 @@ def _groups(groups: list[Group]) -> list[Record]:
 def _finding(finding: Finding, group: int) -> Record:
     values: Record = {"id": finding.id, "kind": finding.kind.value, "status": finding.status.value, "group": group}
     values |= {key: finding.value(key) for key in _KEYS}
-    return _present(values | {"note": finding.note or None}) | {"a": _side(finding.a), "b": _side(finding.b)}
+    values |= {"must_fix": finding.must_fix or None, "note": finding.note or None}
+    return _present(values) | {"a": _side(finding.a), "b": _side(finding.b)}
+
+
+def _hidden(finding: Finding, rule: Rule) -> Record:
+    entry = {key: value for key, value in _finding(finding, 0).items() if key not in ("status", "group")}
+    return entry | {"rule": f"{rule} ({rule.note})" if rule.note else str(rule)}
 
 
 def _side(side: Side | None) -> Record | None:

@@ -65,7 +65,7 @@ def before_save(*_: object) -> None:
 
 
 def _in_use() -> bool:
-    return any(settings_of(scene).acceptances for scene in bpy.data.scenes)
+    return any(settings_of(scene).acceptances or settings_of(scene).must_fix for scene in bpy.data.scenes)
 
 
 def _tag(obj: Any, tag: str) -> None:

@@ -171,6 +171,9 @@ class CollisionCheckSettings(bpy.types.PropertyGroup):
     acceptances: CollectionProperty(
         name="Accepted", description="Findings that are meant to be there", type=CollisionCheckAcceptance
     )
+    must_fix: CollectionProperty(
+        name="Must Fix", description="Findings that stay open until they are fixed", type=CollisionCheckAcceptance
+    )
     active_acceptance: option(IntProperty, "Active Acceptance", "The accepted finding that is being edited")
 
 

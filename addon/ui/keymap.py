@@ -7,7 +7,14 @@ import bpy
 from .stubs import Context, current_context
 
 KEYMAP = "3D View Generic"  # It answers over the sidebar as well.
-SHORTCUTS: dict[str, Any] = {"collision_check.next": "DOWN_ARROW", "collision_check.previous": "UP_ARROW"}
+SHORTCUTS: dict[str, Any] = {
+    "collision_check.next": "DOWN_ARROW",
+    "collision_check.previous": "UP_ARROW",
+    "collision_check.accept": "RIGHT_ARROW",
+    "collision_check.must_fix": "LEFT_ARROW",
+    "collision_check.mend": "M",
+}
+REPEATING = "DOWN_ARROW", "UP_ARROW"  # A key that is held down must not accept the whole list.
 
 _added: list[tuple[bpy.types.KeyMap, bpy.types.KeyMapItem]] = []
 
@@ -18,7 +25,8 @@ def register() -> None:
         return
     keymap = config.keymaps.new(KEYMAP, space_type="VIEW_3D")
     for operator, key in SHORTCUTS.items():
-        _added.append((keymap, keymap.keymap_items.new(operator, key, "PRESS", alt=True, shift=True, repeat=True)))
+        item = keymap.keymap_items.new(operator, key, "PRESS", alt=True, shift=True, repeat=key in REPEATING)
+        _added.append((keymap, item))
 
 
 def unregister() -> None:

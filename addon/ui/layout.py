@@ -1,6 +1,6 @@
 """What the panels share."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import bpy
@@ -11,7 +11,6 @@ from .drawing.labels import FONT
 from .preferences import color_of
 from .screen import ui_scale
 from .stubs import Context, blf
-from .text import wording
 from .text.wording import CONTEXT
 
 # In pixels, before the interface's scale: what the tabs, the margins and a button take of the sidebar's width.
@@ -22,7 +21,7 @@ NARROW = 270  # Below this, the panels leave out what they can.
 
 # In a shortened name.
 FEWEST_LETTERS = 6
-TAIL = len("001")
+DOTS = "\N{HORIZONTAL ELLIPSIS}"
 
 
 class Menu:
@@ -81,19 +80,28 @@ def is_narrow(context: Context) -> bool:
     return context.region.width < NARROW * ui_scale()
 
 
-def fitted_pair(context: Context, first: str, second: str, beside: str, taken: float) -> str:
-    """Shorten the longer name in its middle until both fit a row of the list. Blender would cut one of them away."""
+def fitted(context: Context, name: str, others: Collection[str], beside: str, taken: float) -> str:
+    """Shorten a name until it fits a row of the list, keeping what tells it from the others."""
     room = _room(context, MARGINS + LIST_MARGINS + taken) - _width(beside)
-    names, kept = (first, second), max(len(first), len(second))
-    while kept > FEWEST_LETTERS and _width(wording.pair(*names)) > room:
+    shown, kept = name, len(name)
+    while kept > FEWEST_LETTERS and _width(shown) > room:
         kept -= 1
-        names = _shortened(first, kept), _shortened(second, kept)
-    return wording.pair(*names)
+        shown = shortened(name, kept, others)
+    return shown
 
 
-def _shortened(name: str, letters: int) -> str:
-    tail = name[-TAIL:] if letters >= 3 * TAIL or name[-TAIL:].isdigit() else ""
-    return name if len(name) <= letters + 1 else f"{name[: letters - len(tail)]}\N{HORIZONTAL ELLIPSIS}{tail}"
+def shortened(name: str, letters: int, others: Collection[str]) -> str:
+    """So many letters of a name: its two ends, or else its middle, whichever fewest others would be shown as."""
+    rivals = [other for other in others if other != name]
+    heads = sorted(range(letters + 1), key=lambda head: abs(head - letters // 2))
+    ends = [(name[:head], name[len(name) - letters + head :]) for head in heads]
+    forms = [
+        (sum(o.startswith(head) and o.endswith(tail) for o in rivals), f"{head}{DOTS}{tail}") for head, tail in ends
+    ]
+    if min(forms)[0]:
+        middles = (name[start : start + letters - 1] for start in range(1, len(name) - letters + 1))
+        forms += [(sum(middle in other for other in rivals), f"{DOTS}{middle}{DOTS}") for middle in middles]
+    return min(forms, key=lambda form: form[0])[1]
 
 
 def _room(context: Context, taken: float) -> float:

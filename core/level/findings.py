@@ -13,6 +13,7 @@ from ..shapes import Mesh
 from .bodies import Body, Level, Unchecked
 from .kinds import Color, Measure, own_measures
 from .kinds import Kind as Kind
+from .rules import Rule
 
 Point = tuple[float, float, float]
 _MARKER = Mesh(
@@ -103,6 +104,7 @@ class Finding:
     marks: Marks = field(default_factory=Marks)
     status: Status = Status.NEW
     note: str = ""
+    must_fix: bool = False  # Someone has said so. It stays new, whatever rules and baselines say.
     check: str = "pairs"  # The name of the check that found it.
 
     def value(self, key: str) -> float | None:
@@ -236,6 +238,7 @@ class Result(Outcome):
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # By check, without findings; for `recheck_level`.
     boxes: Floats = field(default_factory=lambda: np.empty((2, 0, 3)))  # The bodies' low and high corners, likewise.
     hidden_by_rules: int = 0
+    hidden: dict[Finding, Rule] = field(default_factory=dict)  # Those of them that are findings, with the first rule.
     frames: tuple[float, float] | None = None  # The range that was swept.
     seconds: float = 0.0
 

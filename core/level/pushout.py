@@ -1,5 +1,7 @@
 """The shortest move that can be found to turn a fault into a touch."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .. import dispatch
@@ -7,7 +9,7 @@ from ..base.arrays import Bools, Floats
 from ..base.vectors import unit
 from ..mesh.collisions import Verdict
 from ..mesh.depenetrate import depenetrate
-from ..mesh.instances import box_overlap
+from ..mesh.instances import MeshInstances, box_overlap
 from ..mesh.pairs import MeshPairs
 from ..tasks import finish
 from ..world import World
@@ -44,6 +46,29 @@ def push_out(finding: Finding, name: str, tolerance: float, judge: Judge | None 
     return move
 
 
+def leaves_no_fault(a: MeshInstances, b: MeshInstances, tolerance: float, allowed: Floats | float = 0.0) -> Bools:
+    """Whether each pair is free of faults, or else no deeper than a depth above zero that it is `allowed`."""
+    if not len(a):
+        return np.zeros(0, dtype=bool)
+    allowed = np.broadcast_to(allowed, len(a))
+    free: Bools = dispatch.penetration(a, b, tolerance).depth <= allowed
+    if len(rows := np.flatnonzero(free)):
+        found = finish(dispatch.collide(a[rows], b[rows], tolerance))
+        free[rows] = (found.verdict == Verdict.CLEAR) | (np.nan_to_num(found.depth) < allowed[rows])
+    return free
+
+
+def shortest_move(
+    is_free: Callable[[Floats], Bools], base: Floats, directions: Floats, ladder: Floats, tolerance: float
+) -> Floats | None:
+    """The first free move from `base` along the best of the directions, (k, 3), trying the `ladder`'s lengths first."""
+    precision = np.array([_PRECISION * tolerance])
+    (length,), direction = depenetrate(
+        lambda _, moves: is_free(base + moves.T), directions.T[:, :, None], ladder[:, None], precision, _ROUNDS
+    )
+    return base + direction[:, 0] * length if np.isfinite(length) else None
+
+
 class _Search:
     def __init__(self, mover: Side, other: Side, tolerance: float, judge: Judge) -> None:
         self.tolerance = tolerance
@@ -63,18 +88,10 @@ class _Search:
         copies = np.zeros(moves.size // 3, dtype=np.intp)
         a, b = self.mover[copies], self.other[copies]
         a.origin[:] += moves.reshape(-1, 3).T
-        free: Bools = dispatch.penetration(a, b, self.tolerance).depth == 0
-        rows = np.flatnonzero(free)
-        free[rows] = finish(dispatch.collide(a[rows], b[rows], self.tolerance)).verdict == Verdict.CLEAR
-        return free.reshape(moves.shape[:-1])
+        return leaves_no_fault(a, b, self.tolerance).reshape(moves.shape[:-1])
 
     def shortest(self, base: Floats, directions: Floats, ladder: Floats) -> Floats | None:
-        """The first free move from `base` along the best of the directions. `ladder` holds the lengths to try first."""
-        precision = np.array([_PRECISION * self.slack])
-        (length,), direction = depenetrate(
-            lambda _, moves: self.is_free(base + moves.T), directions.T[:, :, None], ladder[:, None], precision, _ROUNDS
-        )
-        return base + direction[:, 0] * length if np.isfinite(length) else None
+        return shortest_move(self.is_free, base, directions, ladder, self.slack)
 
     def shortened(self, move: Floats) -> Floats:
         """The move with as little as will do along each of the other's axes: out of a floor and a wall at once."""

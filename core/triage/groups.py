@@ -30,9 +30,9 @@ class Group:
         return self.findings[0]
 
     @property
-    def key(self) -> tuple[Kind, Status, str, str]:
+    def key(self) -> tuple[Kind, Status, str, str, bool]:
         """The same from one check to the next."""
-        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b)
+        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b), self.worst.must_fix
 
     @property
     def patterns(self) -> tuple[str, str]:
@@ -51,11 +51,11 @@ class Group:
 
 
 def group_findings(findings: Iterable[Finding]) -> list[Group]:
-    """Groups in the order of their first findings. Accepted findings are grouped apart from new ones."""
-    groups: dict[tuple[Kind, Status, str, str], Group] = {}
+    """Groups in the order of their first findings. What is accepted, or must be fixed, is grouped apart."""
+    groups: dict[tuple[Kind, Status, str, str, bool], Group] = {}
     for finding in findings:
         a, b = _asset(finding.a), _asset(finding.b)
-        key = finding.kind, finding.status, min(a, b), max(a, b)
+        key = finding.kind, finding.status, min(a, b), max(a, b), finding.must_fix
         if key not in groups:
             groups[key] = Group(finding.kind, finding.status, a, b, [])
         groups[key].findings.append(finding)
@@ -66,7 +66,7 @@ def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]
     """While there are more groups than rows, merge those of one kind that share an asset, most often the ground."""
     sharing: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
     for group in groups:
-        for asset in dict.fromkeys((group.b, group.a)):
+        for asset in () if group.worst.must_fix else dict.fromkeys((group.b, group.a)):
             sharing[group.kind, group.status, asset].append(group)
     counts = Counter(group.status for group in groups)
     merged: dict[Group, Group] = {}
@@ -79,8 +79,23 @@ def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]
     return list(dict.fromkeys(merged.get(group, group) for group in groups))
 
 
+def rules_for(findings: Sequence[Finding], effect: Effect | None = None, *, assets: bool = True) -> list[Rule]:
+    """The rules that hide these findings. Each pair of assets gets its own allowance, and equal ones share a rule."""
+    alike: dict[object, list[Finding]] = defaultdict(list)
+    pairs: dict[object, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        pairs[finding.kind, *sorted((_asset(finding.a), _asset(finding.b)))].append(finding)
+    shared = Counter(asset for own in pairs.values() for asset in {_asset(own[0].a), _asset(own[0].b)})
+    for own in pairs.values():
+        rule = rule_for(own, effect, assets=assets)
+        # Without an asset in common, one rule for two pairs would also cover each with the other's partner.
+        common = max(sorted({_asset(own[0].a), _asset(own[0].b)}), key=shared.__getitem__)
+        alike[rule.effect, rule.length, rule.kinds, common] += own
+    return [rule_for(own, effect, assets=assets) for own in alike.values()]
+
+
 def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, assets: bool = True) -> Rule:
-    """A rule that hides a finding or a group: for all copies of its assets, or else only for the objects in it.
+    """One rule that hides them all: for all copies of its assets, or else only for the objects in it.
 
     Without an `effect`, it allows what is only sunk, down to the next centimetre, and ignores any other kind.
     """

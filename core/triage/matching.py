@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,6 +30,11 @@ _INSTANCE_NUMBERS = re.compile(r"\[[^\[\]]*\]")
 
 # The family and the two objects. Instances are told apart later, since their numbers and sources' names may change.
 _Key: TypeAlias = tuple[str, str, str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MustFix(Acceptance):
+    """The opposite verdict. It finds its finding in the same way, and holds however that has changed."""
 
 
 class _Candidate(NamedTuple):
@@ -60,6 +65,7 @@ class Acceptances(Sequence[Acceptance]):
 
     def __init__(self, acceptances: Iterable[Acceptance] = ()) -> None:
         self._all = list(acceptances)
+        self.has_must_fix = any(isinstance(each, MustFix) for each in self._all)
         self._cells: dict[_Key, dict[tuple[int, ...], list[int]]] = {}
         self._by_parties: dict[tuple[str, Party, Party | None], list[int]] = defaultdict(list)
         for number, accepted in enumerate(self._all):
@@ -131,19 +137,31 @@ class Acceptances(Sequence[Acceptance]):
 
 
 def apply_acceptances(result: Result, acceptances: Sequence[Acceptance]) -> Result:
-    """Mark the findings that are accepted, and rank them last. Those that are marked already stay so."""
-    if not acceptances or not result.findings:
+    """Mark the findings that are accepted, and rank them last. Those that are marked already stay so.
+
+    What must be fixed is marked too, and is taken back from the rules that hid it.
+    """
+    if not acceptances or not (result.findings or result.hidden):
         return result
     index = acceptances if isinstance(acceptances, Acceptances) else Acceptances(acceptances)
-    findings = list(result.findings)
+    hidden = result.hidden if index.has_must_fix else {}
+    findings, shown = [*result.findings, *hidden], len(result.findings)
     # In a part of a level, what covers a patch may have been left out.
     judged = [replace(f, visible_area=None) for f in findings] if result.level.partial else findings
     for row, (number, still) in index.match(judged).items():
-        if still:
+        if isinstance(index[number], MustFix):
+            findings[row] = replace(findings[row], must_fix=True, note=index[number].note)
+        elif still and not findings[row].must_fix:
             findings[row] = replace(
                 findings[row], status=Status.ACCEPTED, note=index[number].note or findings[row].note
             )
-    return replace(result, findings=sorted(findings, key=rank))
+    back = {old: new for old, new in zip(hidden, findings[shown:], strict=True) if new.must_fix}
+    return replace(
+        result,
+        findings=sorted([*findings[:shown], *back.values()], key=rank),
+        hidden={finding: rule for finding, rule in result.hidden.items() if finding not in back},
+        hidden_by_rules=result.hidden_by_rules - len(back),
+    )
 
 
 def _key(kind: Kind, a: Party, b: Party | None) -> _Key:

@@ -12,7 +12,7 @@ from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.options import Options
 from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.triage import rules
-from collision_check.core.triage.groups import fold_groups, group_findings, rule_for
+from collision_check.core.triage.groups import fold_groups, group_findings, rule_for, rules_for
 from support.results import CUBE, every_kind, finding, result_of, side
 
 NAMES = st.text(st.characters(exclude_characters="\0"), min_size=1) | st.text("a*?,\\. 1[]", min_size=1)
@@ -209,3 +209,14 @@ def test_a_rule_from_a_sunk_prop_allows_the_next_centimetre():
     assert rule_for([finding("Tree.001", depth=0.123)]) == Rule(
         Effect.ALLOW, Selector("Tree.*"), Selector("Ground.*"), 0.13
     )
+
+
+def test_each_asset_of_a_folded_row_gets_its_own_allowance():
+    row = [finding("Tree", depth=0.555), finding("Ground.002", "Bench", depth=0.03), finding("Urn.001", depth=0.035)]
+    made = Options(rules=tuple(rules_for([*row, finding("Lid", "Chest", depth=0.03)])))
+    assert [str(rule) for rule in made.rules[:2]] == [
+        "allow Tree.* with Ground.* up to 0.56 m",
+        "allow Bench.*, Urn.* with Ground.* up to 0.04 m",
+    ]
+    worse = finding("Bench.001", depth=0.4), finding("Bench", "Chest", depth=0.03)
+    assert set(rules.apply_rules(result_of(*row, *worse), made).findings) == set(worse)

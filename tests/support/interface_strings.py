@@ -9,7 +9,9 @@ from collision_check.addon.scene import roles
 from collision_check.addon.scene import usage as parts
 from collision_check.addon.settings import properties as stored
 from collision_check.addon.ui import registration
+from collision_check.addon.ui.actions.mending import FIXES
 from collision_check.core.level.kinds import Kind, all_measures
+from collision_check.core.level.mending import Refusal
 from collision_check.core.level.options import SETTINGS
 
 SOURCE = Path(registration.__file__).parent
@@ -71,7 +73,13 @@ def table_words():
 
 
 def interface_strings():
-    strings = first_texts("tr", SOURCE) | stages() | table_words() | set(LEFT_OUT)
+    strings = (
+        first_texts("tr", SOURCE)
+        | stages()
+        | table_words()
+        | {*Refusal, *(fix.meaning for fix in FIXES.values())}
+        | set(LEFT_OUT)
+    )
     strings |= {text for each in described_things() for text in (each.name, each.description)}
     for cls in registration.CLASSES:
         if issubclass(cls, (bpy.types.Panel, bpy.types.Menu)):

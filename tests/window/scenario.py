@@ -325,7 +325,7 @@ def step_every_panel_draws_in_chinese(user):
     yield from user.call("collision_check.make_rule")
     bpy.context.preferences.view.language = "zh_HANS"
     yield from user.settle()
-    assert module("addon.ui.text.wording").kind_name("duplicate") == "重复"
+    assert module("addon.ui.text.wording").kind_name(module("core.level.kinds").Kind.DUPLICATE) == "重复"
     assert bpy.app.translations.pgettext_tip("Remove the active rule") == "移除当前规则"
     yield from user.point_at_viewport()
     for cls in module("addon.ui.registration").CLASSES:

@@ -6,6 +6,7 @@ function cardSummary(name, { group, findings, picture }, light) {
       make("h2", {}, name),
       make("p", {}, mark(group.kind), KINDS[group.kind].name,
         size && make("span", { className: "size quiet" }, findings.length > 1 && "worst: ", size),
+        group.must_fix && make("strong", { className: "must-fix" }, " Must fix", findings[0].note && `: ${findings[0].note}`),
         group.status === "accepted" && make("span", { className: "accepted" }, "Accepted"))),
     make("span", { className: "count", title: counted(findings.length, "finding") }, whole(findings.length)));
 }

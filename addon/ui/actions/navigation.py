@@ -6,10 +6,13 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Euler
+from mathutils import Euler, Vector
 
 from ....core.base.arrays import Floats
+from ....core.base.validation import LARGEST
 from ....core.level.findings import Finding
+from ....core.level.viewpoint import clear_view
+from ....core.world import World
 from ...units import metres_per_unit
 from ..geometry.strokes import extent
 from ..results.review import Review, names_of
@@ -29,7 +32,56 @@ def visit(context: Context, review: Review) -> None:
         _follow_in_isolation(context, review, row.findings)
         go_to_moment(context.scene, row.finding, review)
         frame_points(context, extent(row.finding) / metres_per_unit(context.scene))
+        _look_past_obstacles(context, review, row.finding, extent(row.finding))
     redraw()
+
+
+def _look_past_obstacles(context: Context, review: Review, finding: Finding, framed: Floats) -> None:
+    """Turn a perspective view, or go closer, if something hides the finding. Other views are the user's choice."""
+    area, unit = viewport_of(context), metres_per_unit(context.scene)
+    space: Any = area.spaces.active if area else None
+    if space is None or space.region_3d.view_perspective != "PERSP" or space.region_3d.lock_rotation:
+        return
+    view, sides = space.region_3d, [side for side in (finding.a, finding.b) if side]
+    level, labels = review.level, {side.body.label for side in sides}
+    others = [] if space.local_view else [row for row, body in enumerate(level.bodies) if body.label not in labels]
+    world = World(
+        [*(side.mesh for side in sides), *(level.bodies[row].mesh for row in others)],
+        np.concatenate([[side.pose for side in sides], level.poses[others]]).clip(-LARGEST, LARGEST),
+        store=review.judge.store,
+        check=False,
+    )
+    centre, marks = (framed.min(axis=0) + framed.max(axis=0)) / 2, finding.marks.points
+    back = np.array(view.view_rotation.to_matrix().col[2]) * view.view_distance * unit
+    points = marks if len(marks) else np.array([finding.point])
+    found = clear_view(world, np.arange(len(world)) < len(sides), points, centre, centre + back) - centre
+    if not np.allclose(found, back):
+        view.view_rotation = Vector(found.tolist()).to_track_quat("Z", "Y")
+        frame_points(context, framed / unit, MARGIN * float(np.linalg.norm(found) / np.linalg.norm(back)))
+
+
+def reveal(context: Context, points: Floats) -> None:
+    """Frame some points, in metres, unless the viewport shows them all."""
+    area, points = viewport_of(context), points / metres_per_unit(context.scene)
+    if area is None:
+        return
+    space: Any = area.spaces.active
+    region = [region for region in area.regions if region.type == "WINDOW"][-1]
+    view = space.region_3d
+    x, y, z = ((points - view.view_location) @ np.array(view.view_rotation.to_matrix())).T
+    depth = view.view_distance - z * (view.view_perspective != "ORTHO")
+    pixel = depth * SENSOR_WIDTH / space.lens / max(region.width, region.height, 1)
+    across = (x >= -pixel * region.width / 2) & (x <= pixel * (uncovered_width(area, region) - region.width / 2))
+    if view.view_perspective == "CAMERA" or not (across & (np.abs(y) <= pixel * region.height / 2)).all():
+        frame_points(context, points)
+        redraw()
+
+
+def is_shown(context: Context, obj: bpy.types.Object) -> bool:
+    """Whether it is neither hidden nor outside the viewport's local view."""
+    area = viewport_of(context)
+    space: Any = area.spaces.active if area and is_isolated(area) else None
+    return obj.visible_get(viewport=space)
 
 
 def go_to_moment(scene: bpy.types.Scene, finding: Finding, review: Review) -> None:

@@ -7,13 +7,17 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ....core.level.errors import CheckError
-from ....core.level.findings import Finding
+from ....core.level.findings import Side
+from ....core.level.mending import owner_of
 from ....core.level.options import StandIn
+from ....core.level.prop import prop_first
 from ...scene.roles import RoleReader
 from ...settings import choices, options_of
 from ...settings.properties import option
+from ..actions import navigation
 from ..actions.colliders import FITS, Recipe, create_collider
 from ..actions.pushing import can_push_out, push
+from ..geometry.strokes import extent
 from ..layout import form
 from ..results.review import Review, names_of
 from ..stubs import Context
@@ -48,24 +52,32 @@ class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
     def run(self, context: Context) -> None:
         review, finding = current_review(context), active_row(context).finding
         # A menu or a shortcut names no side, so there the selection chooses.
-        second = self.side == "B" if self.properties.is_property_set("side") else _only_b_is_selected(review, finding)
-        body = (finding.b if second and finding.b else finding.a).body
+        prop, other = prop_first(finding)
+        side = other if _is_selected(review, other) and not _is_selected(review, prop) else prop
+        if self.properties.is_property_set("side"):
+            side = finding.b if self.side == "B" else finding.a
+        assert side is not None
+        body = side.body
+        if not all(navigation.is_shown(context, obj) for obj in review.objects_named([owner_of(body)])):
+            raise CheckError(tr("The objects of this finding are hidden or deleted"))
         pushed = push(review, finding.labels, body)
+        navigation.reveal(context, extent(finding))
         distance = wording.length(pushed.distance, context.scene)
         warnings = []
         if pushed.hits:
             warnings.append(tr("It now hits {names}", names=wording.some(pushed.hits, len(pushed.hits))))
         if pushed.instances > 1:
             warnings.append(tr("All {count} of its instances moved", count=f"{pushed.instances:,}"))
+        if pushed.off_grid:
+            warnings.append(tr("It is now off the grid of its neighbours"))
         if pushed.animated:
             warnings.append(tr("It is animated, so set a key to keep the move"))
         moved = tr("Moved {name} by {distance}", name=body.object, distance=distance)
         self.report({"WARNING" if warnings else "INFO"}, ". ".join([moved, *warnings]))
 
 
-def _only_b_is_selected(review: Review, finding: Finding) -> bool:
-    a, b = (any(obj.select_get() for obj in review.objects_named(names_of([side]))) for side in (finding.a, finding.b))
-    return b and not a
+def _is_selected(review: Review, side: Side | None) -> bool:
+    return any(obj.select_get() for obj in review.objects_named(names_of([side])))
 
 
 class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):

@@ -4,16 +4,18 @@
 from typing import Any, ClassVar
 
 import bpy
-from bpy.props import EnumProperty, IntProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ....core.level.errors import CheckError
 from ....core.level.findings import Side
+from ....core.level.prop import prop_first
 from ...settings.properties import option
 from ..actions import navigation
 from ..results.review import names_of, review_of
+from ..screen import redraw
 from ..stubs import Context
 from ..text.wording import tr
-from .base import FindingOperator, Operator, ReviewOperator, active_row, current_review, unless_object_mode
+from .base import FindingOperator, Operator, Outcome, ReviewOperator, active_row, current_review, unless_object_mode
 
 SIDES = [("A", "First", "The first object of the pair"), ("B", "Second", "The second object of the pair")]
 BOTH = ("BOTH", "Both", "The pair, or every object of a group")
@@ -62,6 +64,37 @@ class COLLISION_CHECK_OT_fold(ReviewOperator, bpy.types.Operator):
         current_review(context).listed(context).fold(self.row)
 
 
+class COLLISION_CHECK_OT_tick(ReviewOperator, bpy.types.Operator):
+    """Choose this row as one of several. With Shift, choose all rows up to it"""
+
+    bl_idname = "collision_check.tick"
+    bl_label = "Choose Row"
+    bl_options: set[Any] = {"INTERNAL"}
+
+    row: option(IntProperty, "Row", "Its place in the list", options={"HIDDEN"})
+    extend: option(BoolProperty, "Extend", "Choose all rows up to it", options={"HIDDEN", "SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        self.extend = self.extend or event.shift
+        return self.execute(context)
+
+    def run(self, context: Context) -> None:
+        current_review(context).listed(context).tick(self.row, extend=self.extend)
+        redraw()
+
+
+class COLLISION_CHECK_OT_tick_all(ReviewOperator, bpy.types.Operator):
+    """Choose every row of the list, or none if some are chosen"""
+
+    bl_idname = "collision_check.tick_all"
+    bl_label = "Choose All or None"
+
+    def run(self, context: Context) -> None:
+        listing = current_review(context).listed(context)
+        listing.tick_all(not listing.ticked)
+        redraw()
+
+
 class COLLISION_CHECK_OT_frame(FindingOperator, bpy.types.Operator):
     """Bring the finding into view, and go to its moment"""
 
@@ -85,7 +118,9 @@ class ObjectOperator(FindingOperator):
 def sides_of(context: Context, which: str) -> list[Side | None]:
     row = active_row(context)
     if which == "BOTH":
-        return [side for finding in (row.finding, *row.findings) for side in (finding.a, finding.b)]
+        chosen = current_review(context).listed(context).chosen
+        first = [row.finding] if row.finding in chosen else []
+        return [side for finding in (*first, *chosen) for side in prop_first(finding)]
     return [row.finding.a if which == "A" else row.finding.b]
 
 

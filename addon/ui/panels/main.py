@@ -5,11 +5,13 @@ from typing import Any
 import bpy
 
 from ....core.level.findings import Finding, Kind, Status
+from ....core.level.prop import prop_first
 from ....core.tasks import Progress
 from ...settings import settings_of
 from ..actions import navigation
 from ..actions.pushing import can_push_out
 from ..layout import Menu, Panel, badged_icon_of, icon_of, is_narrow, paragraph, say, with_side_button
+from ..operators.mending import mendable
 from ..results.listing import Listing, Row
 from ..results.review import Review, is_following, review_of
 from ..results.view import view_of
@@ -21,10 +23,11 @@ from ..text.wording import tr
 from .rows import draw_list
 
 ACTION_HEIGHT = 1.4
+VERDICT_HEIGHT = 1.2
 
 MENU_SECTIONS = (
     ("next", "previous", "frame", "select", "isolate"),
-    ("push_out", "accept", "make_rule"),
+    ("mend", "push_out", "accept", "must_fix", "make_rule", "tick_all"),
     ("create_colliders",),
 )
 
@@ -46,6 +49,9 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
         _draw_counts(layout, context, review, listing)
         if listing.counts or listing.shown or view_of(context).search:
             _draw_findings(layout, context, listing)
+            _draw_verdicts(layout.column(align=True), listing)
+        for words in review.remarks[1] if review.remarks and review.remarks[0] is review.result else ():
+            paragraph(layout, context, words)
         if listing.active:
             _draw_active(layout.box(), context, listing.active)
 
@@ -111,8 +117,8 @@ def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, l
             _switch(grid, view.kinds, kind.value, f"{count:,} {wording.kind_name(kind)}", icon_value=icon_of(kind))
     if listing.accepted:
         _switch(grid, view, "accepted", tr("{count} Accepted", count=f"{listing.accepted:,}"), icon="CHECKMARK")
-    if hidden := review.result.hidden_by_rules:
-        say(layout, tr("{count} hidden by rules", count=f"{hidden:,}"), "FILTER")
+    if (hidden := review.result.hidden_by_rules) or view.hidden:
+        _switch(layout, view, "hidden", tr("{count} hidden by rules", count=f"{hidden:,}"), icon="FILTER")
 
 
 def _switch(layout: bpy.types.UILayout, owner: Any, name: str, text: str, **icon: Any) -> None:
@@ -124,6 +130,7 @@ def _switch(layout: bpy.types.UILayout, owner: Any, name: str, text: str, **icon
 def _draw_findings(layout: bpy.types.UILayout, context: Context, listing: Listing) -> None:
     column = layout.column()
     row = column.row(align=True)
+    row.operator("collision_check.tick_all", text="", icon="CHECKBOX_HLT" if listing.ticked else "CHECKBOX_DEHLT")
     row.prop(view_of(context), "search", text="", icon="VIEWZOOM")
     row.popover("COLLISION_CHECK_PT_filter", text="", icon="FILTER")
     draw_list(column, context, listing)
@@ -144,7 +151,6 @@ def _draw_findings(layout: bpy.types.UILayout, context: Context, listing: Listin
 def _draw_active(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     _draw_facts(layout, context, row)
     _draw_objects(layout.column(align=True), context, row.finding)
-    _draw_triage(layout.row(align=True), row)
 
 
 def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
@@ -160,26 +166,44 @@ def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
         left.alignment, left.active = "RIGHT", False
         say(left, title)
         say(line, value)
+    if finding.must_fix:
+        say(facts, tr("Must Fix"), "BOOKMARKS")
+    if finding.note:
+        paragraph(facts, context, finding.note)
 
 
 def _draw_objects(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:
     icon: Any = "NONE" if is_narrow(context) else "RESTRICT_SELECT_OFF"
-    for key, side in ("A", finding.a), ("B", finding.b):
+    for side in prop_first(finding):
         if side:
+            key = "A" if side is finding.a else "B"
             line = with_side_button(layout, context) if can_push_out(finding) else layout
             line.operator("collision_check.select", text=side.body.label, icon=icon, translate=False).side = key
             if can_push_out(finding):
                 line.operator("collision_check.push_out").side = key
 
 
-def _draw_triage(layout: bpy.types.UILayout, row: Row) -> None:
-    if row.finding.status is Status.ACCEPTED:
-        layout.operator("collision_check.reopen")
+def _draw_verdicts(layout: bpy.types.UILayout, listing: Listing) -> None:
+    """They keep their place from one row to the next, so that the mouse can."""
+    chosen = listing.chosen
+    fixable, open_ = len(mendable(chosen)), sum(f.status is Status.NEW and not f.must_fix for f in chosen)
+    row = layout.row(align=True)
+    row.scale_y = VERDICT_HEIGHT
+    mend = row.row(align=True)
+    mend.enabled = fixable > 0
+    text = tr("Mend {count}", count=f"{fixable:,}") if fixable > 1 else tr("Mend")
+    mend.operator("collision_check.mend", text=text, translate=False)
+    text = tr("Accept {count}", count=f"{open_:,}") if open_ > 1 else tr("Accept")
+    if chosen and all(finding.status is Status.ACCEPTED for finding in chosen):
+        row.operator("collision_check.reopen")
     else:
-        text = tr("Accept {count}", count=f"{len(row.findings):,}") if row.group else tr("Accept")
-        layout.operator("collision_check.accept", text=text, translate=False)
-    layout.operator("collision_check.make_rule")
-    layout.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
+        row.operator("collision_check.accept", text=text, translate=False)
+    row.operator("collision_check.mend", text="", icon="RESTRICT_SELECT_OFF").selected = True
+    row = layout.row(align=True)
+    marked = bool(chosen) and all(finding.must_fix for finding in chosen)
+    row.operator("collision_check.reopen" if marked else "collision_check.must_fix")
+    row.operator("collision_check.make_rule")
+    row.menu("COLLISION_CHECK_MT_make_rule", text="", icon="DOWNARROW_HLT")
 
 
 class COLLISION_CHECK_PT_filter(Panel, bpy.types.Panel):
@@ -226,14 +250,17 @@ def add_to_object_menu(menu: Any, context: Any) -> None:
 
 
 class COLLISION_CHECK_MT_make_rule(Menu, bpy.types.Menu):
-    """Other rules that would hide this finding"""
+    """Accept with a note, or make other rules that would hide this finding"""
 
     bl_label = "Make Rule"
 
     def draw(self, context: Any) -> None:
+        self.layout.operator_context = "INVOKE_DEFAULT"
+        self.layout.operator("collision_check.accept", text=tr("Accept with a Note"), translate=False).ask = True
+        self.layout.separator()
         for text, effect, assets in (
-            (tr("For Just These Objects"), "AUTO", False),
-            (tr("Ignore at Any Depth"), "IGNORE", True),
+            (tr("Rule for Just These Objects"), "AUTO", False),
+            (tr("Rule to Ignore at Any Depth"), "IGNORE", True),
         ):
             button = self.layout.operator("collision_check.make_rule", text=text, translate=False)
             button.effect, button.assets = effect, assets

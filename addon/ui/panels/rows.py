@@ -6,10 +6,11 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, IntProperty, StringProperty
 
-from ....core.level.findings import Status
+from ....core.level.findings import Finding, Status
+from ....core.level.prop import prop_first
 from ...settings.properties import option
 from ..actions import navigation
-from ..layout import badged_icon_of, fitted_pair, is_narrow, say
+from ..layout import badged_icon_of, fitted, is_narrow, say
 from ..results.listing import Listing, Row
 from ..results.review import names_of, review_of
 from ..results.view import view_of
@@ -18,7 +19,9 @@ from ..stubs import Context, current_context
 from ..text import wording
 from ..text.wording import tr
 
-FEWEST_ROWS, MOST_ROWS = 3, 10  # Before the user drags the list's grip.
+FEWEST_ROWS, MOST_ROWS = 2, 6  # Before the user drags the list's grip.
+LINE_HEIGHT = 0.8  # Of each of a row's two lines.
+RIVALS = 15  # A name is told from those of this many rows above it and below.
 FOLD_ARROW, SCROLL_BAR = 28, 14  # Their widths in pixels, before the interface's scale.
 MOST_REMOVALS = 100  # Each costs as much as the list is long, so past this it is quicker to start afresh.
 
@@ -64,26 +67,34 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         listing = review.listing
         row = listing.rows[item.index]
         finding = row.finding
-        line = layout.row(align=True)
+        lines = layout.column(align=True)
+        lines.scale_y = LINE_HEIGHT
         changed = not review.doubtful(context).isdisjoint(names_of((finding.a, finding.b)))
-        line.active = finding.status is Status.NEW and not changed
-        words = _figure(row, context.scene) if row.group or not is_narrow(context) else ""
-        taken = FOLD_ARROW * bool(row.group) + SCROLL_BAR * (len(listing.rows) > MOST_ROWS)
-        title = _title(context, row, words, taken)
+        lines.active = finding.status is Status.NEW and not changed
+        first, second = _names(row)
+        rivals = {n for near in listing.rows[max(item.index - RIVALS, 0) : item.index + RIVALS] for n in _names(near)}
+        taken = SCROLL_BAR * (len(listing.rows) > MOST_ROWS)
+
+        line, count = lines.row(align=True), f"{len(row.findings):,}" if row.group else ""
+        title = fitted(context, first, rivals, count, taken + FOLD_ARROW * bool(row.group))
         if row.nested:
             say(line, title, "DOT")
-        elif finding.status is Status.ACCEPTED:
-            say(line, title, "CHECKMARK")
+        elif finding.status is Status.ACCEPTED or finding.must_fix:
+            say(line, title, "BOOKMARKS" if finding.must_fix else "CHECKMARK")
         else:
             line.label(text=title, icon_value=badged_icon_of(finding), translate=False)
-        figure = line.row(align=True)
-        figure.alignment = "RIGHT"
         if row.group:
             icon = "DOWNARROW_HLT" if row.group.key in listing.unfolded else "RIGHTARROW"
-            fold = figure.operator("collision_check.fold", text=words, icon=icon, emboss=False)
-            fold.row = item.index
-        elif words:
-            say(figure, words)
+            _right_of(line).operator("collision_check.fold", text=count, icon=icon, emboss=False).row = item.index
+
+        line, figure = lines.row(align=True), "" if is_narrow(context) else _figure(finding, context.scene)
+        icon = "CHECKBOX_HLT" if row.key in listing.ticked else "CHECKBOX_DEHLT"
+        line.operator("collision_check.tick", text="", icon=icon, emboss=False).row = item.index
+        line = line.row(align=True)
+        line.active = False
+        say(line, fitted(context, second, rivals, figure, taken) if second else wording.kind_name(finding.kind))
+        if figure:
+            say(_right_of(line), figure)
 
     def draw_filter(self, context: Any, layout: Any) -> None:
         """In place of Blender's own filters, which would do nothing."""
@@ -97,27 +108,25 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         return [], []
 
 
+def _right_of(line: Any) -> Any:
+    end = line.row(align=True)
+    end.alignment = "RIGHT"
+    return end
+
+
 def _names(row: Row) -> tuple[str, str]:
-    finding, group = row.finding, row.group
+    group, (prop, other) = row.group, prop_first(row.finding)
     if group is None:
-        return finding.a.body.label, finding.b.body.label if finding.b else ""
-    return tr("{count} assets", count=len(group.parts)) if group.parts else group.a, group.b
+        return prop.body.label, other.body.label if other else ""
+    if group.parts:
+        return tr("{count} assets", count=len(group.parts)), group.b
+    return (group.a, group.b) if prop is row.finding.a else (group.b, group.a)
 
 
-def _title(context: Context, row: Row, beside: str, taken: float) -> str:
-    first, second = _names(row)
-    if row.group and row.group.parts:
-        # A count of assets would mean nothing if it were shortened.
-        return wording.pair(first, fitted_pair(context, second, "", wording.pair(first, beside), taken))
-    return fitted_pair(context, first, second, beside, taken)
-
-
-def _figure(row: Row, scene: bpy.types.Scene) -> str:
-    if row.group:
-        return f"{len(row.findings):,}"
-    if row.finding.stretch:
-        return tr("f {frame}", frame=f"{row.finding.frame:.1f}".removesuffix(".0"))
-    return wording.size(row.finding, scene)
+def _figure(finding: Finding, scene: bpy.types.Scene) -> str:
+    if finding.stretch:
+        return tr("f {frame}", frame=f"{finding.frame:.1f}".removesuffix(".0"))
+    return wording.size(finding, scene)
 
 
 def draw_list(layout: bpy.types.UILayout, context: Context, listing: Listing) -> None:

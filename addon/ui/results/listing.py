@@ -32,6 +32,11 @@ class Row(NamedTuple):
     def findings(self) -> list[Finding]:
         return self.group.findings if self.group else [self.finding]
 
+    @property
+    def key(self) -> Hashable:
+        """The same from one check to the next."""
+        return self.group.key if self.group else (self.finding.id, self.finding.status)
+
 
 class Listing:
     def __init__(self) -> None:
@@ -40,16 +45,54 @@ class Listing:
         self.counts: Counter[Kind] = Counter()  # Of findings that are not accepted, whatever the filters.
         self.accepted = 0
         self.unfolded: set[Hashable] = set()
+        self.ticked: set[Hashable] = set()  # Rows' keys.
         self.index = -1
         self._findings: Sequence[Finding] = ()
         self._filters = Filters()
         self._groups: list[Group] = []
         self._chosen: Row | None = None
+        self._last_ticked: Hashable = None
         self._place = 0  # Where the chosen row last stood, so that Next goes on from there once it is mended.
 
     @property
     def active(self) -> Row | None:
         return self.rows[self.index] if self.index >= 0 else None
+
+    @property
+    def chosen(self) -> list[Finding]:
+        """What a button acts on: the findings of the ticked rows, or else of the active one."""
+        rows = [row for row in self.rows if row.key in self.ticked] if self.ticked else []
+        return list(dict.fromkeys(f for row in rows or filter(None, [self.active]) for f in row.findings))
+
+    def tick(self, index: int, *, extend: bool = False) -> None:
+        """Tick a row or take its tick away. `extend` ticks all from the row that was last ticked, or is active."""
+        if not 0 <= index < len(self.rows):
+            return
+        if extend:
+            keys = [row.key for row in self.rows]
+            start = keys.index(self._last_ticked) if self._last_ticked in keys else max(self.index, 0)
+            self.ticked.update(keys[min(start, index) : max(start, index) + 1])
+        else:
+            self.ticked ^= {self.rows[index].key}
+        self._last_ticked = self.rows[index].key
+
+    def tick_all(self, ticked: bool) -> None:
+        self.ticked = {row.key for row in self.rows if ticked and not row.nested}
+        self._last_ticked = None
+
+    def following(self) -> Finding | None:
+        """The first finding after the active row that is still to be judged, and is not among the chosen."""
+        chosen, start = set(self.chosen), self.index + 1
+        rows = self.rows[start:] + self.rows[:start]
+        waiting = (row.finding for row in rows if row.finding.status is Status.NEW and not row.finding.must_fix)
+        return next((finding for finding in waiting if finding not in chosen), None)
+
+    def go_to(self, finding: Finding) -> None:
+        """Make the row that holds this pair active: its own if it is listed, and else its group's."""
+        holders = [(row, index) for index, row in enumerate(self.rows) if any(_same(f, finding) for f in row.findings)]
+        nested = self._chosen is not None and self._chosen.nested
+        if holders:
+            self.choose(holders[-1 if nested else 0][1])
 
     def update(self, findings: Sequence[Finding], filters: Filters) -> None:
         if findings is self._findings and filters == self._filters:
@@ -90,6 +133,8 @@ class Listing:
             chosen = Row(chosen.finding, nested=True)
         self.rows = [row for group in self._groups for row in self._rows_of(group)] or list(map(Row, self.shown))
         self.index = -1
+        if self.ticked:
+            self.ticked &= {row.key for row in self.rows}
         if chosen:
             self.choose(next(index for index, row in enumerate(self.rows) if _is_place_of(row, chosen)))
             self.rows[self.index] = self._chosen = self.rows[self.index]._replace(finding=chosen.finding)

@@ -48,6 +48,8 @@ class Review:
     problem: str = ""  # Why it cannot be brought up to date.
     overlapping: dict[Finding, Finding] = field(default_factory=dict)  # Collisions as they are on the current frame.
     isolating: bool = False  # The local view is ours, and follows the active finding.
+    remarks: tuple[Result, list[str]] | None = None  # What Mend said, and the result that it left.
+    _hidden: tuple[Result, list[Finding]] | None = None
     listing: Listing = field(default_factory=Listing)
     pictures: dict[frozenset[str] | None, Picture] = field(default_factory=dict)  # By a local view's objects.
 
@@ -70,8 +72,16 @@ class Review:
         return bool(changed) and not changed.isdisjoint(names_of(side for f in findings for side in (f.a, f.b)))
 
     def listed(self, context: Context) -> Listing:
-        self.listing.update(self.result.findings, filters_of(context))
+        findings = self.hidden_findings() if view_of(context).hidden else self.result.findings
+        self.listing.update(findings, filters_of(context))
         return self.listing
+
+    def hidden_findings(self) -> list[Finding]:
+        """What the rules hide, each with its rule for a note. Live mode keeps only their number."""
+        if self._hidden is None or self._hidden[0] is not self.result:
+            hidden = triage(self.measured, self.subject.scene, self.options).hidden
+            self._hidden = self.result, [replace(finding, note=str(rule)) for finding, rule in hidden.items()]
+        return self._hidden[1]
 
     def picture_for(self, context: Context, within: frozenset[str] | None = None) -> Picture:
         """What to draw in a viewport that shows everything, or else only the objects `within` its local view."""

@@ -34,6 +34,7 @@ class CollisionCheckView(bpy.types.PropertyGroup):
         BoolProperty, "Group by Asset", "Fold findings of one kind between the same two assets", default=True
     )
     accepted: option(BoolProperty, "Show Accepted", "Also list and draw the findings that were accepted")
+    hidden: option(BoolProperty, "Hidden by Rules", "List what the rules hide, in place of the other findings")
     kinds: option(bpy.props.PointerProperty, "Kinds", "The kinds of finding to show", type=CollisionCheckKinds)
 
     overlay: option(BoolProperty, "Show Findings", "Draw the findings in the viewport", default=True)

@@ -41,5 +41,3 @@ def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]
         value = finding.value(key)
         if value is not None and value != measure.absent and (finding.is_fault or key != "depth"):
             yield tr(measure.title), wording.quantity(value, measure.unit, scene)
-    if finding.note:
-        yield tr("Note"), finding.note

@@ -1,0 +1,187 @@
+"""Mend: the table of fixes, and applying them to many findings at once."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ....core.base.arrays import Floats
+from ....core.level.bodies import Body
+from ....core.level.errors import CheckError
+from ....core.level.findings import Finding, Kind
+from ....core.level.mending import Plan, Step
+from ....core.level.prop import corners, prop_first
+from ...units import metres_per_unit
+from ..results.review import Review
+from ..running import watch
+from ..text.wording import tr
+from .duplicates import delete_duplicates
+from .moving import is_animated, shifts
+
+
+@dataclass
+class Mending:
+    """One press of Mend, and what it has done so far. Objects are named as they were checked."""
+
+    review: Review
+    in_view: Callable[[bpy.types.Object], bool] = lambda obj: True
+    moved: dict[str, None] = field(default_factory=dict)
+    deleted: list[str] = field(default_factory=list)
+    animated: list[str] = field(default_factory=list)  # Their keys or drivers will put them back.
+    refused: dict[str, str] = field(default_factory=dict)  # Why, in the user's language.
+    places: list[Floats] = field(default_factory=list)  # The corners of all that was mended, in metres.
+    mended: int = 0
+    left: int = 0
+
+    def run(self, findings: Sequence[Finding]) -> None:
+        """Apply each fix in the table's order, to these findings as they are by then."""
+        wanted = set(map(_key, findings))
+        before = self._open(wanted)
+        for fix in dict.fromkeys(FIXES.values()):
+            if own := [f for f in self.review.result.new_faults if _key(f) in wanted and fix_for(f) is fix]:
+                fix.apply(self, own)
+                watch.settle(self.review, live=True)
+        left = self._open(wanted)
+        self.mended, self.left = len(before.keys() - left.keys()), len(left)
+        self.places += [corners(prop_first(finding)[0]) for key, finding in before.items() if key not in left]
+        unmended = {
+            name for f in left.values() for s in (f.a, f.b) if s for name in (s.body.object, s.body.collider_of)
+        }
+        self.refused = {name: reason for name, reason in self.refused.items() if name in unmended}
+
+    def _open(self, wanted: set[Hashable]) -> dict[Hashable, Finding]:
+        watch.settle(self.review, live=True)
+        if self.review.problem:
+            raise CheckError(self.review.problem)
+        return {key: finding for finding in self.review.result.new_faults if (key := _key(finding)) in wanted}
+
+
+class Fix(NamedTuple):
+    meaning: str  # What Mend does, for its tooltip.
+    apply: Callable[[Mending, Sequence[Finding]], None]
+    within: bool = False  # It also serves a finding within one mesh.
+
+
+def _key(finding: Finding) -> Hashable:
+    """What stays the same while other fixes change a finding's depth, or its kind within its family."""
+    return finding.id if finding.is_local else (finding.kind.family, *finding.labels)
+
+
+def each(mend_one: Callable[[Review, Finding], object]) -> Callable[[Mending, Sequence[Finding]], None]:
+    """A fix from a function that mends one finding, or raises `CheckError`."""
+
+    def apply(mending: Mending, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            try:
+                mend_one(mending.review, finding)
+            except CheckError as error:
+                mending.refused[finding.a.body.object] = str(error)
+
+    return apply
+
+
+def _delete(mending: Mending, findings: Sequence[Finding]) -> None:
+    deleted, refused = delete_duplicates(mending.review, findings, mending.in_view)
+    mending.deleted += deleted
+    mending.refused |= refused
+
+
+def _planned(how: Callable[[Plan, Sequence[Finding]], None]) -> Callable[[Mending, Sequence[Finding]], None]:
+    return lambda mending, findings: _Mover(mending).carry_out(how, findings)
+
+
+class _Mover:
+    """Makes a plan's moves, checks again, and takes back each that did not arrive or made a new fault."""
+
+    def __init__(self, mending: Mending) -> None:
+        self.mending, self.review = mending, mending.review
+        self.by_uid = {obj.session_uid: obj for obj in self.review.subject.scene.objects}
+        self.unit = metres_per_unit(self.review.subject.scene)
+
+    def carry_out(self, how: Callable[[Plan, Sequence[Finding]], None], findings: Sequence[Finding]) -> None:
+        mending, review = self.mending, self.review
+        plan = Plan(review.level, review.options, review.judge.store, self._veto)
+        how(plan, findings)
+        mending.refused |= {name: tr(str(reason)) for name, reason in plan.refused.items()}
+        moves = [(step, shifts(self._objects(step.objects), step.move / self.unit)) for step in plan.steps]
+        homes = {obj: obj.location.copy() for _, own in moves for obj, _ in own}
+        origins = {body.label: pose[:3, 3].copy() for body, pose in zip(*self._level(), strict=True)}
+        known = {_key(finding) for finding in review.measured.findings if finding.is_fault}
+        while homes:
+            self._place(homes, (shift for _, own in moves for shift in own))
+            failed = self._astray([step for step, _ in moves], origins)
+            failed |= {
+                side.body.object: tr("It would make another fault")
+                for finding in review.result.new_faults
+                for side in (finding.a, finding.b)
+                if side and _key(finding) not in known
+            }
+            undone = {step.name: failed[name] for step, _ in moves for name in step.objects if name in failed}
+            if not undone:
+                break
+            mending.refused |= undone
+            moves = [move for move in moves if move[0].name not in undone]
+        mending.moved |= dict.fromkeys(step.name for step, _ in moves)
+        mending.animated += [obj.name for _, own in moves for obj, _ in own if is_animated(obj)]
+
+    def _level(self) -> tuple[Sequence[Body], Floats]:
+        return self.review.level.bodies, self.review.level.poses
+
+    def _objects(self, names: Iterable[str]) -> list[bpy.types.Object]:
+        return [self.by_uid[uid] for name in names if (uid := self.review.identities.get(name)) in self.by_uid]
+
+    def _veto(self, step: Step) -> str | None:
+        props = self._objects(step.props)
+        if len(props) < len(step.props) or not all(map(self.mending.in_view, props)):
+            return tr("Hidden, or linked from another file")
+        try:
+            shifts(self._objects(step.objects), step.move / self.unit)
+        except CheckError as error:
+            return str(error)
+        return None
+
+    def _place(self, homes: dict[bpy.types.Object, Vector], moves: Iterable[tuple[bpy.types.Object, Vector]]) -> None:
+        for obj, home in homes.items():
+            obj.location = home
+        for obj, shift in moves:
+            obj.location += shift
+        watch.settle(self.review, live=True)
+
+    def _astray(self, steps: Sequence[Step], origins: dict[str, Floats]) -> dict[str, str]:
+        """The objects that a constraint or a driver has kept from where they were sent."""
+        planned: dict[str, Floats] = {}
+        for step in steps:
+            planned |= {name: planned.get(name, 0) + step.move for name in step.objects}
+        return {
+            body.object: tr("Held by a constraint")
+            for body, pose in zip(*self._level(), strict=True)
+            if body.object in planned and body.label in origins
+            if not np.allclose(
+                pose[:3, 3], origins[body.label] + planned[body.object], 1e-6, self.review.options.tolerance
+            )
+        }
+
+
+_DELETE = Fix("Delete the copy, and give its children to the one that stays", _delete)
+_SNAP = Fix("Close the seam by moving the piece that is out of place", _planned(Plan.snap))
+_SEPARATE = Fix("Set the prop on its floor, or slide it clear, with what stands on it", _planned(Plan.separate))
+_LET_DOWN = Fix("Let it down on to what is below, with what stands on it", _planned(Plan.let_down))
+
+# In the order of applying: what is deleted need not be moved, and a floor is put right before what stands on it.
+FIXES: dict[Kind, Fix] = {
+    Kind.DUPLICATE: _DELETE,
+    Kind.CRACK: _SNAP,
+    Kind.LIP: _SNAP,
+    Kind.INTERSECTING: _SEPARATE,
+    Kind.CONTAINED: _SEPARATE,
+    Kind.Z_FIGHTING: _SEPARATE,
+    Kind.FLOATING: _LET_DOWN,
+}
+
+
+def fix_for(finding: Finding) -> Fix | None:
+    fix = FIXES.get(finding.kind)
+    return fix if fix and (fix.within or not finding.is_local) else None
