@@ -33,13 +33,11 @@ def contains(
     margin: Floats | None = None,
     *,
     capped: bool = False,
-    inside_out: bool = False,
 ) -> Bools:
     """Whether each point is in its mesh's solid. A point on the surface may fall either way.
 
     Where the surface would run across a hole is not known. A point there, or within `margin` of there, counts as
     outside, or as inside where the margin is negative. With `capped`, every outward shell is solid, however open.
-    With `inside_out`, the shells that face inward are the solid ones.
     """
     store, mesh, local = instances.store, instances.mesh[rows], instances.to_local(rows, points)
     margin = np.zeros(len(rows)) if margin is None else margin
@@ -47,13 +45,12 @@ def contains(
     boxed = (np.minimum(local - store.low.take(mesh, axis=1), store.high.take(mesh, axis=1) - local) >= slack).all(
         axis=0
     )
-    asked = np.flatnonzero(boxed & (store.room if inside_out else store.bounded if capped else store.solid)[mesh])
+    asked = np.flatnonzero(boxed & (store.bounded if capped else store.solid)[mesh])
     # A ray may slip through a seam, or leave by a hole and meet nothing. A second one must then agree.
     point = np.concatenate([asked, asked[~store.watertight[mesh[asked]]]])
     second = (np.arange(len(point)) >= len(asked)).astype(np.intp)
     hits = cast_locally(instances, rows[point], local[:, point], _ASKEW[:, second], np.full(len(point), np.inf), 0.0)
     volumes = store.shell_capped if capped else store.shell_volume
-    volumes = -volumes if inside_out else volumes
     hits = hits[(volumes[store.shell[hits.triangle]] != 0) & ~store.surplus[hits.triangle]]
 
     # The winding number of each shell about each point, by each ray.

@@ -226,6 +226,23 @@ def lamp_in_a_small_furnished_lift():
 
 
 @plain
+def bulb_in_a_shade_that_is_joined_to_its_room():
+    joined("Level", flipped(box("Room", (8, 8, 4), (0, 0, 2))), bottomless(box("Shade", at=(0, 0, 2.5))))
+    ball("Bulb", 0.1, (0, 0, 2.6))
+    return []
+
+
+@plain
+def coin_in_a_post_whose_ends_other_parts_cover():
+    post = cylinder("Post", 0.3, 0.6, (0, 0, 0.5), caps=False)
+    (
+        joined("Fence", post, box("Sill", (3, 1, 0.2), (0, 0, 0.1)), box("Rail", (3, 1, 0.2), (0, 0, 0.9))),
+        coin((0, 0, 0.5)),
+    )
+    return [finds("contained", "Coin", "Fence")]
+
+
+@plain
 def label_round_a_bottle():
     cylinder("Bottle", 0.1, 0.6), cylinder("Label", 0.1005, 0.2, caps=False)
     return []
