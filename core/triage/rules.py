@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Bools
 from ..level.bodies import Body, Unchecked
 from ..level.filters import NameIndex, enabled_rules
 from ..level.findings import Finding, Kind, Result
 from ..level.options import Options
-from ..level.rules import Effect, Selector
+from ..level.rules import Effect, Rule, Selector
 
 # A rule that allows 0.3 m must cover a prop that was typed in as sunk by 0.3 m, whatever float32 made of that.
 _DEPTH_NOISE = 1e-4
@@ -24,13 +23,14 @@ def apply_rules(result: Result, options: Options, *, warn: bool = True) -> Resul
     if not options.rules and not options.sets:
         return result
     hidden = _hidden(result.findings, options)
-    kept = [finding for finding, gone in zip(result.findings, hidden.tolist(), strict=True) if not gone]
+    kept = [finding for finding in result.findings if finding not in hidden]
     unchecked = _not_ignored(result.unchecked, result.level.bodies, options)
     warnings = result.warnings
     if warn and not result.level.partial:  # Most rules are about other objects than the few that were selected.
         warnings = list(dict.fromkeys([*warnings, *_idle_patterns(result.level.bodies, options)]))
-    count = result.hidden_by_rules + int(hidden.sum()) + len(result.unchecked) - len(unchecked)
-    return replace(result, findings=kept, unchecked=unchecked, warnings=warnings, hidden_by_rules=count)
+    count = result.hidden_by_rules + len(hidden) + len(result.unchecked) - len(unchecked)
+    hidden = result.hidden | hidden
+    return replace(result, findings=kept, unchecked=unchecked, warnings=warnings, hidden_by_rules=count, hidden=hidden)
 
 
 def allowance_needed(finding: Finding) -> float:
@@ -39,11 +39,12 @@ def allowance_needed(finding: Finding) -> float:
     return np.inf if length is None else length
 
 
-def _hidden(findings: Sequence[Finding], options: Options) -> Bools:
-    hidden = np.zeros(len(findings), dtype=bool)
+def _hidden(findings: Sequence[Finding], options: Options) -> dict[Finding, Rule]:
+    """Each finding that is hidden, with the first rule that hides it."""
+    hider = np.full(len(findings), -1)
     rules = enabled_rules(options, Effect.IGNORE, Effect.ALLOW)
     if not rules or not findings:
-        return hidden
+        return {}
     # A finding without a `b` has a nameless partner, which only `*` selects.
     nobody = Body("", findings[0].a.mesh)
     index = NameIndex([f.a.body for f in findings] + [f.b.body if f.b else nobody for f in findings])
@@ -52,14 +53,14 @@ def _hidden(findings: Sequence[Finding], options: Options) -> Bools:
     is_kind = {kind: kinds == kind.value for kind in Kind}
     depths = np.array(list(map(allowance_needed, findings)))
     z_fights = np.array([bool(finding.flicker) for finding in findings])
-    for rule in rules:
+    for number, rule in enumerate(rules):
         covered = index.between(rule.a, rule.b, first, first + len(findings))
         if rule.kinds or rule.effect is Effect.ALLOW:
             covered &= np.any([is_kind[kind] for kind in rule.kinds or SINKING_KINDS], axis=0)
         if rule.effect is Effect.ALLOW:
             covered &= (depths <= rule.length + _DEPTH_NOISE) & (~z_fights | bool(rule.kinds))
-        hidden |= covered
-    return hidden
+        hider[covered & (hider < 0)] = number
+    return {findings[row]: rules[number] for row, number in enumerate(hider.tolist()) if number >= 0}
 
 
 def _not_ignored(unchecked: list[Unchecked], bodies: Sequence[Body], options: Options) -> list[Unchecked]:
