@@ -24,10 +24,10 @@ def apply_rules(result: Result, options: Options, *, warn: bool = True) -> Resul
         return result
     hidden = _hidden(result.findings, options)
     kept = [finding for finding in result.findings if finding not in hidden]
-    unchecked = _not_ignored(result.unchecked, result.level.bodies, options)
+    unchecked = _not_ignored(result.unchecked, result.level.all_bodies, options)
     warnings = result.warnings
     if warn and not result.level.partial:  # Most rules are about other objects than the few that were selected.
-        warnings = list(dict.fromkeys([*warnings, *_idle_patterns(result.level.bodies, options)]))
+        warnings = list(dict.fromkeys([*warnings, *_idle_patterns(result.level.all_bodies, options)]))
     count = result.hidden_by_rules + len(hidden) + len(result.unchecked) - len(unchecked)
     hidden = result.hidden | hidden
     return replace(result, findings=kept, unchecked=unchecked, warnings=warnings, hidden_by_rules=count, hidden=hidden)

@@ -115,9 +115,9 @@ def small_window_in_a_huge_face():
 
 @audit
 def slit_between_two_huge_colliders():
-    slab("Wall", (-60, 60), (-0.1, 0.1), (0, 50))
-    slab("UBX_Wall_00", (-60, 17), (-0.1, 0.1), (0, 50)), slab("UBX_Wall_01", (17.5, 60), (-0.1, 0.1), (0, 50))
-    return [spot("uncovered", (17.25, 0, 25), 25.1, "Wall", distance=about(0.25, 0.01))]
+    slab("Wall", (-60, 60), (-0.1, 0.1), (0, 10))
+    slab("UBX_Wall_00", (-60, 17), (-0.1, 0.1), (0, 10)), slab("UBX_Wall_01", (17.5, 60), (-0.1, 0.1), (0, 10))
+    return [spot("uncovered", (17.25, 0, 5), 5.1, "Wall", distance=about(0.25, 0.01))]
 
 
 @audit

@@ -23,6 +23,8 @@ from .hausdorff import ACCURACY, Deviations
 _STAGE = "Comparing colliders"
 NO_COLLIDERS = Unchecked("Colliders", "there are none to compare with what is drawn")
 _GAVE_UP = "it is too large or too detailed to compare at this fit"
+_MOST_PARTNERS = 256  # With more, as in a scatter, no two bodies are laid out alike.
+_extents: WeakKeyDictionary[Mesh, float] = WeakKeyDictionary()
 
 
 def check_invisible_walls(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
@@ -92,7 +94,9 @@ class _Audit:
         low, high = self.drawn.world.low[meshes].min(axis=0), self.drawn.world.high[meshes].max(axis=0)
         own_low, own_high = self.colliders.world.low[collider], self.colliders.world.high[collider]
         shared = np.minimum(high, own_high) - np.maximum(low, own_low) + self.fit
-        return any(np.all(shared >= size / 2) for size in (high - low, own_high - own_low))
+        return bool(np.all(shared >= (own_high - own_low) / 2)) or _holds(
+            self.colliders.world, collider, (low + high) / 2
+        )
 
     def nearest_mesh(self, collider: int) -> Side | None:
         """Of those that it stands for. None where it is its own."""
@@ -131,9 +135,6 @@ def _deviations(
     return bodies, found
 
 
-_MOST_PARTNERS = 64  # With more, as in a scatter, no two bodies are laid out alike.
-
-
 def _coincide(own: World, body: int, other: World, partner: int) -> bool:
     return own.shapes[body] is other.shapes[partner] and np.array_equal(own.poses[body], other.poses[partner])
 
@@ -144,10 +145,11 @@ def _is_one_sided(own: World, body: int, other: World, partners: dict[int, list[
     if len(theirs) != 1:
         return bool(theirs)
     number = other.store.add([other.surfaces[theirs[0]]])[0]
-    centre = (other.low[theirs[0]] + other.high[theirs[0]]) / 2
-    if not other.store.room[number]:
-        return True
-    return not contains(own.instances(np.array([body])), np.zeros(1, dtype=np.intp), centre[:, None])[0]
+    return not (other.store.room[number] and _holds(own, body, (other.low[theirs[0]] + other.high[theirs[0]]) / 2))
+
+
+def _holds(world: World, body: int, point: Floats) -> bool:
+    return bool(contains(world.instances(np.array([body])), np.zeros(1, dtype=np.intp), point[:, None])[0])
 
 
 def _layout(own: World, body: int, other: World, partners: list[int], step: float) -> object:
@@ -163,9 +165,6 @@ def _layout(own: World, body: int, other: World, partners: list[int], step: floa
 
 def _extent(mesh: Mesh) -> float:
     return _extents.get(mesh) or _extents.setdefault(mesh, float(np.abs(mesh.vertices).max(initial=0)))
-
-
-_extents: WeakKeyDictionary[Mesh, float] = WeakKeyDictionary()
 
 
 def _fit_alone(own: World, bodies: list[int], other: World, partners: dict[int, list[int]], fit: float) -> Task[Bools]:
