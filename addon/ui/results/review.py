@@ -167,7 +167,7 @@ def conditions_of(scene: bpy.types.Scene, options: Options) -> tuple[object, ...
         at_rest = replace(
             options, **{name: getattr(Options, name) for name in SETTINGS if SETTINGS[name].implies == "sweep"}
         )
-        return at_rest, metres_per_unit(scene)
+        return at_rest, options.projectile and options.tick_rate, metres_per_unit(scene)
     preview = scene.use_preview_range and (scene.frame_preview_start, scene.frame_preview_end)
     timing = scene.frame_start, scene.frame_end, preview, scene.render.fps, scene.render.fps_base
     return options, metres_per_unit(scene), timing
