@@ -39,7 +39,8 @@ class Ground:
         self.low, self.high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
 
     def from_world(self, points: Floats) -> Floats:
-        return (points - self.origin) @ self.rotation
+        moved: Floats = (points - self.origin) @ self.rotation
+        return moved
 
     def to_world(self, points: Floats) -> Floats:
         moved: Floats = points @ self.rotation.T + self.origin

@@ -72,7 +72,7 @@ def neighbours(lattice: Lattice, player: Player, nodes: Ints, columns: Ints) -> 
 def within_step(lattice: Lattice, player: Player, nodes: Ints, others: Ints) -> Bools:
     """Whether the player, standing on each node, can stand on its neighbour and walk back."""
     stands = lattice.stands(others, player)
-    near = np.abs(lattice.contact.take(others) - lattice.contact.take(nodes)) <= player.step + ROUNDING
+    near: Bools = np.abs(lattice.contact.take(others) - lattice.contact.take(nodes)) <= player.step + ROUNDING
     # Whatever its step, a capsule walks up slopes, and rolls over edges that it meets no more steeply.
     rows = np.flatnonzero(stands & ~near)
     nodes, others = nodes[rows], others[rows]
@@ -103,7 +103,7 @@ def walks(lattice: Lattice, player: Player, nodes: Ints) -> Walks:
     rows = np.flatnonzero(stands & open_above & (links < 0))
     rows = rows[within_step(lattice, player, source[rows], below[rows] + 1)]
     links[rows], open_above[rows] = below[rows] + 1, False
-    inner = ((links >= 0) & ~open_above).reshape(4, count).all(axis=0)
+    inner = np.logical_and.reduce(((links >= 0) & ~open_above).reshape(4, count))
 
     rows = np.flatnonzero(open_below & (links != below))
     drop = lattice.floor[source[rows]] - lattice.floor[below[rows]]
@@ -120,7 +120,7 @@ def walks(lattice: Lattice, player: Player, nodes: Ints) -> Walks:
             moves.append(flights.moves(landed & held))
         flights.keep(held & ~landed)
     unfinished[rows[flights.lost]] = True
-    return Walks(links.reshape(4, count), Moves.joined(moves), inner, unfinished.reshape(4, count).any(axis=0))
+    return Walks(links.reshape(4, count), Moves.joined(moves), inner, np.logical_or.reduce(unfinished.reshape(4, count)))
 
 
 def is_wedged(lattice: Lattice, player: Player, nodes: Ints) -> Bools:

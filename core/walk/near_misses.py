@@ -113,7 +113,8 @@ def _excess(graph: Graph, moves: Moves, reason: str) -> Floats:
         excess = np.maximum(lattice.floor[a], lattice.floor[b]) - room.clip(min=-1e30) + ROUNDING
     else:
         excess = np.degrees(np.arccos(np.minimum(lattice.up[a], lattice.up[b]).clip(0, 1))) - player.slope
-    return np.maximum(excess, 0).astype(np.float64).round(4)
+    rounded: Floats = np.maximum(excess, 0).astype(np.float64).round(4)
+    return rounded
 
 
 def _least_miss(

@@ -46,8 +46,8 @@ class Search:
             found = np.array([targets[rows], nodes[rows % max(len(nodes), 1)], np.full(len(rows), -1)])
             later = [(1, found[:, ~(late := slow[found[0]])]), (_DELAYS, found[:, late])]
             if len(edge := nodes[slow[nodes]]):
-                rows = arcs.leaving(edge)
-                found, far = np.array([moves.target[rows], moves.source[rows], rows]), moves.how[rows] >= How.SCRAMBLE
+                own = arcs.leaving(edge)
+                found, far = np.array([moves.target[own], moves.source[own], own]), moves.how[own] >= How.SCRAMBLE
                 later += [(2 * _DELAYS, found[:, ~far]), (_JUMP_DELAY, found[:, far])]
             for delay, found in later:
                 if found.size:

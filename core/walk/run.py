@@ -141,7 +141,7 @@ class _Walker:
         labels = components(lattice.count, graph.region[moves.source], graph.region[moves.target])[graph.region[nodes]]
         nodes = nodes[labels == np.bincount(labels, areas).argmax()]
         nodes = nodes[graph.region[nodes] == np.bincount(graph.region[nodes]).argmax()]
-        return nodes[[_most_central(lattice.feet(nodes))]]
+        return np.array([nodes[_most_central(lattice.feet(nodes))]])
 
     def reach(self) -> Work[None]:
         graph, passages = self.graph, self.passages

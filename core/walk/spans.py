@@ -1,4 +1,4 @@
-"""Free spans of vertical lines among triangles, by the drop-cutter method for a ball-nosed tool (Choi and Jerard, 1998).
+"""Free spans of vertical lines among triangles, by the drop-cutter method of machining with a ball-nosed tool.
 
 The heights at which a capsule on a vertical line meets a triangle are one interval, whose ends come in closed form
 from the three edges and the face. What the intervals of a column leave free are its spans.
@@ -94,8 +94,8 @@ def free_spans(
         top, bottom = _ball_heights(triangles[rows], i * cell, j * cell, wide, deep, cell, radius, inner=inner)
         top += (_FLATTER_WINS * triangles.up[rows]).astype(np.float32)
         within = (np.arange(wide)[:, None] * side + np.arange(deep)).astype(np.int32)
-        column = within[..., None] + ((tile[rows] * side + i) * side + j).astype(np.int32)
-        intervals.add(column.ravel(), top.ravel(), bottom.ravel(), rows)
+        columns = within[..., None] + ((tile[rows] * side + i) * side + j).astype(np.int32)
+        intervals.add(columns.ravel(), top.ravel(), bottom.ravel(), rows)
         yield
     column, top, bottom, triangle = intervals.sorted()
     yield
