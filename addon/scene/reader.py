@@ -13,6 +13,7 @@ from ...core.tasks import Task, part
 from .gather import Gatherer
 from .health import damaged_objects
 from .hidden import colliders_shown
+from .markers import read_markers
 from .meshes import MeshPool
 from .outline import Outline
 from .placements import evaluated, shown_layers
@@ -71,6 +72,7 @@ def _read_view(
         unchecked=sorted(damaged + survey.unchecked + found.unchecked, key=lambda item: item.object),
         warnings=found.warnings,
         left_out=dict(sorted((survey.left_out + found.left_out).items())),
+        markers=read_markers(scene, view_layer, options) if options.walks else [],
         survey=survey,
         pool=pool,
         hidden_colliders=hidden.names,

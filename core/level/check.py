@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .audit import check_importable, check_invisible_walls, check_uncovered
-from .thin import check_thin, influence
 from ..base.arrays import Bools, Ints, mask_of
 from ..tasks import Task, part
+from .audit import check_importable, check_invisible_walls, check_uncovered
 from .bodies import Level
 from .changes import Change, bodies_near, changed_bodies
 from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
@@ -21,7 +20,9 @@ from .judge import Judge
 from .options import Geometry, Options
 from .pairs import check_pairs, outdated_pairs
 from .swallowed import Boxes
+from .thin import check_thin, influence
 from .visibility import sight_depends_on, with_visible_areas
+from .walk import check_walk, walked_view
 from .world import LevelWorld, Subset
 
 _SETUP_SHARE = 0.05  # Of the progress bar.
@@ -44,12 +45,16 @@ class Check(NamedTuple):
 
 def _audit(name: str, run: Callable[[LevelWorld, Subset], Task[Outcome]], view: Geometry) -> Check:
     return Check(
-        name, lambda options: options.audit_colliders, run, view=lambda _: view, both_views=True,
+        name,
+        lambda options: options.audit_colliders,
+        run,
+        view=lambda _: view,
+        both_views=True,
         radius=lambda options: options.fit,
     )
 
 
-PAIRS = Check("pairs", lambda options: True, check_pairs, outdated_pairs)
+PAIRS = Check("pairs", lambda options: options.sweep or not options.walk, check_pairs, outdated_pairs)
 CHECKS = [
     PAIRS,
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
@@ -57,6 +62,7 @@ CHECKS = [
     _audit("uncovered", check_uncovered, Geometry.VISIBLE),
     _audit("bad colliders", check_importable, Geometry.COLLIDERS)._replace(cost=0.1),
     Check("thin", lambda options: options.projectile, check_thin, view=lambda _: Geometry.COLLIDERS, radius=influence),
+    Check("walk", lambda options: options.walks, check_walk, cost=3, view=walked_view),
 ]
 
 

@@ -69,6 +69,22 @@ class Traits:
 
 _CLIPPING = DEPTH, AREA, VISIBLE_AREA
 _MOVING = DEPTH._replace(title="Greatest Depth"), AREA
+_FLOOR = AREA._replace(title="Floor", phrase="{}")
+_NEAR_MISSES = {
+    "narrow": Reason("Too Narrow", (MEASURED._replace(title="Width", phrase="{} wide", worse=-1),)),
+    "low": Reason("Too Low", (MEASURED._replace(title="Headroom", phrase="{} high", worse=-1),)),
+    "step": Reason(
+        "Step Too High",
+        (MEASURED._replace(title="Rise", phrase="{} high", worse=1), NEEDED._replace(phrase="needs {} or less")),
+    ),
+    "slope": Reason(
+        "Too Steep",
+        (
+            MEASURED._replace(unit="degrees", title="Slope", worse=1),
+            NEEDED._replace(unit="degrees", phrase="needs {} or less"),
+        ),
+    ),
+}
 
 
 class Kind(StrEnum):
@@ -82,6 +98,23 @@ class Kind(StrEnum):
         return kind
 
     # fmt: off
+    FALL = "fall", Traits(
+        "Fall", "The player can leave the level here, and lands on nothing",
+        (0.85, 0.25, 0.7), "down", bit=9, measures=(LENGTH,), single=True, local=True,
+    )
+    TRAP = "trap", Traits(
+        "Trap", "The player can get here, and from here to no start, no goal and no fall",
+        (0.35, 0.05, 1.0), "circle", bit=10, measures=(_FLOOR,), single=True, local=True,
+    )
+    UNREACHABLE = "unreachable", Traits(
+        "Unreachable", "No start leads to this goal",
+        (0.5, 0.0, 0.45), "diamond", bit=11, single=True, outlined=True, filled=True,
+    )
+    BLOCKED = "blocked", Traits(
+        "Blocked", "The player just fails here, and that cuts off a goal or a room",
+        (0.55, 0.0, 0.15), "square", bit=12, measures=(_FLOOR._replace(phrase="cuts off {}"),), reasons=_NEAR_MISSES,
+        single=True, local=True, dimensioned=True,
+    )
     TUNNELING = "tunneling", Traits(
         "Tunneling", "They overlap only between two ticks, so a game that tests snapshots misses it",
         (0.25, 0.85, 1.0), "diamond", bit=5, measures=_MOVING, headline="start", family="motion", allowed="depth",

@@ -11,6 +11,7 @@ from .rules import Rule, Selector
 T = TypeVar("T")
 LAST_FRAME = 1_048_574  # Blender's own limit, in both directions.
 _FRAMES = -LAST_FRAME, LAST_FRAME
+_ANYWHERE = -MAX_LENGTH, MAX_LENGTH
 
 
 class Choice(StrEnum):
@@ -49,6 +50,12 @@ class FrameRange(Choice):
     SCENE = "scene", 1, "Scene", "The scene's frame range"
     PREVIEW = "preview", 2, "Preview", "The preview range"
     KEYS = "keys", 3, "Keyframes", "From the first to the last keyframe of what is checked"
+
+
+class Preset(Choice):
+    UNREAL = "unreal", 0, "Unreal", "Unreal's default character"
+    UNITY = "unity", 1, "Unity", "Unity's default character controller, which has no jump"
+    GODOT = "godot", 2, "Godot", "The character of Godot's template, which has no step"
 
 
 class Setting(NamedTuple):
@@ -140,6 +147,41 @@ class Options:
     action: str | None = Setting(
         "text", "Action", "The clip to sweep instead of the one that is assigned", "Sweep", "NAME",
         implies="sweep")(None)
+
+    walk: bool = Setting(
+        "switch", "Walk", "Find where a player falls out, gets stuck or cannot get through", "Walk", saved=False)(False)
+    player: Preset = Setting(
+        "choice", "Player", "The engine whose default character walks, but for the measures that are given", "Walk",
+        implies="walk")(Preset.UNREAL)
+    player_radius: float | None = Setting(
+        "length", "Radius", "Half the player's width", "Walk", None, (0.01, 100), 0.35, "walk")(None)
+    player_height: float | None = Setting(
+        "length", "Height", "The player's height, from foot to crown", "Walk", None, (0.02, 1000), 1.8, "walk")(None)
+    player_step: float | None = Setting(
+        "length", "Step", "The highest step that the player walks up", "Walk", None, (0, 1000), 0.35, "walk")(None)
+    player_slope: float | None = Setting(
+        "number", "Slope", "The steepest face that the player stands on, in degrees", "Walk", "DEGREES", (0, 90), 45,
+        "walk")(None)
+    player_jump: float | None = Setting(
+        "length", "Jump", "How high the player jumps; 0 is no jumping", "Walk", None, (0, 1000), 1, "walk")(None)
+    player_leap: float | None = Setting(
+        "length", "Leap", "How far the player jumps on the flat", "Walk", None, (0, 1000), 3, "walk")(None)
+    start: tuple[tuple[float, float, float], ...] = Setting(
+        "points", "Starts", "Where the player's feet start, besides the objects that are starts", "Walk", None,
+        _ANYWHERE, implies="walk")(())
+    goal: tuple[tuple[float, float, float], ...] = Setting(
+        "points", "Goals", "Where the player must get to, besides the objects that are goals", "Walk", None,
+        _ANYWHERE, implies="walk")(())
+    start_names: str = Setting(
+        "text", "Start Names", "The objects that are starts", "Walk", "PATTERN", implies="walk")("PlayerStart*")
+    goal_names: str = Setting(
+        "text", "Goal Names", "The objects that are goals", "Walk", "PATTERN", implies="walk")("Goal*")
+    pass_through: str = Setting(
+        "text", "Pass Through", "The objects that the player passes through, such as doors, triggers and foliage",
+        "Walk", "PATTERN", implies="walk")("")
+    pass_through_collection: str = Setting(
+        "text", "Pass Through Collection", "The collections whose objects the player passes through", "Walk",
+        "PATTERN", implies="walk")("")
     # fmt: on
 
     naming: Naming = Naming()
@@ -157,6 +199,11 @@ class Options:
         if self.frames and self.frames[0] > self.frames[1]:
             first, last = self.frames
             raise CheckError(f"the frame range {first:g}:{last:g} runs backward; did you mean {last:g}:{first:g}?")
+
+    @property
+    def walks(self) -> bool:
+        """Whether the level is walked, alone or beside other checks."""
+        return self.walk
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Options) if each.metadata}
