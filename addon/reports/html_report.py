@@ -9,7 +9,7 @@ from string import Template
 
 from ...core.level.kinds import Kind, all_measures
 from . import phrases
-from .record import EXTRAS, Record, exit_status, is_new_fault, status_of
+from .record import EXTRAS, Record, is_new_fault
 
 _PAGE = Path(__file__).parent / "page"
 _SCRIPTS = "common.js", "map.js", "timeline.js", "cards.js", "main.js"
@@ -18,7 +18,7 @@ _FIGURE_BYTES = 60_000_000  # Browsers still open a page of this size in a few s
 
 def format_html(records: Sequence[Record]) -> str:
     tally = phrases.tally(records)
-    data = {"status": exit_status(records), "tally": tally, "verdicts": phrases.verdicts(records)}
+    data = {"status": phrases.outcome_of(*records), "tally": tally, "verdicts": phrases.verdicts(records)}
     text = json.dumps(
         data | {"kinds": {kind: _kind(kind) for kind in Kind}, "files": list(_files(records))},
         allow_nan=False,
@@ -60,7 +60,7 @@ def _files(records: Sequence[Record]) -> Iterator[Record]:
         if record.get("figures") and not figures:
             warnings.append("The report had no room for this file's pictures; check the file alone to see them")
         yield {key: value for key, value in record.items() if key not in EXTRAS} | {
-            "status": status_of(record),
+            "status": phrases.outcome_of(record),
             "tally": phrases.tally([record]),
             "coverage": "" if record["error"] else phrases.coverage(record),
             "unchecked": [phrases.describe_unchecked(entry) for entry in record["unchecked"]],

@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ...core.level.coverage import NOT_COMPARED
 from ...core.level.findings import Kind, Status
 from ...core.level.kinds import all_measures
-from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, is_new_fault, status_of
+from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, is_new_fault
 
+NOTHING_COMPARED = 4  # Beside the exit statuses, but none itself.
 # Control characters, line separators, overrides of the writing direction, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -93,6 +95,9 @@ def tally(records: Sequence[Record]) -> str:
     }
     noun = "new fault" if others["accepted"] else "fault"
     faults = counted(sum(new), noun) if new else f"no {noun}s"
+    blind = sum(NOT_COMPARED in record for record in records)
+    if blind and not new and blind == sum(not record["error"] for record in records):
+        faults = "nothing compared"
     if len(new) < sum(new):
         faults += f" in {counted(len(new), 'group')}"
     return ", ".join([faults, *(f"{count:,} {what}" for what, count in others.items() if count)])
@@ -100,9 +105,16 @@ def tally(records: Sequence[Record]) -> str:
 
 def verdicts(records: Sequence[Record]) -> str:
     """Such as "2 with faults, 1 failed, 97 clean"."""
-    counts = Counter(map(status_of, records))
-    words = {FAULTS: "with faults", ERROR: "failed", INCOMPLETE: "not fully checked", CLEAN: "clean"}
+    counts = Counter(map(outcome_of, records))
+    words = {FAULTS: "with faults", ERROR: "failed", INCOMPLETE: "not fully checked"}
+    words |= {NOTHING_COMPARED: "with nothing compared", CLEAN: "clean"}
     return ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts[status])
+
+
+def outcome_of(*records: Record) -> int:
+    """The exit status, except that what was not compared is not called clean."""
+    status = exit_status(records)
+    return NOTHING_COMPARED if status == CLEAN and any(NOT_COMPARED in record for record in records) else status
 
 
 def coverage(record: Record) -> str:

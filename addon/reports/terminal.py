@@ -9,10 +9,10 @@ from ...core.level.filters import asset_name
 from ...core.level.findings import Status
 from . import phrases
 from .phrases import counted, printable
-from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, grouped, is_new_fault, status_of
+from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, grouped, is_new_fault
 
 _RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
-_STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW}
+_STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW, phrases.NOTHING_COMPARED: _YELLOW}
 _MAX_GROUPS = 30
 _MAX_NOTES = 10
 _KIND_COLUMN = 12
@@ -31,7 +31,7 @@ def file_summary(record: Record, *, colour: bool = False) -> str:
     title = _paint(printable(record["path"]), _BOLD, colour)
     if record["error"]:
         return f"{title}: {_paint('error: ' + printable(record['error']), _RED, colour)}"
-    lines = [f"{title}: {_paint(phrases.tally([record]), _STATUS_COLOURS[status_of(record)], colour)}"]
+    lines = [f"{title}: {_paint(phrases.tally([record]), _STATUS_COLOURS[phrases.outcome_of(record)], colour)}"]
     lines += _capped(list(_group_rows(record, colour)), _MAX_GROUPS)
     for heading, notes in (
         ("not checked", map(phrases.describe_unchecked, record["unchecked"])),
@@ -48,7 +48,7 @@ def final_summary(records: Sequence[Record], *, colour: bool = False) -> str:
     if not all(record["error"] for record in records):
         totals += f"; {phrases.tally(records)}"
     failed = _capped([file_summary(record, colour=colour) for record in records if record["error"]], _MAX_NOTES)
-    return "\n".join([*failed, _paint(totals, _STATUS_COLOURS[exit_status(records)], colour)])
+    return "\n".join([*failed, _paint(totals, _STATUS_COLOURS[phrases.outcome_of(*records)], colour)])
 
 
 def _group_rows(record: Record, colour: bool) -> Iterator[str]:

@@ -1,6 +1,6 @@
 // The list of files, and one level with its filters. The address's fragment says which is shown.
 
-const STATUSES = ["clean", "faults", "failed", "incomplete"]; // By exit status.
+const STATUSES = ["clean", "faults", "failed", "incomplete", "incomplete"]; // By exit status; the last is nothing compared.
 const SCREEN_ROWS = 20;
 const view = { file: null, kinds: new Set(), findings: [], cards: [], opened: null, lit: null, chosen: null };
 const levelMap = new LevelMap($("map"), jumpTo);
@@ -138,10 +138,10 @@ function showLevel(file) {
 }
 
 const countOf = (file, test) => file.groups.filter(test).reduce((sum, group) => sum + group.count, 0);
-const RESULTS = ["Clean", "Faults", "Failed", "Not fully checked"];
+const RESULTS = ["Clean", "Faults", "Failed", "Not fully checked", "Nothing compared"];
 const FILE_COLUMNS = [
   ["File", "name", (file) => file.path],
-  ["Result", "", (file) => [0, 2, 3, 1][file.status]],
+  ["Result", "", (file) => [0, 3, 4, 2, 1][file.status]],
   ["New faults", "number", (file) => countOf(file, (group) => group.status === "new" && KINDS[group.kind].fault)],
   ["Not checked", "number", (file) => file.unchecked.length],
   ["Accepted", "number", (file) => countOf(file, (group) => group.status === "accepted")],
