@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from .assets import assets_of, name_of
 from ..level.filters import asset_name, escape
 from ..level.findings import Finding, Kind, Side, Status, rank
 from ..level.rules import Effect, Rule, Selector
@@ -13,6 +14,7 @@ from .rules import SINKING_KINDS, allowance_needed
 ANY = "*"
 SCREEN_ROWS = 20
 _FEWEST_TO_FOLD = 3
+_MOST_NAMES = 2  # Of an asset that goes by many.
 NOTHING = ""  # The asset of a `b` that is None.
 
 
@@ -20,10 +22,11 @@ NOTHING = ""  # The asset of a `b` that is None.
 class Group:
     kind: Kind
     status: Status
-    a: str  # Assets, in the order of the worst finding's sides. `a` is ANY in a group that `fold_groups` made.
+    a: str  # Assets, in the order of the worst finding's sides. `a` is ANY in a group that has `parts`.
     b: str
     findings: list[Finding]  # Worst first.
     parts: tuple["Group", ...] = ()  # What was folded into it.
+    assets: Mapping[str, str] = field(default_factory=dict)  # The asset of each name.
 
     @property
     def worst(self) -> Finding:
@@ -39,11 +42,11 @@ class Group:
         """How each side is shown: `Tree.*` for several objects, and the name itself for one."""
         if len(self.findings) == 1:
             return _name(self.worst.a), _name(self.worst.b)
-        names = defaultdict(set)
-        for name in {_name(side) for finding in self.findings for side in (finding.a, finding.b)}:
-            names[asset_name(name)].add(name)
-        a, b = (min(names[asset]) if len(names[asset]) == 1 else f"{asset}.*" for asset in (self.a, self.b))
-        return ANY if self.parts else a, b
+        sides = {_name(side) for finding in self.findings for side in (finding.a, finding.b)}
+        a, b = ({name for name in sides if self.assets.get(name, NOTHING) == own} for own in (self.a, self.b))
+        if self.a != ANY:
+            return _pattern(a), _pattern(b)
+        return ANY if self.b else _pattern(sides - b), _pattern(b)
 
     @property
     def label(self) -> str:
@@ -51,15 +54,25 @@ class Group:
 
 
 def group_findings(findings: Iterable[Finding]) -> list[Group]:
-    """Groups in the order of their first findings. What is accepted, or must be fixed, is grouped apart."""
+    """Groups in the order of their first findings. What is accepted, or must be fixed, is grouped apart.
+
+    Pieces that float beside the level are one group, whatever their assets.
+    """
+    findings = list(findings)
+    assets = assets_of(side for finding in findings for side in (finding.a, finding.b) if side)
     groups: dict[tuple[Kind, Status, str, str, bool], Group] = {}
     for finding in findings:
-        a, b = _asset(finding.a), _asset(finding.b)
+        a, b = assets[_name(finding.a)], assets.get(_name(finding.b), NOTHING)
         key = finding.kind, finding.status, min(a, b), max(a, b), finding.must_fix
         if key not in groups:
-            groups[key] = Group(finding.kind, finding.status, a, b, [])
+            groups[key] = Group(finding.kind, finding.status, a, b, [], assets=assets)
         groups[key].findings.append(finding)
-    return list(groups.values())
+    merged: dict[Group, Group] = {}
+    for status in Status:
+        parts = tuple(g for g in groups.values() if g.status is status and g.worst.is_alone and not g.worst.must_fix)
+        if len(parts) > 1:
+            merged |= dict.fromkeys(parts, _folded(parts, NOTHING))
+    return list(dict.fromkeys(merged.get(group, group) for group in groups.values()))
 
 
 def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]:
@@ -70,11 +83,10 @@ def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]
             sharing[group.kind, group.status, asset].append(group)
     counts = Counter(group.status for group in groups)
     merged: dict[Group, Group] = {}
-    for (kind, status, asset), members in sorted(sharing.items(), key=lambda item: -len(item[1])):
+    for (_, status, asset), members in sorted(sharing.items(), key=lambda item: -len(item[1])):
         parts = tuple(group for group in members if group not in merged)
         if counts[status] > rows and len(parts) >= _FEWEST_TO_FOLD:
-            findings = sorted((finding for part in parts for finding in part.findings), key=rank)
-            merged |= dict.fromkeys(parts, Group(kind, status, ANY, asset, findings, parts))
+            merged |= dict.fromkeys(parts, _folded(parts, asset))
             counts[status] -= len(parts) - 1
     return list(dict.fromkeys(merged.get(group, group) for group in groups))
 
@@ -114,8 +126,22 @@ def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, asset
     return Rule(effect, a, b, _next_centimetre(depth), frozenset() if usual else kinds)
 
 
+def _folded(parts: tuple[Group, ...], shared: str) -> Group:
+    findings = sorted((finding for part in parts for finding in part.findings), key=rank)
+    return replace(parts[0], a=ANY, b=shared, findings=findings, parts=parts)
+
+
+def _pattern(names: Iterable[str]) -> str:
+    copies = defaultdict(list)
+    for name in sorted(names):
+        copies[asset_name(name)].append(name)
+    shown = [own[0] if len(own) == 1 else f"{asset}.*" for asset, own in copies.items()]
+    more = len(shown) - _MOST_NAMES
+    return ", ".join(shown) if more <= 1 else f"{', '.join(shown[:_MOST_NAMES])} +{more}"
+
+
 def _name(side: Side | None) -> str:
-    return (side.body.source or side.body.object) if side else NOTHING
+    return name_of(side.body) if side else NOTHING
 
 
 def _asset(side: Side | None) -> str:
@@ -129,8 +155,9 @@ def _selectors(findings: Sequence[Finding], assets: bool) -> tuple[Selector, Sel
     patterns: tuple[dict[str, None], dict[str, None]] = {}, {}
     for finding in findings:
         sides = (finding.a, finding.b) if _asset(finding.b) == common else (finding.b, finding.a)
+        copies = assets and not finding.is_alone  # Those of a parked piece that are in the level must not float.
         for side, found in zip(sides, patterns, strict=True):
-            found[ANY if side is None else f"{escape(_asset(side))}.*" if assets else escape(_name(side))] = None
+            found[ANY if side is None else f"{escape(_asset(side))}.*" if copies else escape(_name(side))] = None
     a, b = (Selector(ANY if ANY in found else ", ".join(sorted(found))) for found in patterns)
     return a, b
 
