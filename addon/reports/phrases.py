@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ...core.level.coverage import NOT_COMPARED
 from ...core.level.findings import Kind, Status
 from ...core.level.kinds import all_measures
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, is_new_fault
@@ -95,7 +94,7 @@ def tally(records: Sequence[Record]) -> str:
     }
     noun = "new fault" if others["accepted"] else "fault"
     faults = counted(sum(new), noun) if new else f"no {noun}s"
-    blind = sum(NOT_COMPARED in record for record in records)
+    blind = sum("not_compared" in record for record in records)
     if blind and not new and blind == sum(not record["error"] for record in records):
         faults = "nothing compared"
     if len(new) < sum(new):
@@ -114,7 +113,7 @@ def verdicts(records: Sequence[Record]) -> str:
 def outcome_of(*records: Record) -> int:
     """The exit status, except that what was not compared is not called clean."""
     status = exit_status(records)
-    return NOTHING_COMPARED if status == CLEAN and any(NOT_COMPARED in record for record in records) else status
+    return NOTHING_COMPARED if status == CLEAN and any("not_compared" in record for record in records) else status
 
 
 def coverage(record: Record) -> str:
