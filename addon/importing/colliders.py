@@ -37,7 +37,7 @@ def mesh_form(points: Floats, faces: Sequence[Sequence[int]], collides_as: Any) 
     if not len(faces) or not all(len(face) > 2 and min(face) >= 0 and max(face) < len(points) for face in faces):
         raise ValueError("its mesh has no faces, or broken ones")
     mesh = bpy.data.meshes.new("Collider")
-    mesh.from_pydata(points.tolist(), [], faces)
+    mesh.from_pydata(points.tolist(), [], list(faces))
     return Form(mesh, collides_as)
 
 
@@ -101,7 +101,8 @@ def _meshes_under(bodies: set[bpy.types.Object]) -> Mapping[bpy.types.Object | N
     for obj in drawn:
         above: bpy.types.Object | None = obj
         while above and above not in bodies:
-            under[above := above.parent].append(obj)
+            above = above.parent
+            under[above].append(obj)
     return under
 
 

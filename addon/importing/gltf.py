@@ -52,7 +52,10 @@ def write_copy(gltf: Any, attached: memoryview, original: Path, folder: Path) ->
         if not item.get("uri", "data:").startswith("data:"):
             item["uri"] = quote(str(original.absolute().parent / unquote(item["uri"]).replace("\\", "/")))
     text = json.dumps(gltf).encode()
-    chunks = [(text + b" " * (-len(text) % 4), b"JSON"), *[(attached, b"BIN\0")] * bool(attached)]
+    chunks: list[tuple[Any, bytes]] = [
+        (text + b" " * (-len(text) % 4), b"JSON"),
+        *[(attached, b"BIN\0")] * bool(attached),
+    ]
     with (copy := folder / original.name).open("wb") as file:
         file.write(struct.pack("<4sII", b"glTF", 2, 12 + sum(CHUNK_HEADER_BYTES + len(data) for data, _ in chunks)))
         for data, kind in chunks:

@@ -32,7 +32,10 @@ HARMLESS = re.compile(
     r"|KHR_(implicit_shapes|node_(visibility|selectability|hoverability))|MSFT_lod"
 )
 # The radius and height of a capsule or a cylinder that does not state them.
-DEFAULTS = {KHR: {"capsule": (0.25, 0.5), "cylinder": (0.25, 0.5)}, OMI: {"capsule": (0.5, 1), "cylinder": (0.5, 2)}}
+DEFAULTS: dict[str, dict[str, tuple[float, float]]] = {
+    KHR: {"capsule": (0.25, 0.5), "cylinder": (0.25, 0.5)},
+    OMI: {"capsule": (0.5, 1), "cylinder": (0.5, 2)},
+}
 
 
 class GltfNodes:
@@ -73,8 +76,9 @@ class GltfNodes:
 
     def declare(self) -> None:
         """Note on the imported objects what the file says of them, and add its colliders."""
-        self._objects = {obj[NUMBER]: obj for obj in bpy.data.objects if NUMBER in obj}
-        for obj in bpy.data.objects:
+        objects: list[Any] = list(bpy.data.objects)
+        self._objects = {obj[NUMBER]: obj for obj in objects if NUMBER in obj}
+        for obj in objects:
             # The copies of an instanced mesh are children of its node.
             number = obj.get(NUMBER, obj.parent and obj.parent.get(NUMBER))
             if number in self._undrawn:

@@ -34,7 +34,7 @@ def declare(obj: bpy.types.Object, **facts: Any) -> None:
     obj[KEY] = json.dumps((declared_of(obj) or Declared())._replace(**facts)._asdict())
 
 
-def declared_of(obj: bpy.types.Object) -> Declared | None:
+def declared_of(obj: Any) -> Declared | None:
     return Declared(**json.loads(obj[KEY])) if KEY in obj else None
 
 
