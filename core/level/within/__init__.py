@@ -1,0 +1,1 @@
+"""Faults within one mesh. `faults` finds those of a mesh by itself, and `check` puts them where it is placed."""
