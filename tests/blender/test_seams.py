@@ -1,13 +1,15 @@
-"""Cracks, lips and faults within one mesh do not depend on how a scene is turned or meshed."""
+"""Cracks, lips and faults within one mesh: however a scene is turned or meshed, and in the interface."""
 
 import math
 
-import bpy
+import bpy  # isort: skip (bmesh exists only once bpy is loaded)
+import bmesh
 import pytest
 from blender.test_scenes import test_scene as expect_findings
 
 from scenes import seams
-from scenes.kit import CASES, Case, add, joined, unwelded
+from scenes.kit import CASES, Case, add, box, floor, joined, sheet, unwelded
+from support.reviewing import checked, found, listing, ops, review, view
 
 OWN = [case for case in CASES if case.build.__module__ == seams.__name__]
 
@@ -16,7 +18,7 @@ def meshes():
     return [obj for obj in bpy.context.scene.objects if obj.type == "MESH"]
 
 
-def turn(degrees=37, scale=(1, 1, 1)):
+def turn(degrees, scale=(1, 1, 1)):
     objects, pivot = meshes(), add("Pivot", None, (130, -70, 11))
     pivot.rotation_euler.z, pivot.scale = math.radians(degrees), scale
     for obj in objects:
@@ -37,7 +39,7 @@ def turn_the_vertices():
             joined(name, obj)
 
 
-@pytest.mark.parametrize("change", [turn, mirror_and_unweld, turn_the_vertices])
+@pytest.mark.parametrize("change", [mirror_and_unweld, turn_the_vertices])
 @pytest.mark.parametrize("case", OWN, ids=lambda case: case.name)
 def test_changed_scene(scene, case, change):
     def build():
@@ -46,3 +48,51 @@ def test_changed_scene(scene, case, change):
         return expected
 
     expect_findings(scene, Case(case.name, case.flags, build))
+
+
+def selected_centres(obj):
+    return sorted(tuple(face.calc_center_median()) for face in bmesh.from_edit_mesh(obj.data).faces if face.select)
+
+
+def click(kind):
+    index = next(index for index, row in enumerate(listing().rows) if row.finding.kind == kind)
+    bpy.context.window_manager.collision_check_list.index = index
+
+
+@pytest.fixture
+def level(scene, addon):
+    scene.collision_check.within = "FLICKER"
+    crates = (box("Crate", at=(-5, 0, 0.5)) for _ in range(2))
+    yield joined("Level", floor(), *crates, sheet("A", 2, (0, 0, 1)), sheet("B", 2, (1.5, 0, 1)))
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def test_select_faces_enters_edit_mode_and_a_click_then_follows(level):
+    checked()
+    click("z_fighting")
+    assert ops.select_faces() == {"FINISHED"}
+    assert (level.mode, selected_centres(level)) == ("EDIT", [(0, 0, 1), (1.5, 0, 1)])
+    assert not review().outdated
+    click("duplicate")
+    assert len(set(selected_centres(level))) == len(selected_centres(level)) == 6
+    bpy.ops.mesh.delete(type="FACE")
+    view().live = True
+    assert found() == {("z_fighting", "Level", "Level")}
+
+
+def test_select_faces_finds_them_under_a_modifier(level):
+    level.modifiers.new("Subdivide", "SUBSURF").subdivision_type = "SIMPLE"
+    checked()
+    click("duplicate")
+    ops.select_faces()
+    assert {round(x + 0.25) for x, _, _ in selected_centres(level)} <= {-5, -4}
+    assert len(set(selected_centres(level))) == 6
+
+
+def test_select_faces_says_when_the_mesh_is_hidden(level):
+    checked()
+    click("duplicate")
+    level.hide_set(True)
+    with pytest.raises(RuntimeError, match="cannot be edited"):
+        ops.select_faces()

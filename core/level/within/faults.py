@@ -46,7 +46,7 @@ class Faults:
 
 def find_faults(meshes: MeshInstances, options: Options) -> Task[list[Faults]]:
     """For each row."""
-    store, pairs = meshes.store, MeshPairs.of(meshes, meshes, options.tolerance, options.flush)
+    store, pairs = meshes.store, MeshPairs.of(meshes, meshes, options.tolerance)
     found = [Faults(pose) for pose in meshes.poses]
     rows, items = np.arange(len(meshes)), gathered([], 3)
     while len(rows):
