@@ -58,8 +58,8 @@ def check_within(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         if own.unchecked:
             outcome.unchecked.append(Unchecked(level.bodies[rows[0]].object, own.unchecked))
         found += [(rows, each) for each in _placed(scene, own.certain, own.pose, rows[0])]
-        if own.flicker:
-            hidden.append((rows, own, own.flicker))
+        if patches := [each for each in own.flicker if (each.area or 0) > _SMALLEST_SEEN]:
+            hidden.append((rows, own, patches))
     seen = yield from part(with_visible_areas(scene.world, with_swallowed([each for _, each in found])), 0.8, 0.9)
     found = [(rows, each) for (rows, _), each in zip(found, seen, strict=True)]
     found += yield from part(_in_sight(scene, hidden, outcome), 0.9, 1)
