@@ -17,12 +17,14 @@ from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
 from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
 from .judge import Judge
-from .options import Geometry, Options
+from .options import Geometry, Options, Within
 from .pairs import check_pairs, outdated_pairs
+from .seams.check import check_seams, outdated_seams
 from .swallowed import Boxes
 from .thin import check_thin, influence
 from .visibility import sight_depends_on, with_visible_areas
 from .walk import check_walk, walked_view
+from .within.check import check_within, outdated_within
 from .world import LevelWorld, Subset
 
 _SETUP_SHARE = 0.05  # Of the progress bar.
@@ -57,6 +59,8 @@ def _audit(name: str, run: Callable[[LevelWorld, Subset], Task[Outcome]], view: 
 PAIRS = Check("pairs", lambda options: options.sweep or not options.walk, check_pairs, outdated_pairs)
 CHECKS = [
     PAIRS,
+    Check("within", lambda options: options.within is not Within.OFF, check_within, outdated_within),
+    Check("seams", lambda options: options.seams, check_seams, outdated_seams, cost=0.5),
     Check("floating", lambda options: options.floating, check_floating, cost=0.2),
     _audit("invisible walls", check_invisible_walls, Geometry.COLLIDERS),
     _audit("uncovered", check_uncovered, Geometry.VISIBLE),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..base.arrays import Floats
+from ..base.arrays import Floats, Ints
 from ..shapes import Mesh
 from .bodies import Body, Level, Unchecked
 from .kinds import Color, Measure, own_measures
@@ -102,6 +102,7 @@ class Finding:
     rooted: bool = False  # It is one body's foot in the ground.
     stretch: Stretch | None = None
     marks: Marks = field(default_factory=Marks)
+    triangles: Ints | None = None  # Within one mesh, whose sides are parts of it: the rows of its triangles at fault.
     status: Status = Status.NEW
     note: str = ""
     must_fix: bool = False  # Someone has said so. It stays new, whatever rules and baselines say.

@@ -45,6 +45,12 @@ class Geometry(Choice):
         return Geometry.COLLIDERS if self is Geometry.VISIBLE else Geometry.VISIBLE
 
 
+class Within(Choice):
+    OFF = "off", 0, "Off", "Take each mesh as it is"
+    FLICKER = "flicker", 1, "Flicker", "Report z-fighting that is in sight, and doubled parts"
+    ALL = "all", 2, "All", "Also check the loose parts of a mesh against each other, as if they were objects"
+
+
 class FrameRange(Choice):
     AUTO = "auto", 0, "Automatic", "The preview range if it is on, or else the scene's range"
     SCENE = "scene", 1, "Scene", "The scene's frame range"
@@ -114,6 +120,10 @@ class Options:
 
     floating: bool = Setting(
         "switch", "Floating Props", "Also report objects that touch nothing, with the gap below", "Also Report")(False)
+    seams: float | None = Setting(
+        "length", "Seams", "Also report cracks and lips up to this size between floors, walls and ceilings",
+        "Also Report", limits=(0, 0.5), offered=0.05)(None)
+    within: Within = Setting("choice", "Within Meshes", "Also report faults within one mesh", "Also Report")(Within.OFF)
     touching: bool = Setting(
         "switch", "List Touching", "Also list the pairs that only touch, which are not faults", "Also Report")(False)
 

@@ -62,7 +62,9 @@ def sections(
     inverse, normals = instances.inverse.take(rows, axis=2), cross(x, y)
     halves = np.abs(mul(inverse, x)) * half_width + np.abs(mul(inverse, y)) * half_height
     parts = [Sections(rows[:0], np.zeros((2, 0)), np.zeros((2, 0)))]
-    for cuts, triangles in query(instances.store.tree, instances.root[rows], box_test(instances, rows, origins, halves)):
+    for cuts, triangles in query(
+        instances.store.tree, instances.root[rows], box_test(instances, rows, origins, halves)
+    ):
         corners = instances.corners(rows[cuts], triangles) - origins[:, None, cuts]
         heights = dot(corners, normals[:, cuts])
         # A corner in the plane counts as behind it, so a triangle that is cut has one edge in and one edge out.

@@ -105,7 +105,13 @@ def crack_in_a_joined_floor():
 
 @seams
 def crack_covered_by_trim():
-    floor(), wall("A", -4), wall("B", 0.02), slab("Trim", (-0.2, 0.2), (-0.05, 0), (0, 3)), slab("Cap", (-0.2, 0.2), (0, 0.25), (3, 3.1))
+    (
+        floor(),
+        wall("A", -4),
+        wall("B", 0.02),
+        slab("Trim", (-0.2, 0.2), (-0.05, 0), (0, 3)),
+        slab("Cap", (-0.2, 0.2), (0, 0.25), (3, 3.1)),
+    )
     return []
 
 
@@ -224,7 +230,9 @@ def tables_side_by_side():
     floor()
     for name, x in ("A", 0), ("B", 2.03):
         legs = (0, 0.1, 1.9, 2)
-        blocks(name, legs, legs, (0, 0.7, 0.75), [(i, j, 0) for i in range(3) for j in range(3) if 1 in (i, j)], (x, 0, 0))
+        blocks(
+            name, legs, legs, (0, 0.7, 0.75), [(i, j, 0) for i in range(3) for j in range(3) if 1 in (i, j)], (x, 0, 0)
+        )
     return []
 
 

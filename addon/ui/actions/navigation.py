@@ -18,6 +18,7 @@ from ..geometry.strokes import extent
 from ..results.review import Review, names_of
 from ..screen import redraw, uncovered_width
 from ..stubs import Context
+from .faces import follow_in_edit_mode
 
 MARGIN = 1.5  # The view holds this many times the finding's width, so that its surroundings show.
 MIN_RADIUS_TO_CLIP = 4  # Any closer, and the viewport's near clipping would cut into it.
@@ -31,6 +32,7 @@ def visit(context: Context, review: Review) -> None:
     if row := review.listed(context).active:
         _follow_in_isolation(context, review, row.findings)
         go_to_moment(context.scene, row.finding, review)
+        follow_in_edit_mode(context, review, row.finding)
         frame_points(context, extent(row.finding) / metres_per_unit(context.scene))
         _look_past_obstacles(context, review, row.finding, extent(row.finding))
     redraw()

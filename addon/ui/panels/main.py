@@ -174,13 +174,16 @@ def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
 
 def _draw_objects(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:
     icon: Any = "NONE" if is_narrow(context) else "RESTRICT_SELECT_OFF"
-    for side in prop_first(finding):
+    within = finding.triangles is not None
+    for side in (finding.a,) if within else prop_first(finding):
         if side:
             key = "A" if side is finding.a else "B"
             line = with_side_button(layout, context) if can_push_out(finding) else layout
             line.operator("collision_check.select", text=side.body.label, icon=icon, translate=False).side = key
             if can_push_out(finding):
                 line.operator("collision_check.push_out").side = key
+    if within:
+        layout.operator("collision_check.select_faces", icon="FACESEL")
 
 
 def _draw_verdicts(layout: bpy.types.UILayout, listing: Listing) -> None:

@@ -10,7 +10,6 @@ from ...base.arrays import (
     Bools,
     Floats,
     Ints,
-    argmax_by_group,
     components,
     expand,
     groups,
@@ -33,7 +32,7 @@ from ...world import World
 from ..bodies import Level
 from ..errors import IN_PARTS, MAX_PAIRS, require_within
 from ..filters import wanted_pairs
-from ..findings import Finding, Kind, Marks, Outcome, Side, as_point
+from ..findings import Finding, Kind, Marks, Outcome, as_point
 from ..world import LevelWorld, Subset
 from .joints import DEEPEST, SPACING, Joints, find_joints
 from .pieces import PIECE_SIZE, Pieces

@@ -9,8 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, mask_of, argmax_by_group, chunks, expand, hash_rows, unique_inverse
-from ...base.vectors import cross, dot, length, mul, unit
+from ...base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Table,
+    argmax_by_group,
+    chunks,
+    expand,
+    hash_rows,
+    mask_of,
+    unique_inverse,
+)
+from ...base.vectors import length, mul
 from ...mesh.instances import MeshInstances
 from ...mesh.pairs import GRID_SHIFT
 from ...mesh.sections import Sections, sections

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...base.arrays import Floats, Ints, Table, expand, hash_rows, offsets, unique_inverse
-from ...base.vectors import cross, dot, length, mul, perpendicular, ratio, unit
+from ...base.vectors import cross, dot, length, mul, perpendicular, unit
 from ...mesh.instances import MeshInstances
 from ...mesh.pairs import GRID_SHIFT
 from ...mesh.store import MeshStore
@@ -101,7 +101,9 @@ def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:
     normals = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas, normals = length(normals) / 2, unit(normals)
     x, y, z = normals  # Their products are the same for both sides of a slab.
-    cell = unique_inverse(hash_rows(*np.floor(np.array([x * x, y * y, x * y, y * z, z * x]) / _NORMAL_CELL + GRID_SHIFT)))[1]
+    cell = unique_inverse(
+        hash_rows(*np.floor(np.array([x * x, y * y, x * y, y * z, z * x]) / _NORMAL_CELL + GRID_SHIFT))
+    )[1]
 
     tables = [Facings(np.zeros((3, 0)), np.zeros(0), np.zeros(0), np.zeros((3, len(_TURNS), 0)), triangles[:0])]
     edges, left = [np.zeros((3, 3, 0))], areas.copy()
@@ -123,7 +125,14 @@ def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:
         edge, own = np.nonzero((side != 0) & ((across < 0) | (side[(across - triangles[0]).clip(0)] != side)))
         edges.append(corners[:, (edge + np.arange(3)[:, None]) % 3, own])
         spans = _spans(corners[:, :, cone], store.vertices[:, np.unique(store.corners[:, triangles[cone]])], normal)
-        tables.append(Facings(normal[:, None], *np.array([[area], [areas[cone].sum() / areas.sum()]]), spans[:, :, None], np.array([len(own)])))
+        tables.append(
+            Facings(
+                normal[:, None],
+                *np.array([[area], [areas[cone].sum() / areas.sum()]]),
+                spans[:, :, None],
+                np.array([len(own)]),
+            )
+        )
     _known[mesh] = Facings.joined(tables), np.concatenate(edges, axis=2)
     return _known[mesh]
 

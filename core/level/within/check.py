@@ -101,7 +101,9 @@ def _examined(scene: LevelWorld, bodies: Ints) -> Task[list[Faults]]:
     new = np.flatnonzero([not is_known(mesh, pose) for mesh, pose in zip(meshes, poses, strict=True)])
     for some in weighted_chunks(world.store.ranges[1, placed.mesh[new]], _TRIANGLES_AT_ONCE):
         rows, done = new[some], (0.2 + 0.8 * end / len(new) for end in (some.start, some.stop))
-        found = yield from part(find_faults(MeshInstances.at(world.store, placed.mesh[rows], poses[rows]), options), *done)
+        found = yield from part(
+            find_faults(MeshInstances.at(world.store, placed.mesh[rows], poses[rows]), options), *done
+        )
         _known.update((meshes[row], (settings, faults)) for row, faults in zip(rows.tolist(), found, strict=True))
     return [_known[mesh][1] for mesh in meshes]
 
