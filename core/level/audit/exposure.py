@@ -77,9 +77,9 @@ class Exposure:
         """The body of the same view that leaves no room in front of each point, or -1, and how deep in it that is."""
         (world, mask), step = self.own, self.fit / 2
         ahead = (points + step * normals).T
-        holder, near = world.contains(ahead, mask=mask), world.closest_point(ahead, mask=mask)
-        against = np.where(near.distance < step / 2, near.body, -1)
-        return np.where(holder >= 0, holder, against), near.distance * (holder >= 0)
+        holder = world.contains(ahead, mask=mask)
+        near = world.closest_point(ahead, np.where(holder >= 0, np.inf, step / 2), mask=mask)
+        return np.where(holder >= 0, holder, near.body), np.where(holder >= 0, near.distance, 0)
 
     def _is_behind(self, points: Floats, feet: Floats) -> Bools:
         """Whether each point sees only the backs of the faces around its nearest point, and one of them squarely."""

@@ -17,7 +17,7 @@ from ...tasks import Progress, Task
 ACCURACY, RELATIVE_ACCURACY = 1 / 40, 0.01  # Of the limit, and of the distance found. The two add up.
 MAX_CELLS = 2_000_000  # That one body's triangles are cut into.
 # As fractions of a body's size: the largest cell that is tinted whole, and the largest on the border of a tint.
-_WHOLE, _BORDER = 1 / 4, 1 / 24
+_WHOLE, _BORDER = 1 / 3, 1 / 16
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Deviations:
         around = length(cells.corners - centres[:, None]).max(axis=0)
         doubtful = some | ((upper > limit + slack) & (middle.counted + around > limit))
 
-        finest = np.maximum(self._sizes[cells.row] * np.where(every, _WHOLE, _BORDER), slack)
+        finest = np.maximum(self._sizes[cells.row] * np.where(every, _WHOLE, _BORDER), 1.5 * limit)
         tint = some & (size <= finest) & ~cells.tinted
         # Where only the centre is off, the whole cell shows it.
         excess = np.where(off[:3].any(axis=0), np.maximum(counted, 0) - limit, 1)
@@ -116,7 +116,7 @@ class Deviations:
         worst = self.distance[cells.row]
         worse = upper > worst + slack + RELATIVE_ACCURACY * worst * (worst > limit)
         split = doubtful & (size > slack) & (worse | ((size > finest) & ~cells.tinted))
-        whose, pieces = bisected(cells.corners[..., split], np.where(worse, slack, finest)[split])
+        whose, pieces = bisected(cells.corners[..., split], np.where(worse, size / 6, finest)[split])
         cells = replace(replace(cells, tinted=cells.tinted | tint)[split][whose], corners=pieces)
         self._cells += np.bincount(cells.row, minlength=len(self._cells))
         return cells
