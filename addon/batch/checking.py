@@ -29,7 +29,9 @@ def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
     """Open and check one file. Any failure becomes that file's error."""
     try:
         result = _check(job, listener)
-        return Outcome(file_record(job.name, result, figures=job.figures, baseline=job.accept_all))
+        return Outcome(
+            file_record(job.name, result, figures=job.figures, baseline=job.accept_all, hidden=job.list_hidden)
+        )
     except CheckError as error:
         return failure(job, str(error))
     except MemoryError:
@@ -55,7 +57,9 @@ def _check(job: Job, listener: Listener) -> Result:
     if len(result.level.all_bodies) < 2:
         result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
     if job.accept_all:
-        result.findings = [replace(f, status=Status.ACCEPTED) if f.is_fault else f for f in result.findings]
+        result.findings = [
+            replace(f, status=Status.ACCEPTED) if f.is_fault and not f.must_fix else f for f in result.findings
+        ]
     return result
 
 

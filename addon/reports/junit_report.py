@@ -30,9 +30,11 @@ def _suite(record: Record) -> xml.Element:
         _outcome(case, "error", message, map(phrases.describe_unchecked, record["unchecked"]))
     for group, findings in grouped(record):
         name = f"{phrases.kind_name(group['kind'])}: {phrases.pair(group['a'], group['b'])}"
+        name += " (must fix)" if group.get("must_fix") else ""
         if is_new_fault(group):
             message = f"{phrases.counted(len(findings), 'finding')}; the worst is {phrases.describe(findings[0])}"
-            _outcome(_case(suite, name), "failure", message, map(phrases.describe, findings)).set("type", group["kind"])
+            details = map(phrases.describe_with_note, findings)
+            _outcome(_case(suite, name), "failure", message, details).set("type", group["kind"])
         elif group["status"] == Status.ACCEPTED:
             notes = dict.fromkeys(finding["note"] for finding in findings if "note" in finding)
             _outcome(_case(suite, f"{name} (accepted)"), "skipped", "; ".join([f"{len(findings):,} accepted", *notes]))

@@ -77,6 +77,10 @@ def describe(finding: Record) -> str:
     return f"{what}: " + ", ".join(filter(None, (kind_name(finding["kind"]), measures(finding), f"at ({place})")))
 
 
+def describe_with_note(finding: Record) -> str:
+    return "; ".join(filter(None, (describe(finding), finding.get("note"))))
+
+
 def describe_unchecked(entry: Record) -> str:
     when = f", {frames(entry['start'], entry['end'])}" if "start" in entry and "end" in entry else ""
     return f"{pair(entry['object'], entry.get('other'))}{when}: {entry['reason']}"
@@ -87,6 +91,7 @@ def tally(records: Sequence[Record]) -> str:
     groups = [group for record in records for group in record["groups"]]
     new = [group["count"] for group in groups if is_new_fault(group)]
     others = {
+        "marked must fix": sum(group["count"] for group in groups if group.get("must_fix")),
         "not checked": sum(len(record["unchecked"]) for record in records),
         "accepted": sum(group["count"] for group in groups if group["status"] == Status.ACCEPTED),
         "hidden by rules": sum(record["hidden_by_rules"] for record in records),

@@ -33,6 +33,10 @@ def file_summary(record: Record, *, colour: bool = False) -> str:
         return f"{title}: {_paint('error: ' + printable(record['error']), _RED, colour)}"
     lines = [f"{title}: {_paint(phrases.tally([record]), _STATUS_COLOURS[phrases.outcome_of(record)], colour)}"]
     lines += _capped(list(_group_rows(record, colour)), _MAX_GROUPS)
+    marked = (phrases.describe_with_note(finding) for finding in record["findings"] if finding.get("must_fix"))
+    lines += _capped([f"  {_paint('must fix', _RED, colour)}: {printable(line)}" for line in marked], _MAX_GROUPS)
+    hidden = (f"{phrases.describe(finding)}; by {finding['rule']}" for finding in record.get("hidden", ()))
+    lines += [f"  {_paint('hidden', _DIM, colour)}: {printable(line)}" for line in hidden]
     for heading, notes in (
         ("not checked", map(phrases.describe_unchecked, record["unchecked"])),
         ("warning", record["warnings"]),

@@ -206,3 +206,14 @@ def test_long_names_keep_what_tells_them_apart():
     names += ["SM_Dock_Wall_Left_LOD0", "SM_Dock_Wall_Right_LOD0", "SM_Dock_Wall.001", "SM_Dock_Wall.002"]
     shown = [shortened(name, 9, names) for name in names]
     assert (len(set(shown)), max(map(len, shown))) == (len(names), 10)
+
+
+@pytest.mark.parametrize("slip", [(0.01, 0, 0), (0, 0, 0.015), (0, 0, -0.015)])
+@pytest.mark.parametrize("which", [1, 2])
+def test_a_crack_or_a_lip_is_closed_by_the_tile_that_slipped(scene, slip, which):
+    tiles = [box("Tile", (2, 2, 0.2), (2 * n, 0, 0)) for n in range(3)]
+    tiles[which].location += Vector(slip)
+    scene.collision_check.seams = 0.05
+    mend_all()
+    assert np.array([tile.location for tile in tiles]) == pytest.approx(np.outer((0, 2, 4), (1, 0, 0)), abs=1e-4)
+    assert found() == set()
