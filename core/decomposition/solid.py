@@ -11,6 +11,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, columns, mask_of, unique_inverse
 from ..base.vectors import cross, dot, length, ratio, unit
 from ..bvh.traverse import query
+from ..convex.fit import frame_about
 from ..convex.hull import Surface
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import SurfacePoints, box_test, closest_point, first_hits, ray_cast
@@ -32,11 +33,12 @@ MAX_RIM_EDGES = 4000
 MAX_CELLS = 2_000_000
 
 _RAY = unit(np.array([[0.3187410592], [0.1529073361], [0.9354208113]]))  # No level is built along it.
+_ALONG_RAY = frame_about(_RAY[:, 0])
 _PROBES = 256
 _CELLS_AT_ONCE = 4000
 _LOW_POLY = 3000  # Triangles. On a closed mesh of no more, it pays to cut cells along the surface.
 _FEW_CELLS = 400  # A step with fewer costs only its calls.
-_ANGLES_AT_ONCE = 50_000
+_ANGLES_AT_ONCE = 12_000
 _SMALLEST_CELL = 1 / 64  # Of the limit. Such a cell's bound is taken as it is.
 
 
@@ -60,7 +62,7 @@ class Solid:
         if rim.shape[1] > MAX_RIM_EDGES:
             self._weights *= ~np.isin(shell, shell[np.isin(corners[0], rim) | np.isin(corners[1], rim)])
             rim, self._rim_weights = rim[:, :0], self._rim_weights[:0]
-        self._rim = store.vertices.take(rim, axis=1)
+        self._rim = np.tensordot(_ALONG_RAY, store.vertices.take(rim, axis=1), 1)
         self._cells_left = MAX_CELLS
         self._probes, self._probe_depths = self._open_spaces(np.argsort(-areas, kind="stable")[:_PROBES])
 
@@ -77,9 +79,12 @@ class Solid:
         winding = np.zeros(count)
         winding += np.bincount(hits.ray, np.where(hits.from_behind, 1, -1) * self._weights[hits.triangle], count)
         if edges := self._rim.shape[2]:
+            local = _ALONG_RAY @ points
             for part in chunks(count, _ANGLES_AT_ONCE // edges):
-                a, b = unit(self._rim[:, :, None] - points[:, None, part, None]).swapaxes(0, 1)
-                angles = np.arctan2(-dot(cross(a, b), _RAY), 1 + dot(a, b) - dot(a + b, _RAY))
+                # Van Oosterom and Strackee's formula, for a triangle with one corner at infinity.
+                x, y, z = (self._rim[:, :, None] - local[:, None, part, None])
+                rise = np.sqrt(x * x + y * y + z * z) - z
+                angles = np.arctan2(x[1] * y[0] - x[0] * y[1], rise[0] * rise[1] + x[0] * x[1] + y[0] * y[1])
                 winding[part] += angles @ self._rim_weights / (2 * np.pi)
         return winding >= INSIDE
 
