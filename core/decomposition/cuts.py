@@ -13,6 +13,7 @@ from ..mesh.triangles import edges_of, pick
 FACE_PLANES, EDGE_PLANES, RIM_PLANES = 16, 8, 4
 EVEN_STEPS = np.array([0.5, 0.25, 0.75])
 SCORED_TRIANGLES = 1200  # Cuts through a larger surface are scored on a coarse copy.
+DENSE = 30_000  # Of more triangles than this only a sample is copied, and the halves are not searched for parts.
 MAX_ISLANDS = 24  # A side that falls into more stays whole.
 SCORED_NORMALS = 96
 # A cut costs this fraction more for each part that it leaves, and this much more for leaving one as long as the whole.
@@ -34,12 +35,21 @@ def indexed(triangles: Floats, grid: float = 0.0) -> tuple[Floats, Ints]:
 
 
 def islands(triangles: Floats, grid: float, most: int) -> list[Floats]:
-    """The connected parts of a surface, or the whole if it has more than `most`."""
+    """The connected parts of a surface, or the whole if it has more than `most`.
+
+    A part that faces inward, such as the lining of a pipe, stays with the smallest part around it.
+    """
     vertices, corners = indexed(triangles, grid)
     labels = components(vertices.shape[1], corners[:2].ravel(), corners[1:].ravel())[corners[0]]
     if not 1 < len(np.unique(labels)) <= most:
         return [triangles]
-    return [triangles[..., rows] for _, rows in groups(labels)]
+    parts = [triangles[..., rows] for _, rows in groups(labels)]
+    low, high = (np.array([end(part, axis=(1, 2)) for part in parts]) for end in (np.min, np.max))
+    volumes = np.array([dot(part[:, 0] - part.mean(axis=(1, 2))[:, None], area_vectors(part)).sum() for part in parts])
+    lining = volumes < -grid * ((high - low) ** 2).sum(axis=1)
+    around = ((low <= low[:, None] + grid) & (high >= high[:, None] - grid)).all(axis=2) & lining[:, None] & ~lining
+    host = np.where(around.any(axis=1), np.where(around, volumes, np.inf).argmin(axis=1), np.arange(len(parts)))
+    return [np.concatenate([parts[row] for row in rows], axis=2) for _, rows in groups(host)]
 
 
 def split_triangles(triangles: Floats, heights: Floats) -> tuple[Floats, Ints, Floats]:
@@ -66,7 +76,8 @@ def cut(triangles: Floats, snap: float, limit: float) -> list[Floats]:
     parts, _, sides = split_triangles(triangles, snapped(np.tensordot(normal, triangles, 1) - level, snap))
     # A face in the plane goes with the solid behind it.
     above = np.where(sides == 0, normal @ area_vectors(parts) < 0, sides > 0)
-    return [island for side in (above, ~above) if side.any() for island in islands(parts[..., side], snap, MAX_ISLANDS)]
+    halves = [parts[..., side] for side in (above, ~above) if side.any()]
+    return halves if len(above) > DENSE else [island for half in halves for island in islands(half, snap, MAX_ISLANDS)]
 
 
 def frame_of(triangles: Floats) -> Floats:
@@ -93,8 +104,9 @@ def snapped(heights: Floats, snap: float) -> Floats:
 
 
 def _best_plane(triangles: Floats, snap: float, limit: float) -> tuple[Floats, float]:
-    vertices, corners = _coarse(triangles, snap)
-    frame = frame_of(triangles)
+    sample = triangles[..., :: 1 + triangles.shape[2] // DENSE]
+    vertices, corners = _coarse(sample, snap)
+    frame = frame_of(sample)
     normals, levels = _candidates(vertices, corners, frame, snap)
     if not len(levels):
         spread = frame @ triangles.reshape(3, -1)

@@ -160,8 +160,11 @@ class _Search:
         return upper
 
     def _around(self, surfaces: list[Floats]) -> Work[list[Piece]]:
-        clouds = [thickened(indexed(each)[0].T, -area_vectors(each).sum(axis=1), self.thickness) for each in surfaces]
-        return self._measured(surfaces, clouds, self.limit)
+        clouds = []
+        for surface in surfaces:
+            clouds.append(thickened(indexed(surface)[0].T, -area_vectors(surface).sum(axis=1), self.thickness))
+            yield
+        return (yield from self._measured(surfaces, clouds, self.limit))
 
     def _measured(self, surfaces: list[Floats], clouds: list[Floats], limit: float) -> Work[list[Piece]]:
         hulls, clouds = yield from enclosing_hulls(clouds, self.max_vertices)

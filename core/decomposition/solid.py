@@ -82,7 +82,7 @@ class Solid:
             local = _ALONG_RAY @ points
             for part in chunks(count, _ANGLES_AT_ONCE // edges):
                 # Van Oosterom and Strackee's formula, for a triangle with one corner at infinity.
-                x, y, z = (self._rim[:, :, None] - local[:, None, part, None])
+                x, y, z = self._rim[:, :, None] - local[:, None, part, None]
                 rise = np.sqrt(x * x + y * y + z * z) - z
                 angles = np.arctan2(x[1] * y[0] - x[0] * y[1], rise[0] * rise[1] + x[0] * x[1] + y[0] * y[1])
                 winding[part] += angles @ self._rim_weights / (2 * np.pi)
@@ -110,7 +110,9 @@ class Solid:
         lower = np.array([self.filled_space(hull) for hull in hulls])
         upper = lower.copy()
         faces = [hull.vertices[hull.triangles].T for hull in hulls]
-        stack: list[tuple[Floats, Ints]] = [(np.concatenate(faces, axis=2), np.repeat(np.arange(len(hulls)), [each.shape[2] for each in faces]))]
+        stack: list[tuple[Floats, Ints]] = [
+            (np.concatenate(faces, axis=2), np.repeat(np.arange(len(hulls)), [each.shape[2] for each in faces]))
+        ]
         while stack:
             cells, owner = stack.pop()
             target = 1.02 * float(lower.max()) + limit if refine else limit

@@ -1,13 +1,12 @@
-"""Push Out and Create Colliders."""
+"""Push Out."""
 
 import bpy
 import numpy as np
 import pytest
-from scipy.spatial import ConvexHull
 
 from collision_check.addon.ui.actions.pushing import push
 from collision_check.core.level.errors import CheckError
-from scenes.kit import add, animate, ball, box, doorway, floor, rigid, scattered
+from scenes.kit import add, animate, box, floor, scattered
 from support.reviewing import checked, choose, found, listing, ops, review, select
 
 
@@ -127,56 +126,3 @@ def test_a_collider_is_pushed_together_with_its_mesh(scene, crate, parented):
     ops.push_out()
     assert corners(collider) == pytest.approx(corners(crate), abs=1e-6)
     assert (crate.location.z, found()) == (pytest.approx(0.5, abs=1e-3), set())
-
-
-@pytest.fixture
-def arch(scene):
-    arch = doorway("Arch", (1, 2, 3))
-    arch.rotation_euler, arch.scale = (0.3, 0.2, 1), (1, -3, 0.5)
-    select(arch)
-    return arch
-
-
-@pytest.mark.parametrize(("shape", "prefix"), [("HULL", "UCX"), ("BOX", "UBX"), ("SPHERE", "USP"), ("CAPSULE", "UCP")])
-def test_a_collider_is_a_named_child_that_holds_its_mesh(scene, arch, shape, prefix):
-    ops.create_colliders(shape=shape, engine="UNREAL")
-    (collider,) = arch.children
-    assert (collider.name, collider.display_type) == (f"{prefix}_Arch_00", "WIRE")
-    planes = ConvexHull(corners(collider)).equations
-    outside = (corners(arch) @ planes[:, :3].T + planes[:, 3]).max()
-    assert outside == pytest.approx(0, abs=1e-4 if shape in ("HULL", "BOX") else 0.05)
-    for scene.collision_check.geometry in "VISIBLE", "COLLIDERS":
-        assert (len(checked().result.level.bodies), found(), review().result.warnings) == (1, set(), [])
-
-
-def test_a_sphere_is_round_under_a_stretched_parent(arch):
-    ops.create_colliders(shape="SPHERE")
-    (collider,) = arch.children
-    assert np.ptp(np.linalg.norm(corners(collider) - collider.matrix_world.translation, axis=1)) < 1e-5
-
-
-def test_a_hull_keeps_to_the_vertex_limit(scene):
-    select(rock := ball("Rock", 1))
-    ops.create_colliders(shape="HULL", max_vertices=12, engine="GODOT")
-    assert [(child.name, len(child.data.vertices)) for child in rock.children] == [("Rock-convcolonly", 12)]
-
-
-def test_colliders_are_numbered_and_get_none_of_their_own(scene, arch):
-    rigid(arch, "BOX")
-    ops.create_colliders(shape="HULL", engine="UNREAL")
-    select(arch, *arch.children)
-    ops.create_colliders(shape="HULL", engine="UNREAL")
-    assert sorted(scene.objects.keys()) == ["Arch", "UCX_Arch_00", "UCX_Arch_01"]
-    assert not any(child.rigid_body for child in arch.children)
-
-
-def test_a_long_name_keeps_its_mark(arch):
-    arch.name = "门" * 21
-    ops.create_colliders(engine="GODOT")
-    assert arch.children[0].name.endswith("-convcolonly")
-
-
-def test_an_empty_mesh_gets_a_message(scene):
-    select(add("Nothing", bpy.data.meshes.new("Nothing")))
-    with pytest.raises(RuntimeError, match="Nothing has no usable mesh"):
-        ops.create_colliders()

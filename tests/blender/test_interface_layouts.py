@@ -14,7 +14,7 @@ import gpu
 import pytest
 
 from collision_check.addon.ui import layout, registration
-from collision_check.addon.ui.operators.fixing import COLLISION_CHECK_OT_create_colliders
+from collision_check.addon.ui.operators.colliders import COLLISION_CHECK_OT_create_colliders
 from collision_check.addon.ui.panels import main
 from collision_check.addon.ui.preferences import ADDON, Preferences
 from collision_check.addon.ui.running.jobs import Job

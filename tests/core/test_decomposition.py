@@ -112,7 +112,9 @@ def test_the_same_input_gives_the_same_pieces_also_as_a_task():
 def test_an_open_mesh_is_inside_where_its_winding_number_says():
     soup = STAIRS.soup[np.random.default_rng(0).random(len(STAIRS.soup)) < 0.75]
     points = np.random.default_rng(1).uniform(-0.2, 2, (600, 3))
-    a, b, c = (arms / np.linalg.norm(arms, axis=2, keepdims=True) for arms in soup.swapaxes(0, 1)[:, None] - points[:, None])
+    a, b, c = (
+        arms / np.linalg.norm(arms, axis=2, keepdims=True) for arms in soup.swapaxes(0, 1)[:, None] - points[:, None]
+    )
     winding = np.arctan2((a * np.cross(b, c)).sum(2), 1 + (a * b + b * c + c * a).sum(2)).sum(1) / (2 * np.pi)
     inside = Solid(core.Mesh(*unwelded(soup))).contains(points.T)
     assert 30 < inside.sum() < 570

@@ -1,36 +1,23 @@
 # mypy: disable-error-code="valid-type"
-"""The two operators that change the level."""
-
-from typing import Any
+"""The Push Out operator."""
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty
+from bpy.props import EnumProperty
 
 from ....core.level.errors import CheckError
 from ....core.level.findings import Side
 from ....core.level.mending import owner_of
-from ....core.level.options import StandIn
 from ....core.level.prop import prop_first
-from ...scene.roles import RoleReader
-from ...settings import choices, options_of
 from ...settings.properties import option
 from ..actions import navigation
-from ..actions.colliders import FITS, Recipe, create_collider
 from ..actions.pushing import can_push_out, push
 from ..geometry.strokes import extent
-from ..layout import form
 from ..results.review import Review, names_of
 from ..stubs import Context
 from ..text import wording
 from ..text.wording import tr
-from .base import Operator, Outcome, active_row, current_review, unless_object_mode
+from .base import active_row, current_review
 from .navigating import SIDES, ObjectOperator
-
-SHAPES = [item[:3] for item in choices.items_of(StandIn) if StandIn[item[0]] in (StandIn.HULL, *FITS)]
-ENGINES = [
-    ("UNREAL", "Unreal", "Names such as UCX_Crate_00"),
-    ("GODOT", "Godot", "Names such as Crate-convcolonly"),
-]
 
 
 class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
@@ -78,54 +65,3 @@ class COLLISION_CHECK_OT_push_out(ObjectOperator, bpy.types.Operator):
 
 def _is_selected(review: Review, side: Side | None) -> bool:
     return any(obj.select_get() for obj in review.objects_named(names_of([side])))
-
-
-class COLLISION_CHECK_OT_create_colliders(Operator, bpy.types.Operator):
-    """Give each selected mesh a child that is its collider, named for the engine"""
-
-    bl_idname = "collision_check.create_colliders"
-    bl_label = "Create Colliders"
-    bl_options: set[Any] = {"REGISTER", "UNDO"}
-
-    shape: option(EnumProperty, "Shape", "The shape of each collider", items=SHAPES)
-    engine: option(EnumProperty, "Engine", "Whose names to use", items=ENGINES)
-    max_vertices: option(IntProperty, "Vertex Limit", "The most vertices in a hull", default=32, min=4, soft_max=255)
-    enclose: option(BoolProperty, "Enclose Mesh", "Enlarge a hull that the limit leaves smaller than its mesh")
-
-    @classmethod
-    def poll_reason(cls, context: Context) -> str | None:
-        if reason := unless_object_mode(context):
-            return reason
-        return None if any(obj.type == "MESH" for obj in context.selected_objects) else tr("Select some meshes first")
-
-    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
-        return set(context.window_manager.invoke_props_dialog(self))
-
-    def draw(self, context: Any) -> None:
-        layout = form(self.layout)
-        layout.row().prop(self, "engine", expand=True)
-        layout.prop(self, "shape")
-        hull = layout.column()
-        hull.active = self.shape == "HULL"
-        hull.prop(self, "max_vertices")
-        hull.prop(self, "enclose")
-
-    def run(self, context: Context) -> None:
-        naming = options_of(context.scene).naming
-        recipe = Recipe(StandIn[self.shape], self.engine == "UNREAL", self.max_vertices, self.enclose, naming)
-        roles, depsgraph = RoleReader(naming), context.evaluated_depsgraph_get()
-        made, problems = 0, []
-        for obj in context.selected_objects:
-            role = roles.role_of(obj.name)
-            if obj.type == "MESH" and (role is None or role.drawn):
-                try:
-                    create_collider(obj, context.scene, depsgraph, recipe)
-                    made += 1
-                except CheckError as error:
-                    problems.append(str(error))
-        if not made:
-            raise CheckError(
-                wording.some(problems, len(problems)) or tr("The selected meshes are colliders, or are never drawn")
-            )
-        words = tr("Colliders created: {count}", count=made), wording.some(problems, len(problems))
-        self.report({"WARNING" if problems else "INFO"}, ". ".join(filter(None, words)))
