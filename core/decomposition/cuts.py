@@ -37,7 +37,7 @@ def indexed(triangles: Floats, grid: float = 0.0) -> tuple[Floats, Ints]:
 def islands(triangles: Floats, grid: float, most: int) -> list[Floats]:
     """The connected parts of a surface, or the whole if it has more than `most`.
 
-    A part that faces inward, such as the lining of a pipe, stays with the smallest part around it.
+    A part that is flat or faces inward, such as the lining of a pipe, stays with the smallest part around it.
     """
     vertices, corners = indexed(triangles, grid)
     labels = components(vertices.shape[1], corners[:2].ravel(), corners[1:].ravel())[corners[0]]
@@ -46,7 +46,7 @@ def islands(triangles: Floats, grid: float, most: int) -> list[Floats]:
     parts = [triangles[..., rows] for _, rows in groups(labels)]
     low, high = (np.array([end(part, axis=(1, 2)) for part in parts]) for end in (np.min, np.max))
     volumes = np.array([dot(part[:, 0] - part.mean(axis=(1, 2))[:, None], area_vectors(part)).sum() for part in parts])
-    lining = volumes < -grid * ((high - low) ** 2).sum(axis=1)
+    lining = volumes < grid * ((high - low) ** 2).sum(axis=1)
     around = ((low <= low[:, None] + grid) & (high >= high[:, None] - grid)).all(axis=2) & lining[:, None] & ~lining
     host = np.where(around.any(axis=1), np.where(around, volumes, np.inf).argmin(axis=1), np.arange(len(parts)))
     return [np.concatenate([parts[row] for row in rows], axis=2) for _, rows in groups(host)]
