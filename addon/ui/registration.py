@@ -6,14 +6,14 @@ import bpy
 
 from . import keymap, preferences
 from .drawing.icons import icons
-from .operators import checking, editing, files, fixing, mending, navigating, triaging
+from .operators import checking, colliders, editing, files, fixing, mending, navigating, triaging
 from .panels import details, main, rows
 from .results import view
 from .running import jobs, watch
 from .text import translations
 
 # Blender shows panels in the order of their registration, which is that of their definition.
-_MODULES = preferences, view, rows, checking, navigating, editing, fixing, mending, triaging, files, main, details
+_MODULES = preferences, view, rows, checking, navigating, editing, fixing, mending, colliders, triaging, files, main, details
 CLASSES: list[Any] = [
     member
     for module in _MODULES
