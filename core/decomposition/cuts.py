@@ -45,9 +45,14 @@ def islands(triangles: Floats, grid: float, most: int) -> list[Floats]:
         return [triangles]
     parts = [triangles[..., rows] for _, rows in groups(labels)]
     low, high = (np.array([end(part, axis=(1, 2)) for part in parts]) for end in (np.min, np.max))
-    volumes = np.array([dot(part[:, 0] - part.mean(axis=(1, 2))[:, None], area_vectors(part)).sum() for part in parts])
-    lining = volumes < grid * ((high - low) ** 2).sum(axis=1)
-    around = ((low <= low[:, None] + grid) & (high >= high[:, None] - grid)).all(axis=2) & lining[:, None] & ~lining
+    centres = np.array([part.mean(axis=(1, 2)) for part in parts])
+    arms = (part[:, 0] - centre[:, None] for part, centre in zip(parts, centres, strict=True))
+    volumes = np.array([dot(arm, area_vectors(part)).sum() for arm, part in zip(arms, parts, strict=True)])
+    flat = grid * ((high - low) ** 2).sum(axis=1)
+    inward, outward = volumes < -flat, volumes > flat
+    # A lining may reach past the hull of the cut wall behind it, so only its centre need be within that.
+    first, last = (np.where(inward[:, None], centres, end)[:, None] for end in (low, high))
+    around = ((low <= first + grid) & (high >= last - grid)).all(axis=2) & ~outward[:, None] & outward
     host = np.where(around.any(axis=1), np.where(around, volumes, np.inf).argmin(axis=1), np.arange(len(parts)))
     return [np.concatenate([parts[row] for row in rows], axis=2) for _, rows in groups(host)]
 

@@ -103,7 +103,7 @@ def test_automatic_colliders_keep_a_doorway_open_and_are_selected(scene, engine,
     assert len(wall.children) == 3
     assert name in scene.objects
     assert held(corners(wall), wall).all()
-    assert not held([(wall.matrix_world @ np.array([0, 0, 1, 1]))[:3]], wall)
+    assert not held([np.array(wall.matrix_world)[:3] @ [0, 0, 1, 1]], wall)
     assert set(bpy.context.selected_objects) == {wall, *wall.children}
     assert owners() == {child.name: "Gate" for child in wall.children}
 
