@@ -157,7 +157,7 @@ class Kind(StrEnum):
     )
     INVISIBLE_WALL = "invisible_wall", Traits(
         "Invisible Wall", "A collider stands where nothing is drawn",
-        (0.55, 0.25, 0.95), "square", bit=13, single=True,
+        (0.55, 0.3, 0.8), "square", bit=13, single=True,
         measures=(DISTANCE._replace(title="Sticks Out", phrase="sticks out {}"),),
     )
     UNCOVERED = "uncovered", Traits(
@@ -167,7 +167,7 @@ class Kind(StrEnum):
     )
     BAD_COLLIDER = "bad_collider", Traits(
         "Bad Collider", "The engine will drop this collider, or change it",
-        (0.5, 0.3, 0.4), "diamond", bit=15, single=True, outlined=True, filled=True,
+        (0.75, 0.15, 0.45), "diamond", bit=15, single=True, outlined=True, filled=True,
         reasons={
             "orphan": Reason("Named After No Mesh"), "not_convex": Reason("Not Convex"),
             "misshapen": Reason("Not the Shape That Is Named"),
@@ -175,7 +175,7 @@ class Kind(StrEnum):
     )
     THIN = "thin", Traits(
         "Thin", "The projectile can be in front of it on one tick and behind it on the next",
-        (0.0, 0.0, 0.6), "up", bit=16, single=True,
+        (0.0, 0.25, 0.7), "up", bit=16, single=True,
         measures=(DISTANCE._replace(title="Thickness", phrase="{} thick", worse=-1), SAFE_SPEED),
     )
     FLOATING = "floating", Traits(

@@ -1,6 +1,7 @@
-"""Runs inside Blender: the pictures in docs/images, all of the demo level."""
+"""Runs inside Blender: the pictures in docs/images."""
 
 from collections.abc import Sequence
+from itertools import product
 from math import radians
 
 import bpy
@@ -77,3 +78,39 @@ def step_kinds_at_rest(user: User) -> Pause:
     yield from choose(user, "Sunk Crate")
     yield from aim(user, (-1.5, 1.7, 0.5), 8.5, 66, -8)
     photograph(user, "rest")
+
+
+def add_boxes(name: str, *boxes: tuple[Sequence[float], Sequence[float]]) -> None:
+    """One object of some boxes, each given by its lowest and its highest corner."""
+    faces = (0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)
+    mesh = bpy.data.meshes.new(name)
+    corners = [corner for low, high in boxes for corner in product(*zip(low, high, strict=True))]
+    mesh.from_pydata(corners, [], [[8 * box + k for k in face] for box in range(len(boxes)) for face in faces])
+    mesh.shade_flat()
+    obj = bpy.data.objects.new(name, mesh)
+    obj.display_type = "WIRE" if name.startswith("U") else "TEXTURED"
+    context.scene.collection.objects.link(obj)
+
+
+def step_audit(user: User) -> Pause:
+    bpy.data.batch_remove(list(user.scene.objects))
+    add_boxes("Floor-col", ((-6, -2, -0.5), (6, 3, 0)))
+    add_boxes("Gate", ((-5, 0, 0), (-4, 0.6, 3)), ((-2.4, 0, 0), (-1.4, 0.6, 3)), ((-4, 0, 2.3), (-2.4, 0.6, 3)))
+    add_boxes("UCX_Gate_00", ((-5, 0, 0), (-1.4, 0.6, 3)))
+    add_boxes("Pillar", ((-0.5, 0, 0), (0.4, 0.9, 3)))
+    add_boxes("UBX_Pillar_00", ((-0.5, 0, 0), (0.4, 0.9, 1.8)))
+    frame = (
+        ((1.3, 0, 0), (2.3, 0.6, 3)),
+        ((4, 0, 0), (5, 0.6, 3)),
+        ((2.3, 0, 0), (4, 0.6, 1)),
+        ((2.3, 0, 2.4), (4, 0.6, 3)),
+    )
+    add_boxes("Wall-col", *frame, ((2.3, 0.28, 1), (4, 0.32, 2.4)))
+    add_boxes("Crate", ((1, -1.7, 0), (1.7, -1, 0.7)))
+    add_boxes("UBX_Box_00", ((1, -1.7, 0), (1.7, -1, 0.7)))
+    settings = user.scene.collision_check
+    settings.floating, settings.audit_colliders, settings.use_projectile = False, True, True
+    yield from user.call("collision_check.check")
+    yield from choose(user, "Gate")
+    yield from aim(user, (1.2, 0, 1.2), 19, 74, 12)
+    photograph(user, "audit")

@@ -83,14 +83,24 @@ def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> Non
         shown = f"{name}_shown" if setting.form == "length" else name
         if name == "action":
             layout.prop_search(settings, name, bpy.data, "actions")
+        elif name == "projectile":
+            layout.prop(settings, "use_projectile")
+            if settings.use_projectile:
+                for index, text in enumerate((tr("Speed (m/s)"), tr("Diameter (m)"))):
+                    layout.prop(settings, name, index=index, text=text, translate=False)
+                _draw_optional(layout, settings, "tick_rate", "tick_rate")
         elif setting.offered is None:
             layout.prop(settings, shown)
         else:
-            row = layout.row(align=True, heading=tr(setting.label), translate=False)
-            row.prop(settings, f"use_{name}", text="")
-            value = row.row(align=True)
-            value.active = getattr(settings, f"use_{name}")
-            value.prop(settings, shown, text="")
+            _draw_optional(layout, settings, name, shown)
+
+
+def _draw_optional(layout: bpy.types.UILayout, settings: Any, name: str, shown: str) -> None:
+    row = layout.row(align=True, heading=tr(SETTINGS[name].label), translate=False)
+    row.prop(settings, f"use_{name}", text="")
+    value = row.row(align=True)
+    value.active = getattr(settings, f"use_{name}")
+    value.prop(settings, shown, text="")
 
 
 class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
