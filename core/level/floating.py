@@ -100,7 +100,10 @@ def _recalled(scene: LevelWorld, owner: Ints) -> tuple[_Neighbours, _Drops]:
     memory: _Memory | None = change.outcomes["floating"].memory if change else None
     pairs = gathered(scene.world.candidate_pairs(scene.margins, change.bodies if change and memory else None), 2)
     pairs = pairs[:, owner[pairs[0]] != owner[pairs[1]]]
-    new = _Neighbours(pairs, np.full(pairs.shape[1], _UNTESTED))
+    new, keys = _Neighbours(pairs, np.full(pairs.shape[1], _UNTESTED)), _keys(pairs)
+    for tested, meet in scene.contacts:
+        new.state[np.isin(keys, _keys(tested))] = _APART
+        new.state[np.isin(keys, _keys(tested[:, meet]))] = _MEETING
     if not (change and memory):
         return new, _Drops(none, np.zeros(0), np.zeros((3, 0)))
     old = _Neighbours(change.successor[memory.neighbours.bodies], memory.neighbours.state)
@@ -174,7 +177,7 @@ def _lowest_bodies(scene: LevelWorld, cluster: Ints, bodies: Ints) -> Task[Ints]
 def _drops(scene: LevelWorld, pairs: Ints, known: _Drops) -> Task[_Drops]:
     """The vertical gap within each pair. Only those that are not `known` are measured."""
     world = scene.world
-    keys, known_keys = (both[0] * len(world) + both[1] for both in (pairs, known.bodies))
+    keys, known_keys = _keys(pairs), _keys(known.bodies)
     new = pairs[:, ~np.isin(keys, known_keys)]
     found = _Drops(new, np.full(new.shape[1], np.inf), np.zeros((3, new.shape[1])))
     if len(found):
@@ -184,6 +187,11 @@ def _drops(scene: LevelWorld, pairs: Ints, known: _Drops) -> Task[_Drops]:
         found.gap[rows[least]], found.foot[:, rows[least]] = gaps[least], feet[:, least]
     drops = _Drops.joined([known[np.isin(known_keys, keys)], found])
     return drops[np.lexsort(drops.bodies)]
+
+
+def _keys(pairs: Ints) -> Ints:
+    keys: Ints = pairs[0].astype(np.int64) << 32 | pairs[1]
+    return keys
 
 
 def _gaps(props: MeshInstances, grounds: MeshInstances) -> tuple[Ints, Floats, Floats]:

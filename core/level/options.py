@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
+from ..base.tolerances import FLUSH
 from .errors import MAX_LENGTH, CheckError, require_between
 from .rules import Rule, Selector
 
@@ -115,11 +116,15 @@ class Options:
     # fmt: off
     tolerance: float = Setting("length", "Tolerance", "Overlaps up to this depth count as touching")(0.001)
     clearance: float = Setting("length", "Clearance", "Also report gaps up to this width")(0.0)
+    flush: float = Setting(
+        "length", "Flush", "Faces this close z-fight. Raise it to find overlays that flicker from afar",
+        limits=(0, 0.1))(FLUSH)
     geometry: Geometry = Setting("choice", "Geometry", "Which meshes to check")(Geometry.VISIBLE)
     shape: StandIn = Setting("choice", "Shape", "What stands in for each object")(StandIn.MESH)
 
     floating: bool = Setting(
-        "switch", "Floating Props", "Also report objects that touch nothing, with the gap below", "Also Report")(False)
+        "switch", "Floating Props", "Also report what nothing joins to the ground, with the gap below",
+        "Also Report")(False)
     seams: float | None = Setting(
         "length", "Seams", "Also report cracks and lips up to this size between floors, walls and ceilings",
         "Also Report", limits=(0, 0.5), offered=0.05)(None)

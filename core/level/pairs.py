@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, chunks
+from ..base.arrays import Bools, Floats, Ints, chunks, mask_of
 from ..base.tolerances import inclusive
 from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
@@ -12,9 +12,10 @@ from .bodies import Level
 from .errors import IN_PARTS, MAX_FINDINGS, require_within
 from .filters import body_clearances, pair_clearances, required_clearances
 from .findings import Finding, Kind, Marks, Outcome, Side, as_point
+from .flush import apply_flush, is_usual
 from .out_of_sight import bury_out_of_sight
 from .swallowed import with_swallowed
-from .visibility import with_visible_areas
+from .visibility import sight_depends_on, with_visible_areas
 from .world import LevelWorld, Subset
 
 _PAIRS_AT_ONCE = 100_000
@@ -23,7 +24,8 @@ _FINDINGS_AT_ONCE = 5_000
 
 def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     level, options, (changed, keep) = scene.level, scene.options, subset
-    margins = inclusive(body_clearances(level.bodies, options))
+    flush = 0 if is_usual(options.flush) else options.flush
+    margins = inclusive(np.maximum(body_clearances(level.bodies, options), flush))
     pairs = yield from part(scene.candidate_pairs(level.focus if changed is None else changed, margins), 0, 0.05)
     if level.focus is not None:
         pairs = pairs[:, level.focus[pairs].any(axis=0)]
@@ -31,33 +33,57 @@ def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         pairs = pairs[:, keep(pairs[0], pairs[1])]
 
     found = [(pairs[:, :0], Collisions.clear(0))]
-    tolerances = np.zeros(pairs.shape[1])
+    tolerances, watched = np.zeros(pairs.shape[1]), _watched(scene)
     for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
         start, end = (0.05 + 0.9 * done / pairs.shape[1] for done in (some.start, some.stop))
-        verdicts = yield from part(_verdicts(scene, pairs[:, some]), start, end)
+        verdicts, if_seen = yield from part(_verdicts(scene, pairs[:, some]), start, end)
+        watched[_smaller(scene, pairs[:, some][:, if_seen])] = True
         tolerances[some], listed = verdicts.tolerance, verdicts.verdict != Verdict.CLEAR
         found.append((pairs[:, some][:, listed], verdicts[listed]))
         require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", IN_PARTS)
     bodies, parts = zip(*found, strict=True)
     findings = yield from part(_findings(scene, np.hstack(bodies), Collisions.joined(parts)), 0.95, 0.97)
     findings = yield from part(with_visible_areas(scene.world, with_swallowed(findings)), 0.97, 1)
-    return Outcome(findings=findings, warnings=_precision_warnings(scene, pairs, tolerances), pairs=pairs.shape[1])
+    warnings = _precision_warnings(scene, pairs, tolerances)
+    return Outcome(findings=findings, warnings=warnings, pairs=pairs.shape[1], memory=np.flatnonzero(watched))
 
 
 def outdated_pairs(scene: LevelWorld, before: Level, changed: Bools) -> Bools:
-    return changed
+    """What has changed, and the `_watched` bodies that it may have covered or uncovered."""
+    outdated, rows, world = changed.copy(), np.flatnonzero(_watched(scene)), scene.world
+    if scene.change:
+        outdated[rows] |= sight_depends_on(world.low[rows], world.high[rows], scene.change.low, scene.change.high)
+    return outdated
 
 
-def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[Collisions]:
-    """The verdict on each pair, which is clear unless it is to be listed."""
+def _watched(scene: LevelWorld) -> Bools:
+    """The smaller body of each pair that, at the last check, was a fault only if it could be seen."""
+    if not scene.change:
+        return np.zeros(len(scene.world), dtype=bool)
+    rows = scene.change.successor[scene.change.outcomes["pairs"].memory]
+    return mask_of(rows[rows >= 0], len(scene.world))
+
+
+def _smaller(scene: LevelWorld, pairs: Ints) -> Ints:
+    first, second = (scene.world.high[pairs] - scene.world.low[pairs]).sum(axis=2)
+    return np.where(first < second, pairs[0], pairs[1])
+
+
+def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[tuple[Collisions, Bools]]:
+    """The verdict on each pair, which is clear unless it is to be listed, and whether that depends on what is seen."""
     bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
-    found = yield from scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching)
+    split = 1 if is_usual(options.flush) else 0.7
+    task = scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching or options.floating)
+    found = yield from part(task, 0, split)
+    if options.floating:
+        scene.contacts.append((pairs, found.verdict >= Verdict.TOUCHING))
     bury_out_of_sight(scene.world, pairs, found)
+    if_seen = yield from part(apply_flush(scene, pairs, found), split, 1)
     touching = found.verdict == Verdict.TOUCHING
     if not options.touching:
         found.verdict[touching] = Verdict.CLEAR
     found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
-    return found
+    return found, if_seen
 
 
 def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:

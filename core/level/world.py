@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +44,8 @@ class LevelWorld:
     warnings: list[str]
     other: LevelWorld | None = None  # Of the level's other view, on the same store.
     change: Change | None = None  # Since the last check, when that is being brought up to date.
+    # Pairs, (2, k), that a check has told to meet or not, so that the next need not test them.
+    contacts: list[tuple[Ints, Bools]] = field(default_factory=list)
 
     @classmethod
     def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from .assets import assets_of, name_of
 from ..level.filters import asset_name, escape
 from ..level.findings import Finding, Kind, Side, Status, rank
 from ..level.rules import Effect, Rule, Selector
+from .assets import assets_of, name_of
 from .rules import SINKING_KINDS, allowance_needed
 
 ANY = "*"

@@ -119,3 +119,55 @@ def test_sunk_props_and_hidden_flicker_bury_no_other_fault():
     ]
     findings = result_of(hidden, *sunk, *others).findings
     assert (set(findings[: len(others)]), findings[-1]) == (set(others), hidden)
+
+
+def kinds(result):
+    return {" ".join(found.labels): found.kind.value for found in result.findings}
+
+
+MAT = blocks((-1, 1), (-1, 1), (0, 0.001))
+FLUSHES = {
+    "an overlay": ({"Floor": FLOOR, "Mark": (sheet(2), pose((0, 0, 0.0015)))}, {"Floor Mark": "z_fighting"}),
+    "one at the limit": ({"Floor": FLOOR, "Mark": (sheet(2), pose((0, 0, 0.005)))}, {"Floor Mark": "z_fighting"}),
+    "one beyond it": ({"Floor": FLOOR, "Mark": (sheet(2), pose((0, 0, 0.0055)))}, {}),
+    "a sheet over its like": ({"A": sheet(2), "B": (sheet(2), pose((0, 0, 0.004)))}, {"A B": "z_fighting"}),
+    "snapped and stacked": ({"A": COVER, "B": (COVER, pose((2, 0, 0))), "C": (COVER, pose((0, 0, 1)))}, {}),
+    "on a mat": ({"Floor": FLOOR, "Mat": MAT, "Crate": (box(), pose((0, 0, 0.501)))}, {"Floor Mat": "z_fighting"}),
+    "sunk by less than it": ({"Floor": FLOOR, "Crate": (COVER, pose((0, 0, -0.003)))}, {"Crate Floor": "intersecting"}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FLUSHES)
+def test_a_wider_flush_distance_only_adds_z_fighting(name):
+    bodies, expected = FLUSHES[name]
+    for world in WORLDS:
+        level = placed(world, **bodies)
+        assert kinds(checked(level, flush=0.005)) == expected
+        assert kinds(checked(level)) == {pair: kind for pair, kind in expected.items() if kind != "z_fighting"}
+
+
+def test_the_flush_distance_decides_the_area_and_nothing_else_of_an_intersection():
+    level = level_of(A=COVER, B=blocks((1, 3), (0.5, 1.5), (0.2, 1.00005)), C=blocks((-1, 1), (0.5, 1), (0.2, 0.997)))
+    results = [checked(level, flush=flush) for flush in (1e-5, 1e-4, 5e-3)]
+    assert [[between(result, "A", other).visible_area for other in "BC"] for result in results] == [
+        [None, None], [pytest.approx(1), None], [pytest.approx(1), pytest.approx(0.5)],
+    ]  # fmt: skip
+    assert len({(between(result, "A", "B").depth, between(result, "A", "C").depth) for result in results}) == 1
+
+
+def test_a_narrower_flush_distance_leaves_a_touch():
+    level = level_of(Floor=FLOOR, Mark=(sheet(2), pose((0, 0, 5e-5))))
+    assert [kinds(checked(level, flush=flush, touching=True)) for flush in (1e-4, 1e-5)] == [
+        {"Floor Mark": "z_fighting"}, {"Floor Mark": "touching"},
+    ]  # fmt: skip
+
+
+def test_checking_again_finds_an_overlay_once_it_is_uncovered():
+    def level(x):
+        return level_of(Floor=FLOOR, Mark=(sheet(1), pose((1, 1, 0.002))), Crate=(COVER, pose((x, 0, 0.01))))
+
+    result, seen = checked(level(0), flush=0.003), []
+    for x in 0.1, 8, 7, 0:
+        result = finish(recheck_level(result, level(x), Options(flush=0.003), np.array([2]), set())).result
+        seen.append(len(result.findings))
+    assert seen == [0, 1, 1, 0]
