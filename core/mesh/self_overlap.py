@@ -63,7 +63,7 @@ def self_overlaps(meshes: MeshPairs) -> Work[tuple[Ints, Bools]]:
         found.append(np.vstack([rows[pairs[0]], triangles[pairs]]))
         room[1] -= np.bincount(found[-1][0], minlength=count)
         if (room < 0).any():
-            return gathered([], 3), (room < 0).any(axis=0)
+            return gathered([], 3), room.min(axis=0) < 0
         yield
     return gathered(found, 3), np.zeros(count, dtype=bool)
 

@@ -22,7 +22,8 @@ def editable_object(review: Review, finding: Finding) -> bpy.types.Object | None
     """The object whose mesh has the finding's faces. For an instance, that is what is instanced."""
     body = finding.a.body
     found = review.objects_named([body.source or body.object]) if finding.triangles is not None else []
-    return next((obj for obj in found if obj.type == "MESH" and obj.visible_get() and not obj.data.library), None)
+    meshes = (obj for obj in found if isinstance(obj.data, bpy.types.Mesh) and not obj.data.library)
+    return next((obj for obj in meshes if obj.visible_get()), None)
 
 
 def follow_in_edit_mode(context: Context, review: Review, finding: Finding) -> None:
@@ -71,7 +72,8 @@ def _faces_of(edited: Any, checked: Mesh, triangles: Ints) -> set[int]:
     counts = [len(face.verts) - 2 for face in edited.faces]
     if (len(edited.verts), sum(counts)) == (len(checked.vertices), len(checked.triangles)):
         return set(np.repeat(np.arange(len(counts)), counts)[triangles].tolist())
-    tree, corners = BVHTree.FromBMesh(edited), checked.vertices[checked.triangles[triangles]]
+    tree: Any = BVHTree.FromBMesh(edited)  # type: ignore[func-returns-value]
+    corners = checked.vertices[checked.triangles[triangles]]
     reaches = _SAME_FACE * np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
     nearest = (tree.find_nearest(*place)[2] for place in zip(corners.mean(axis=1), reaches, strict=True))
     return {face for face in nearest if face is not None}

@@ -123,8 +123,9 @@ def _large_parts(scene: LevelWorld, asked: Bools, most: float) -> Task[_Parts]:
 
 def _is_wide(sizes: Floats) -> Bools:
     """Whether a piece, turned in any way, could have a box of this size."""
-    wide: Bools = (sizes**2).sum(axis=1) - (sizes**2).max(axis=1) >= PIECE_SIZE**2 / 2
-    return wide & (sizes.max(axis=1) >= PIECE_SIZE)
+    longest = sizes.max(axis=1)
+    wide: Bools = (longest >= PIECE_SIZE) & ((sizes**2).sum(axis=1) - longest**2 >= PIECE_SIZE**2 / 2)
+    return wide
 
 
 def _wanted_pairs(scene: LevelWorld, parts: _Parts, asked: Bools, subset: Subset, most: float) -> Ints:

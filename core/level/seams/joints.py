@@ -21,9 +21,9 @@ from ...base.arrays import (
     mask_of,
     unique_inverse,
 )
+from ...base.tolerances import GRID_SHIFT
 from ...base.vectors import length, mul
 from ...mesh.instances import MeshInstances
-from ...mesh.pairs import GRID_SHIFT
 from ...mesh.sections import Sections, sections
 from ...mesh.triangles import clip
 from ...tasks import Work
@@ -63,8 +63,9 @@ class Joints(Table):
     def moved(self, source: MeshInstances, target: MeshInstances) -> Joints:
         """Each row taken from where `source` has a mesh to where `target` has the same, at the same scale."""
         motion = mul(target.linear, source.inverse)
-        turned = {name: mul(motion, getattr(self, name)) for name in ("step", "normal", "outward", "opening")}
-        return replace(self, point=mul(motion, self.point - source.origin) + target.origin, **turned)
+        step, normal, outward, opening = (mul(motion, v) for v in (self.step, self.normal, self.outward, self.opening))
+        point = mul(motion, self.point - source.origin) + target.origin
+        return replace(self, point=point, step=step, normal=normal, outward=outward, opening=opening)
 
 
 def find_joints(pieces: Pieces, pairs: Ints, least: Floats, flush: Floats, most: float) -> Work[Joints]:
@@ -150,5 +151,5 @@ def _without_repeats(joints: Joints) -> Joints:
     views, (x, y, z) = joints[first], joints.normal[:, first]
     facing = np.where(views.is_lip, [x, y, z, 0 * x, 0 * x], [x * x, y * y, x * y, y * z, z * x])
     seam = unique_inverse(hash_rows(views.pair, views.is_lip, *np.floor(facing * 4 + GRID_SHIFT)))[1]
-    best = argmax_by_group(seam, np.bincount(view, length(joints.step)).round(3), len(views))
+    best = argmax_by_group(seam, np.bincount(view, length(joints.step)).astype(float).round(3), len(views))
     return joints[np.isin(view, best)]

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...base.arrays import Floats, Ints, Table, expand, hash_rows, offsets, unique_inverse
+from ...base.tolerances import GRID_SHIFT
 from ...base.vectors import cross, dot, length, mul, perpendicular, unit
 from ...mesh.instances import MeshInstances
-from ...mesh.pairs import GRID_SHIFT
 from ...mesh.store import MeshStore
 from ...mesh.topology import NEXT
 from ...shapes import Mesh
@@ -87,7 +87,7 @@ class Pieces:
         corners = self.instances.to_world(rows[piece], self._edges[:, :, edge])
         outward = unit(cross(corners[:, 1] - corners[:, 0], normal))
         outward *= -np.sign(dot(outward, corners[:, 2] - corners[:, 0]))
-        return Outlines(piece, facing[owner], corners[:, :2], normal, outward)[outward.any(axis=0)]
+        return Outlines(piece, facing[owner], corners[:, :2], normal, outward)[length(outward) > 0]
 
 
 def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:
@@ -106,7 +106,8 @@ def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:
     )[1]
 
     tables = [Facings(np.zeros((3, 0)), np.zeros(0), np.zeros(0), np.zeros((3, len(_TURNS), 0)), triangles[:0])]
-    edges, left = [np.zeros((3, 3, 0))], areas.copy()
+    edges: list[Floats] = [np.zeros((3, 3, 0))]
+    left = areas.copy()
     for _ in range(_MAX_FACINGS):
         if not left.any():
             break
@@ -125,14 +126,8 @@ def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:
         edge, own = np.nonzero((side != 0) & ((across < 0) | (side[(across - triangles[0]).clip(0)] != side)))
         edges.append(corners[:, (edge + np.arange(3)[:, None]) % 3, own])
         spans = _spans(corners[:, :, cone], store.vertices[:, np.unique(store.corners[:, triangles[cone]])], normal)
-        tables.append(
-            Facings(
-                normal[:, None],
-                *np.array([[area], [areas[cone].sum() / areas.sum()]]),
-                spans[:, :, None],
-                np.array([len(own)]),
-            )
-        )
+        share = np.array([areas[cone].sum() / areas.sum()])
+        tables.append(Facings(normal[:, None], np.array([area]), share, spans[:, :, None], np.array([len(own)])))
     _known[mesh] = Facings.joined(tables), np.concatenate(edges, axis=2)
     return _known[mesh]
 

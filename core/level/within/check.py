@@ -177,11 +177,12 @@ def _merged(findings: list[Finding]) -> Finding:
         return findings[0]
     worst = min(findings, key=lambda each: (rank(each), each.point))
     here = [each for each in findings if each.a.body is worst.a.body]
-    marks = {name: np.concatenate([getattr(each.marks, name) for each in here]) for name in ("lines", "faces", "patch")}
+    drawn = [(each.marks.lines, each.marks.faces, each.marks.patch) for each in here]
+    lines, faces, patch = map(np.concatenate, zip(*drawn, strict=True))
     return replace(
         worst,
         area=sum(each.area or 0 for each in here) or worst.area,
         visible_area=sum(each.visible_area or 0 for each in here) or worst.visible_area,
-        marks=Marks(**marks),
+        marks=Marks(lines=lines, faces=faces, patch=patch),
         triangles=np.unique(np.concatenate([each.triangles for each in findings if each.triangles is not None])),
     )
