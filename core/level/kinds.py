@@ -175,7 +175,7 @@ class Kind(StrEnum):
     )
     THIN = "thin", Traits(
         "Thin", "The projectile can be in front of it on one tick and behind it on the next",
-        (0.0, 0.25, 0.7), "up", bit=16, single=True,
+        (0.0, 0.0, 0.6), "up", bit=16, single=True,
         measures=(DISTANCE._replace(title="Thickness", phrase="{} thick", worse=-1), SAFE_SPEED),
     )
     FLOATING = "floating", Traits(
