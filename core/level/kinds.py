@@ -98,6 +98,10 @@ class Kind(StrEnum):
         return kind
 
     # fmt: off
+    UNREACHABLE = "unreachable", Traits(
+        "Unreachable", "No start leads to this goal",
+        (0.5, 0.0, 0.45), "diamond", bit=11, single=True, outlined=True, filled=True,
+    )
     FALL = "fall", Traits(
         "Fall", "The player can leave the level here, and lands on nothing",
         (0.85, 0.25, 0.7), "down", bit=9, measures=(LENGTH,), single=True, local=True,
@@ -105,10 +109,6 @@ class Kind(StrEnum):
     TRAP = "trap", Traits(
         "Trap", "The player can get here, and from here to no start, no goal and no fall",
         (0.35, 0.05, 1.0), "circle", bit=10, measures=(_FLOOR,), single=True, local=True,
-    )
-    UNREACHABLE = "unreachable", Traits(
-        "Unreachable", "No start leads to this goal",
-        (0.5, 0.0, 0.45), "diamond", bit=11, single=True, outlined=True, filled=True,
     )
     BLOCKED = "blocked", Traits(
         "Blocked", "The player just fails here, and that cuts off a goal or a room",
@@ -120,6 +120,19 @@ class Kind(StrEnum):
         (0.25, 0.85, 1.0), "diamond", bit=5, measures=_MOVING, headline="start", family="motion", allowed="depth",
         swept=True, outlined=True, filled=True, reasons={"wrapped_turn": Reason("Wrapped Turn")},
     )
+    BAD_COLLIDER = "bad_collider", Traits(
+        "Bad Collider", "The engine will drop this collider, or change it",
+        (0.75, 0.15, 0.45), "diamond", bit=15, single=True, outlined=True, filled=True,
+        reasons={
+            "orphan": Reason("Named After No Mesh"), "not_convex": Reason("Not Convex"),
+            "misshapen": Reason("Not the Shape That Is Named"),
+        },
+    )
+    THIN = "thin", Traits(
+        "Thin", "The projectile can be in front of it on one tick and behind it on the next",
+        (0.0, 0.0, 0.6), "up", bit=16, single=True,
+        measures=(DISTANCE._replace(title="Thickness", phrase="{} thick", worse=-1), SAFE_SPEED),
+    )
     DUPLICATE = "duplicate", Traits(
         "Duplicate", "The same surface twice",
         (0.85, 0.45, 1.0), "square", bit=3, measures=(DEPTH._replace(worse=0),), headline="area", family="overlap",
@@ -129,6 +142,26 @@ class Kind(StrEnum):
         "Z-Fighting", "Faces that face the same way lie on each other, and flicker",
         (1.0, 0.95, 0.25), "up", bit=1, measures=(VISIBLE_AREA, AREA, DEPTH), family="overlap", grade=3,
         allowed="depth", noticed=0.01,
+    )
+    CRACK = "crack", Traits(
+        "Crack", "One can see through a slit between two pieces of floor, wall or ceiling",
+        (0.75, 1.0, 0.6), "diamond", bit=17, measures=(DISTANCE._replace(title="Width", phrase="{} wide"), LENGTH),
+        allowed="distance", dimensioned=True, noticed=0.005,
+    )
+    UNCOVERED = "uncovered", Traits(
+        "Uncovered", "Something is drawn where nothing collides",
+        (0.55, 0.8, 0.4), "down", bit=14, single=True,
+        measures=(DISTANCE._replace(title="From a Collider", phrase="{} from a collider"),),
+    )
+    INVISIBLE_WALL = "invisible_wall", Traits(
+        "Invisible Wall", "A collider stands where nothing is drawn",
+        (0.55, 0.3, 0.8), "square", bit=13, single=True,
+        measures=(DISTANCE._replace(title="Sticks Out", phrase="sticks out {}"),),
+    )
+    LIP = "lip", Traits(
+        "Lip", "Two pieces of floor, wall or ceiling meet edge to edge, but one stands proud",
+        (0.05, 0.5, 0.05), "square", bit=18, measures=(DISTANCE._replace(title="Height", phrase="{} proud"), LENGTH),
+        allowed="distance", dimensioned=True, noticed=0.01,
     )
     CONTAINED = "contained", Traits(
         "Contained", "One lies wholly inside the other",
@@ -145,41 +178,8 @@ class Kind(StrEnum):
         (1.0, 0.16, 0.22), "circle", bit=0, measures=_CLIPPING, family="overlap", grade=2, allowed="depth",
         sinking=True, noticed=0.02,
     )
-    CRACK = "crack", Traits(
-        "Crack", "One can see through a slit between two pieces of floor, wall or ceiling",
-        (0.75, 1.0, 0.6), "diamond", bit=17, measures=(DISTANCE._replace(title="Width", phrase="{} wide"), LENGTH),
-        allowed="distance", dimensioned=True, noticed=0.005,
-    )
-    LIP = "lip", Traits(
-        "Lip", "Two pieces of floor, wall or ceiling meet edge to edge, but one stands proud",
-        (0.05, 0.5, 0.05), "square", bit=18, measures=(DISTANCE._replace(title="Height", phrase="{} proud"), LENGTH),
-        allowed="distance", dimensioned=True, noticed=0.01,
-    )
-    INVISIBLE_WALL = "invisible_wall", Traits(
-        "Invisible Wall", "A collider stands where nothing is drawn",
-        (0.55, 0.3, 0.8), "square", bit=13, single=True,
-        measures=(DISTANCE._replace(title="Sticks Out", phrase="sticks out {}"),),
-    )
-    UNCOVERED = "uncovered", Traits(
-        "Uncovered", "Something is drawn where nothing collides",
-        (0.55, 0.8, 0.4), "down", bit=14, single=True,
-        measures=(DISTANCE._replace(title="From a Collider", phrase="{} from a collider"),),
-    )
-    BAD_COLLIDER = "bad_collider", Traits(
-        "Bad Collider", "The engine will drop this collider, or change it",
-        (0.75, 0.15, 0.45), "diamond", bit=15, single=True, outlined=True, filled=True,
-        reasons={
-            "orphan": Reason("Named After No Mesh"), "not_convex": Reason("Not Convex"),
-            "misshapen": Reason("Not the Shape That Is Named"),
-        },
-    )
-    THIN = "thin", Traits(
-        "Thin", "The projectile can be in front of it on one tick and behind it on the next",
-        (0.0, 0.0, 0.6), "up", bit=16, single=True,
-        measures=(DISTANCE._replace(title="Thickness", phrase="{} thick", worse=-1), SAFE_SPEED),
-    )
     FLOATING = "floating", Traits(
-        "Floating", "It touches nothing",
+        "Floating", "Nothing joins it to the ground",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
         alone="nothing below", outlined=True, dimensioned=True, noticed=0.01,
     )
