@@ -54,8 +54,6 @@ def _check(job: Job, listener: Listener) -> Result:
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
     result.warnings = [*remarks.warnings, *unplayed, *_unchecked_scenes(job, scene, view_layer), *result.warnings]
     result.unchecked = [*remarks.unchecked, *result.unchecked]
-    if len(result.level.all_bodies) < 2:
-        result.warnings.append("Nothing to compare: fewer than two meshes are shown.")
     if job.accept_all:
         result.findings = [
             replace(f, status=Status.ACCEPTED) if f.is_fault and not f.must_fix else f for f in result.findings

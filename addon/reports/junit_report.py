@@ -28,6 +28,8 @@ def _suite(record: Record) -> xml.Element:
     elif record["unchecked"]:
         message = f"{len(record['unchecked']):,} not checked"
         _outcome(case, "error", message, map(phrases.describe_unchecked, record["unchecked"]))
+    elif "not_compared" in record:
+        _outcome(case, "skipped", record["not_compared"]["message"])
     for group, findings in grouped(record):
         name = f"{phrases.kind_name(group['kind'])}: {phrases.pair(group['a'], group['b'])}"
         name += " (must fix)" if group.get("must_fix") else ""

@@ -13,6 +13,7 @@ from ..tasks import Task, part
 from .audit import check_importable, check_invisible_walls, check_uncovered
 from .bodies import Level
 from .changes import Change, bodies_near, changed_bodies
+from .coverage import check_coverage
 from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
 from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
@@ -67,6 +68,7 @@ CHECKS = [
     _audit("bad colliders", check_importable, Geometry.COLLIDERS)._replace(cost=0.1),
     Check("thin", lambda options: options.projectile, check_thin, view=lambda _: Geometry.COLLIDERS, radius=influence),
     Check("walk", lambda options: options.walks, check_walk, cost=3, view=walked_view),
+    Check("coverage", lambda options: True, check_coverage, cost=0.02),
 ]
 
 

@@ -55,7 +55,7 @@ def test_a_collider_is_a_named_child_that_holds_its_mesh(scene, arch, shape, pre
     outside = (corners(arch) @ planes[:, :3].T + planes[:, 3]).max()
     assert outside == pytest.approx(0, abs=1e-4 if shape in ("HULL", "BOX") else 0.05)
     for scene.collision_check.geometry in "VISIBLE", "COLLIDERS":
-        assert (len(checked().result.level.bodies), found(), review().result.warnings) == (1, set(), [])
+        assert (len(checked().result.level.bodies), found(), review().result.level.warnings) == (1, set(), [])
 
 
 def test_a_sphere_is_round_under_a_stretched_parent(arch):

@@ -57,7 +57,7 @@ def test_every_format_under_an_awkward_name(sunk, tmp_path, extension):
     record = check(path)
     assert record["error"] is None
     if extension in ONE_MESH:
-        assert record["warnings"] == ["Nothing to compare: fewer than two meshes are shown."]
+        assert record["not_compared"]["option"] == "--within all" and len(record["warnings"]) == 1
     else:
         assert pairs_in(record) == [("intersecting", "Crate", "Floor")]
         assert record["findings"][0]["depth"] == pytest.approx(0.05, abs=2e-4)

@@ -79,7 +79,7 @@ def _objects(review: Review, body: Body) -> list[bpy.types.Object]:
     family = (each.object for each in review.level.bodies if owner_of(each) == owner_of(body))
     objects = review.objects_named([body.object, owner_of(body), *family])
     if not objects:
-        raise CheckError(tr("The objects of this finding are hidden or deleted"))
+        raise CheckError(review.why_out_of_reach([body.object]))
     return objects
 
 

@@ -128,7 +128,7 @@ def visible_objects(context: Context, which: str) -> list[bpy.types.Object]:
     names = names_of(sides_of(context, which))
     objects = [obj for obj in current_review(context).objects_named(names) if obj.visible_get()]
     if not objects:
-        raise CheckError(tr("The objects of this finding are hidden or deleted"))
+        raise CheckError(current_review(context).why_out_of_reach(names))
     return objects
 
 

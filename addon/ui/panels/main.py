@@ -97,13 +97,15 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
         row.operator(again, text=tr("Update"), icon="FILE_REFRESH", translate=False)
         if review.problem:
             paragraph(box, context, review.problem)
-    row = layout.row()
+    row, advice = layout.row(), summary.way_inside(result)
     if review.is_live(context) and watch.is_behind(review):
         say(row, tr("Checking again"), "SORTTIME")
     else:
-        clean = result.clean and bool(result.level.bodies) and not outdated
-        say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked else "NONE")
+        clean = result.clean and not advice and bool(result.level.bodies) and not outdated
+        say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked or advice else "NONE")
     row.operator("collision_check.clear", text="", icon="X", emboss=False)
+    if advice:
+        paragraph(layout, context, advice)
     if not result.new_faults:
         paragraph(layout, context, summary.coverage(result))
 

@@ -13,13 +13,14 @@ from ....core.level.rules import Effect
 from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
 from ...scene.meshes import MeshPool
-from ...scene.placements import scene_objects
+from ...scene.placements import background_sets, scene_objects
 from ...scene.reader import read_level
 from ...scene.run import measure_scene, triage
 from ...settings import acceptances_of, options_of
 from ...units import metres_per_unit
 from ..geometry.picture import Picture, PictureInputs
 from ..stubs import Context
+from ..text.wording import tr
 from .changes import Changes
 from .listing import Listing
 from .subject import Subject
@@ -110,6 +111,16 @@ class Review:
         uids = dict.fromkeys(map(self.identities.get, names))
         found = {obj.session_uid: obj for obj in self.subject.scene.objects if obj.session_uid in uids}
         return [found[uid] for uid in uids if uid in found]
+
+    def why_out_of_reach(self, names: Iterable[str]) -> str:
+        """Why none of these objects can be selected or moved."""
+        uids = set(map(self.identities.get, names))
+        for scene in background_sets(self.subject.scene):
+            if obj := next((obj for obj in scene.objects if obj.session_uid in uids), None):
+                return tr(
+                    "{name} is in the background scene {scene}: open that to edit it", name=obj.name, scene=scene.name
+                )
+        return tr("The objects of this finding are hidden or deleted")
 
 
 reviews: dict[int, Review] = {}  # By their scenes' `session_uid`.

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import bpy
 
+from ....core.level.coverage import NOT_COMPARED, WITHIN
 from ....core.level.findings import Finding, Result
 from ....core.level.kinds import all_measures
+from ....core.level.options import SETTINGS
 from . import wording
 from .wording import tr
 
@@ -17,9 +19,22 @@ def verdict(result: Result) -> str:
         found = tr("1 fault") if faults == 1 else tr("{count} faults", count=f"{faults:,}")
     elif result.unchecked:
         found = tr("None found")
+    elif NOT_COMPARED in result.summaries and result.summaries[NOT_COMPARED]["object"]:
+        return tr("Nothing compared")
     else:
         return tr("No faults") if result.level.bodies else tr("No meshes to check")
     return tr("{found}, {count} not checked", found=found, count=len(result.unchecked)) if result.unchecked else found
+
+
+def way_inside(result: Result) -> str | None:
+    """If the level is one object, the setting that looks inside it."""
+    whole = result.summaries.get(NOT_COMPARED)
+    if not whole or not whole["object"]:
+        return None
+    setting = SETTINGS["within" if whole["option"] == WITHIN else "check_parts"]
+    return tr(
+        "To look inside {name}, turn on {setting} in the settings", name=whole["object"], setting=tr(setting.label)
+    )
 
 
 def coverage(result: Result) -> str:
