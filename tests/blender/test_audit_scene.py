@@ -7,9 +7,9 @@ from collision_check.addon.batch.arguments import option_changes, parse_argument
 from collision_check.addon.scene.run import check_scene
 from collision_check.addon.settings import options_of
 from collision_check.core.tasks import finish
-from scenes.kit import animate, box, slab
+from scenes.kit import animate, box, doorway, slab
 from support.checking import read, record_for
-from support.reviewing import checked, found, review
+from support.reviewing import checked, choose, found, ops, review
 
 
 def digest(result):
@@ -87,3 +87,44 @@ def test_a_sweep_audits_its_first_frame_and_sees_hidden_colliders(scene):
 )
 def test_a_tick_rate_implies_a_sweep_unless_it_is_a_projectiles(flags, sweep):
     assert option_changes(parse_arguments(flags.split())).get("sweep", False) is sweep
+
+
+def sealed_door():
+    doorway("Door"), slab("UCX_Door_00", (-2, 2), (-0.1, 0.1), (0, 3))
+
+
+def orphan_with_a_parent():
+    box("UCX_Arch_00").parent = box("Door")
+
+
+@pytest.mark.parametrize(
+    ("build", "row", "names"),
+    [
+        (sealed_door, "Door", {"Door", "UBX_Door_00", "UBX_Door_01", "UBX_Door_02"}),
+        (lambda: doorway("Door-convcol"), "Door-convcol", {"Door-col"}),
+        (orphan_with_a_parent, "UCX_Arch_00", {"Door", "UCX_Door_00"}),
+        (
+            lambda: (box("Door"), box("Far-col", at=(2, 0, 0)), box("ubx_Old")),
+            "ubx_Old",
+            {"Door", "Far-col", "ubx_Door_00"},
+        ),
+        (lambda: (box("Door"), box("Far-col", at=(2, 0, 0))), "Door", {"Door", "Far-col", "Door-convcolonly"}),
+    ],
+)
+def test_mend_makes_a_collider_again_or_renames_it(scene, build, row, names):
+    scene.collision_check.audit_colliders = True
+    build()
+    checked()
+    choose(row)
+    assert ops.mend() == {"FINISHED"}
+    assert set(scene.objects.keys()) == names
+    assert review().result.clean
+
+
+def test_an_orphan_far_from_any_mesh_is_left_alone(scene):
+    scene.collision_check.audit_colliders = True
+    box("Floor-col"), box("UBX_Gone_00", at=(9, 0, 0))
+    checked()
+    choose("UBX_Gone_00")
+    with pytest.raises(RuntimeError, match="No mesh is where it is: UBX_Gone_00"):
+        ops.mend()

@@ -69,8 +69,12 @@ class Made(NamedTuple):
 def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float = DEFAULT_ERROR) -> Made:
     """Replace a mesh's colliders with automatic ones, named as its old ones are, or else as most in the scene are."""
     roles, old = RoleReader(options_of(context.scene).naming), _old_colliders(context)
-    examples = old.get(obj) or [collider for each in old.values() for collider in each]
-    prefixed = [role.prefixed or role.mark == "collider" for each in examples if (role := roles.role_of(each.name))]
+    examples = old.get(obj) or context.scene.objects
+    prefixed = [
+        role.prefixed or role.mark == "collider"
+        for each in examples
+        if (role := roles.role_of(each.name)) and not role.left_out
+    ]
     engine: Engine = "UNREAL" if 2 * sum(prefixed) >= len(prefixed) else "GODOT"
     plan = Plan(Recipe(engine, Fitting(max_error=max_error), replace_old=True))
     finish(plan_colliders(context, [obj], plan))

@@ -20,6 +20,7 @@ from ..running import watch
 from ..text.wording import tr
 from .duplicates import delete_duplicates
 from .moving import is_animated, shifts
+from .refitting import mesh_of, refit
 
 
 @dataclass
@@ -87,6 +88,16 @@ def _delete(mending: Mending, findings: Sequence[Finding]) -> None:
     deleted, refused = delete_duplicates(mending.review, findings, mending.in_view)
     mending.deleted += deleted
     mending.refused |= refused
+
+
+def _refit(mending: Mending, findings: Sequence[Finding]) -> None:
+    """Each orphan is renamed. Then a mesh's colliders are made once, however many findings they have."""
+    jobs: dict[object, tuple[Finding, str | None]] = {}
+    for finding in sorted(findings, key=lambda finding: finding.reason != "orphan"):
+        mesh, body = mesh_of(mending.review, finding), finding.a.body
+        jobs.setdefault((mesh, body.source or body.object) if finding.reason == "orphan" else mesh, (finding, mesh))
+    meshes = dict(jobs.values())
+    each(lambda review, finding: refit(review, finding, meshes[finding]))(mending, list(meshes))
 
 
 def _planned(how: Callable[[Plan, Sequence[Finding]], None]) -> Callable[[Mending, Sequence[Finding]], None]:
@@ -169,6 +180,7 @@ _DELETE = Fix("Delete the copy, and give its children to the one that stays", _d
 _SNAP = Fix("Close the seam by moving the piece that is out of place", _planned(Plan.snap))
 _SEPARATE = Fix("Set the prop on its floor, or slide it clear, with what stands on it", _planned(Plan.separate))
 _LET_DOWN = Fix("Let it down on to what is below, with what stands on it", _planned(Plan.let_down))
+_REFIT = Fix("Make the mesh's colliders again, or name the collider after its mesh", _refit)
 
 # In the order of applying: what is deleted need not be moved, and a floor is put right before what stands on it.
 FIXES: dict[Kind, Fix] = {
@@ -179,6 +191,9 @@ FIXES: dict[Kind, Fix] = {
     Kind.CONTAINED: _SEPARATE,
     Kind.Z_FIGHTING: _SEPARATE,
     Kind.FLOATING: _LET_DOWN,
+    Kind.BAD_COLLIDER: _REFIT,
+    Kind.INVISIBLE_WALL: _REFIT,
+    Kind.UNCOVERED: _REFIT,
 }
 
 
