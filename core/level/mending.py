@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..mesh.instances import box_overlap
 from ..base.arrays import Floats, Ints
 from ..mesh.store import MeshStore
 from ..tasks import finish
@@ -16,7 +17,7 @@ from .filters import asset_name
 from .findings import Finding, Side
 from .options import Options
 from .placement import RESTING, Placement
-from .prop import PIECE, edges, is_floor, on_grid, prop_first
+from .prop import GRID, PIECE, edges, is_floor, on_grid, prop_first
 from .world import LevelWorld
 
 _LARGEST_LOAD = 3  # Times its carrier's size. A roof does not ride on a pillar.
@@ -110,7 +111,7 @@ class Plan:
                 continue
             move = gap * np.array(finding.normal)
             choices = [(self._row(a), move), (self._row(b), -move)]
-            choices.sort(key=lambda c: (self._leaves_grid(*c), -seams[self._bodies[c[0]].label], self._size(c[0])))
+            choices.sort(key=lambda c: (-self._grid_gain(*c), -seams[self._bodies[c[0]].label], self._size(c[0])))
             for row, way in choices:
                 placement = self._placement(row)
                 free = placement.is_free(way[None], placement.others, leaving=-1)[0]
@@ -128,7 +129,7 @@ class Plan:
         return move if move is not None and placement.is_free(move[None], heeded)[0] else None
 
     def leaves_grid(self, side: Side, move: Floats) -> bool:
-        return self._leaves_grid(self._row(side), move)
+        return self._grid_gain(self._row(side), move) < 0
 
     def _set_on_floor(self, row: int, others: Sequence[int], cleared: set[tuple[int, int]]) -> bool:
         """Whether there is no more to try. The pairs that need no sliding are added to `cleared`."""
@@ -147,12 +148,13 @@ class Plan:
         return False
 
     def _slide(self, row: int, other: int) -> None:
-        found = finish(self._world.collide(np.array([[row], [other]]), self._margins[row]))
+        found = finish(self._world.collide(np.array([[row], [other]]), float(self._margins[row])))
         if not found.verdict[0]:
             return
         choices = [(row, other, -found.normal[:, 0])]
         if self._size(other) <= self._size(row) * 1.01:  # Of two tiles or two crates, either will do.
             choices.append((other, row, found.normal[:, 0]))
+            choices.sort(key=lambda choice: -self._grid_gain(choice[0], choice[2] * np.nan_to_num(found.depth[0])))
         for mover, obstacle, hint in choices:
             placement, side = self._placement(mover), self._side(mover)
             if obstacle in placement.moving:
@@ -160,7 +162,7 @@ class Plan:
             elif is_floor(side) and edges(side)[1] >= PIECE and not is_floor(self._side(obstacle)):
                 self.refused.setdefault(owner_of(side.body), Refusal.FLOOR)
             elif self._is_movable(mover) and self._take(mover, placement, placement.slide(obstacle, hint)):
-                self.refused.pop(owner_of(self._bodies[row]), None)
+                self.refused.pop(owner_of(self._bodies[obstacle]), None)
                 return
 
     def _take(self, row: int, placement: Placement, move: Floats | None, failure: str = Refusal.NO_ROOM) -> bool:
@@ -169,7 +171,7 @@ class Plan:
         if move is not None:
             props = list(dict.fromkeys(map(owner_of, bodies)))
             step = Step(name, props, list(dict.fromkeys([*props, *(body.object for body in bodies)])), move)
-            reason = Refusal.GRID if self._leaves_grid(row, move) else self._veto(step)
+            reason = Refusal.GRID if self._grid_gain(row, move) < 0 else self._veto(step)
         if reason:
             self.refused[name] = reason
             return False
@@ -204,7 +206,8 @@ class Plan:
         if load.bottom <= carrier.bottom + carrier.tolerance:
             return False
         ground = load.ground(np.unique(load.pairs_along(np.zeros((1, 3)), RESTING)[1][1]))
-        return bool(np.isin(ground.body[ground.height < load.height + RESTING], carrier.moving).any())
+        lowest = min(ground.height.min(initial=np.inf), load.height)
+        return bool(np.isin(ground.body[ground.height <= lowest + RESTING], carrier.moving).any())
 
     def _is_movable(self, row: int) -> bool:
         name = owner_of(self._bodies[row])
@@ -213,19 +216,23 @@ class Plan:
             return False
         return True
 
-    def _leaves_grid(self, row: int, move: Floats) -> bool:
-        """Whether it is a kit's piece that would be in step with fewer of its neighbours."""
+    def _grid_gain(self, row: int, move: Floats) -> int:
+        """For a kit's piece, with how many more of its neighbours a move puts it in step."""
         world, side = self._world, self._side(row)
         thickness, width, _ = edges(side)
         repeated = self._copies[asset_name(side.body.source or side.body.object)] > 1
-        if width < PIECE or not (repeated or thickness <= _THIN * width):
-            return False
+        thin = thickness <= _THIN * width
+        if width < PIECE or not (repeated or thin):
+            return 0
         near = world.enabled & (
-            (world.low <= world.high[row] + RESTING) & (world.high >= world.low[row] - RESTING)
+            (world.low <= world.high[row] + GRID / 2) & (world.high >= world.low[row] - GRID / 2)
         ).all(1)
         near[self._family(row)] = False
-        pieces = [self._side(each) for each in np.flatnonzero(near).tolist()]
-        return sum(on_grid(side, piece, move) for piece in pieces) < sum(on_grid(side, piece) for piece in pieces)
+        rows = np.flatnonzero(near)
+        rows = rows[box_overlap(world.instances(np.full(len(rows), row)), world.instances(rows)) > -GRID / 2]
+        pieces = [self._side(each) for each in rows.tolist()]
+        pieces = [piece for piece in pieces if thin or not is_floor(piece)]  # A tree in a tile's middle is a prop.
+        return sum(on_grid(side, piece, move) for piece in pieces) - sum(on_grid(side, piece) for piece in pieces)
 
     def _size(self, rows: int | Sequence[int] | Ints) -> float:
         rows = np.atleast_1d(rows)

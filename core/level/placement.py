@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of
+from .. import dispatch
+from ..base.arrays import Bools, Floats, Ints, argmax_by_group
 from ..base.vectors import unit
 from ..mesh.collisions import Verdict
 from ..mesh.instances import box_overlap
@@ -19,7 +20,7 @@ from .pushout import leaves_no_fault, shortest_move
 UP = np.array([0.0, 0.0, 1.0])
 RESTING = 0.01  # Metres. What is no further than this above a surface stands on it.
 _SAMPLES = np.linspace(-0.8, 0.8, 5)  # Across a footprint, each way.
-_FOOT = 0.25  # The fraction of a prop's height that gives its footprint.
+_FOOT = 0.15  # The fraction of a prop's height that gives its footprint.
 _COVERING = 0.05  # Metres. A rug or a plate that is this thick is stepped on to.
 _STEPS = 6
 
@@ -46,15 +47,22 @@ class Placement:
         foot = points[points[:, 2] <= self.bottom + _FOOT * self.height + tolerance] @ self.axes.T
         steps = np.stack(np.meshgrid(_SAMPLES, _SAMPLES), axis=-1).reshape(-1, 2)
         middle, half = (foot.max(axis=0) + foot.min(axis=0)) / 2, np.ptp(foot, axis=0) / 2
+        self._spread = 2 * float(np.hypot(*half))
         self.footprint: Floats = (middle + steps * half) @ self.axes + self.bottom * UP
 
     @cached_property
     def contacts(self) -> tuple[Ints, Floats]:
-        """The pairs, (2, k), that it is in contact with, and how deep each fault is. NaN where there is none."""
+        """The pairs, (2, k), that it is in contact with, and how deep each fault is at least. NaN where it has none."""
         pairs = self.pairs_along(np.zeros((1, 3)), RESTING)[1]
-        found = finish(self.world.collide(pairs, self.tolerance, RESTING, touching=True))
-        met = found.verdict != Verdict.CLEAR
-        return pairs[:, met], np.where(found.verdict > Verdict.TOUCHING, np.nan_to_num(found.depth), np.nan)[met]
+        if not pairs.size:
+            return pairs, np.zeros(0)
+        # A verdict on a deep overlap costs far more than this bound, and adds nothing here.
+        depth = dispatch.penetration(*map(self.world.instances, pairs), self.tolerance).depth.copy()
+        met, rest = depth > 0, np.flatnonzero(depth == 0)
+        if len(rest):
+            verdict = finish(self.world.collide(pairs[:, rest], self.tolerance, RESTING, touching=True)).verdict
+            met[rest], depth[rest] = verdict != Verdict.CLEAR, np.where(verdict > Verdict.TOUCHING, 0, np.nan)
+        return pairs[:, met], depth[met]
 
     @property
     def touched(self) -> Ints:
@@ -85,6 +93,8 @@ class Placement:
         hits = ray_cast(self.world.instances(bodies), rows, starts, ways, np.full(len(rows), np.inf))
         hits = hits[hits.from_behind | either_side]
         hits = hits[argmax_by_group(hits.ray % count, -hits.distance, count)]
+        # Where the footprint hangs over an edge, a ray may meet something far overhead.
+        hits = hits[hits.distance <= hits.distance.min(initial=np.inf) + self._spread + RESTING]
         return Ground(bodies[hits.ray // count], hits.distance - RESTING)
 
     @cached_property
@@ -113,7 +123,9 @@ class Placement:
     def lift(self, *, alone: bool = False) -> Floats | None:
         """The move that sets a sunk prop on its floor. `alone` heeds nothing but that floor."""
         assert self.floor is not None
-        floors, estimate = np.unique(self.floor.body), float(self.floor.height.max())
+        estimate, overlapped = float(self.floor.height.max()), self.overlapped
+        level = overlapped[self.world.high[overlapped, 2] <= self.bottom + estimate + _COVERING]
+        floors = np.union1d(self.floor.body, level)
         heeded = np.zeros_like(self.others) if alone else self.others.copy()
         heeded[self.overlapped], heeded[floors] = False, True
 
@@ -124,7 +136,7 @@ class Placement:
         if is_free(np.outer([estimate - 2 * self.tolerance, estimate], UP)).tolist() == [False, True]:
             return np.array([0, 0, estimate])
         pairs, depth = self.contacts
-        limit = estimate + _COVERING + 2 * np.nanmax(depth[np.isin(pairs[1], floors)])
+        limit = estimate + _COVERING + max(2 * np.nanmax(depth[np.isin(pairs[1], floors)]), self._spread / 2)
         # Any lower, it may be free because it is under the floor.
         least = float(self.floor.height.min()) * UP / 2
         found = shortest_move(is_free, least, UP[None], np.linspace(0, limit - least[2], _STEPS), self.tolerance)
@@ -185,7 +197,12 @@ class Placement:
             same = (pairs[:, :, None] == before[:, None]).all(axis=0) & (before[1] != leaving)
             allowed = np.where(same, np.nan_to_num(depth + self.tolerance), 0).sum(axis=1)
         a, b = self.world.instances(pairs[0], poses), self.world.instances(pairs[1])
-        return ~mask_of(row[~leaves_no_fault(a, b, self.tolerance, allowed)], len(moves))
+        # Most moves fail on what is being left, and need not be tried against the rest.
+        failed = np.zeros(len(moves), dtype=bool)
+        for part in pairs[1] == leaving, pairs[1] != leaving:
+            own = np.flatnonzero(part & ~failed[row])
+            failed[row[own[~leaves_no_fault(a[own], b[own], self.tolerance, allowed[own])]]] = True
+        return ~failed
 
     def _hit(self, move: Floats, bodies: Ints) -> Bools:
         rows = np.arange(len(self.world))

@@ -47,14 +47,12 @@ def push_out(finding: Finding, name: str, tolerance: float, judge: Judge | None 
 
 
 def leaves_no_fault(a: MeshInstances, b: MeshInstances, tolerance: float, allowed: Floats | float = 0.0) -> Bools:
-    """Whether each pair is free of faults, or else no deeper than a depth above zero that it is `allowed`."""
+    """Whether each pair is free of faults. One that is `allowed` a depth need only keep its `penetration` to that."""
     if not len(a):
         return np.zeros(0, dtype=bool)
-    allowed = np.broadcast_to(allowed, len(a))
     free: Bools = dispatch.penetration(a, b, tolerance).depth <= allowed
-    if len(rows := np.flatnonzero(free)):
-        found = finish(dispatch.collide(a[rows], b[rows], tolerance))
-        free[rows] = (found.verdict == Verdict.CLEAR) | (np.nan_to_num(found.depth) < allowed[rows])
+    if len(rows := np.flatnonzero(free & (allowed == 0))):
+        free[rows] = finish(dispatch.collide(a[rows], b[rows], tolerance)).verdict == Verdict.CLEAR
     return free
 
 

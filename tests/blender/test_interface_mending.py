@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from mathutils import Euler, Vector
 
+from collision_check.addon.settings import store_options
+from collision_check.core.level.options import Options
 from collision_check.addon.ui.actions.pushing import push
 from collision_check.addon.ui.layout import shortened
 from scenes.kit import add, animate, blocks, box, floor, scattered
@@ -213,7 +215,7 @@ def test_long_names_keep_what_tells_them_apart():
 def test_a_crack_or_a_lip_is_closed_by_the_tile_that_slipped(scene, slip, which):
     tiles = [box("Tile", (2, 2, 0.2), (2 * n, 0, 0)) for n in range(3)]
     tiles[which].location += Vector(slip)
-    scene.collision_check.seams = 0.05
+    store_options(scene, Options(seams=0.05))
     mend_all()
     assert np.array([tile.location for tile in tiles]) == pytest.approx(np.outer((0, 2, 4), (1, 0, 0)), abs=1e-4)
     assert found() == set()

@@ -81,6 +81,12 @@ def test_a_tree_is_moved_and_not_its_smaller_tile(mend):
     assert mend(*tiles(), side("Tree", (1, 0, 2.3), (1.5, 1.5, 6))) == ({"Tree": (0, 0, 0.7)}, {}, [])
 
 
+def test_large_props_in_the_middle_of_tiles_are_no_kit(mend):
+    rocks = [side(f"Rock.00{n}", (x, 0, 0.9), 2) for n, x in enumerate((-1.5, 1.5))]
+    level = side("Floor", (0, 0, -0.35), (20, 20, 0.7))
+    assert mend(level, *rocks) == (dict.fromkeys(("Rock.000", "Rock.001"), (0, 0, 0.1)), {}, [])
+
+
 def test_a_terrain_is_never_the_prop():
     platform, terrain = side("Platform", (0, 0, 0), (3, 3, 0.4)), side("Terrain", (0, 0, 4), (60, 60, 8))
     assert prop_first(finding(platform, terrain, normal=(0, 0, -1))) == (platform, terrain)

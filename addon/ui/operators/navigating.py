@@ -64,6 +64,20 @@ class COLLISION_CHECK_OT_fold(ReviewOperator, bpy.types.Operator):
         current_review(context).listed(context).fold(self.row)
 
 
+class COLLISION_CHECK_OT_go_to_row(ReviewOperator, bpy.types.Operator):
+    """Click to go to it"""
+
+    bl_idname = "collision_check.go_to_row"
+    bl_label = "Finding"
+    bl_options: set[Any] = {"INTERNAL"}
+
+    row: option(IntProperty, "Row", "Its place in the list", options={"HIDDEN"})
+
+    def run(self, context: Context) -> None:
+        current_review(context).listed(context).choose(self.row)
+        navigation.visit(context, current_review(context))
+
+
 class COLLISION_CHECK_OT_tick(ReviewOperator, bpy.types.Operator):
     """Choose this row as one of several. With Shift, choose all rows up to it"""
 

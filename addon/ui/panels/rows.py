@@ -20,7 +20,7 @@ from ..text import wording
 from ..text.wording import tr
 
 FEWEST_ROWS, MOST_ROWS = 2, 6  # Before the user drags the list's grip.
-LINE_HEIGHT = 0.8  # Of each of a row's two lines.
+SECOND_LINE = 0.7  # Its height. Blender highlights only one full line of a row.
 RIVALS = 15  # A name is told from those of this many rows above it and below.
 FOLD_ARROW, SCROLL_BAR = 28, 14  # Their widths in pixels, before the interface's scale.
 MOST_REMOVALS = 100  # Each costs as much as the list is long, so past this it is quicker to start afresh.
@@ -68,7 +68,6 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
         row = listing.rows[item.index]
         finding = row.finding
         lines = layout.column(align=True)
-        lines.scale_y = LINE_HEIGHT
         changed = not review.doubtful(context).isdisjoint(names_of((finding.a, finding.b)))
         lines.active = finding.status is Status.NEW and not changed
         first, second = _names(row)
@@ -88,11 +87,15 @@ class COLLISION_CHECK_UL_findings(bpy.types.UIList):
             _right_of(line).operator("collision_check.fold", text=count, icon=icon, emboss=False).row = item.index
 
         line, figure = lines.row(align=True), "" if is_narrow(context) else _figure(finding, context.scene)
+        line.scale_y = SECOND_LINE
         icon = "CHECKBOX_HLT" if row.key in listing.ticked else "CHECKBOX_DEHLT"
         line.operator("collision_check.tick", text="", icon=icon, emboss=False).row = item.index
         line = line.row(align=True)
         line.active = False
-        say(line, fitted(context, second, rivals, figure, taken) if second else wording.kind_name(finding.kind))
+        name = line.row()
+        name.alignment = "LEFT"
+        title = fitted(context, second, rivals, figure, taken) if second else wording.kind_name(finding.kind)
+        name.operator("collision_check.go_to_row", text=title, emboss=False, translate=False).row = item.index
         if figure:
             say(_right_of(line), figure)
 
