@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
 
+from collision_check.addon.batch.checking import run_job
+from collision_check.addon.batch.jobs import Job
 from collision_check.addon.ui.actions import colliders
 from collision_check.core.decomposition.colliders import Fitting
 from collision_check.core.tasks import finish
@@ -176,6 +178,29 @@ def test_convex_pieces_stand_in_with_one_finding_for_a_pair(scene):
     gate("Gate")
     box("Visitor", (0.5, 0.5, 1), (0, 0, 1))
     box("Beam", (3, 0.2, 0.3), (0, 0.2, 2.2))
-    assert ("clipping", "Beam", "Gate") in (faults := pairs_in(record_for()))
+    assert ("intersecting", "Beam", "Gate") in (faults := pairs_in(record_for()))
     assert pairs_in(record_for("--shape", "convex")) == faults
     assert any("Visitor" in pair for pair in pairs_in(record_for("--shape", "hull")))
+
+
+@pytest.mark.parametrize("exporter", ["gltf", "fbx"])
+def test_an_exported_level_passes_the_audit_and_the_walk(scene, tmp_path, exporter):
+    """The only way from the start to the goal is through the gate."""
+    walls = [box(f"Wall_{k:02}", (0.4, 6, 3), (x, 0, 1.5)) for k, x in enumerate((-2.2, 2.2))]
+    level = [*walls, gate("Gate"), box("Floor", (4, 6, 0.2), (0, 0, -0.1)), ball("Rock", 0.4, (1.3, 2, 0.4))]
+    path = tmp_path / f"level.{exporter.replace('gltf', 'glb')}"
+
+    def faults(**changes):
+        record = run_job(Job(name=path.name, source=path, changes=changes)).record
+        assert not record["unchecked"]
+        return {finding["kind"] for finding in record["findings"]} - {"fall"}
+
+    select(*level)
+    ops.create_colliders(shape="AUTO")
+    getattr(bpy.ops.export_scene, exporter)(filepath=str(path), use_selection=True)
+    made(level[2], form="hull")
+    getattr(bpy.ops.export_scene, exporter)(filepath=str(sealed := path.with_stem("sealed")), use_selection=True)
+    walk = {"walk": True, "geometry": "colliders", "start": [(0, -2, 0)], "goal": [(0, 2, 0)]}
+    assert faults(audit_colliders=True, fit=0.06) == faults(**walk) == set()
+    path = sealed
+    assert (faults(audit_colliders=True), faults(**walk)) == ({"invisible_wall"}, {"unreachable"})
