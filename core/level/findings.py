@@ -173,7 +173,7 @@ class Tier(IntEnum):
 
     PLAIN = 0  # It breaks the game, or a player would notice it.
     SLIGHT = 1
-    HARMLESS = 2  # It is out of sight, or probably meant.
+    LOW = 2  # It is out of sight, probably meant, or no overlap yet.
 
 
 _SEVERITY = {kind: place for place, kind in enumerate(Kind)}
@@ -195,13 +195,13 @@ def _standing(finding: Finding) -> tuple[Tier, int, float, float]:
         return _by_size(kind, finding.flicker)
     if finding.swallowed is not None:
         wrong = finding.swallowed / (_SWALLOWED_BY_GROUND if finding.rooted else _SWALLOWED)
-        tier = Tier.HARMLESS if finding.rooted or size < kind.traits.noticed else Tier.SLIGHT
+        tier = Tier.LOW if finding.rooted or size < kind.traits.noticed else Tier.SLIGHT
         tier = Tier.PLAIN if wrong >= 1 and size >= kind.traits.noticed else tier
         return tier, _SEVERITY[kind], -round(wrong * size**0.5, 3), -round(size, 5)
     unseen = kind is Kind.Z_FIGHTING and not finding.flicker
-    if unseen or finding.is_alone or not finding.is_fault:
+    if unseen or finding.is_alone or kind in (Kind.NEAR, Kind.TOUCHING):
         # Behind all that is sunk, which does show.
-        return Tier.HARMLESS, len(Kind) + _SEVERITY[kind], -round(size, 5), -round(finding.area or 0.0, 5)
+        return Tier.LOW, len(Kind) + _SEVERITY[kind], -round(size, 5), -round(finding.area or 0.0, 5)
     return _by_size(kind, size, finding.depth or 0.0)
 
 

@@ -186,7 +186,7 @@ class Kind(StrEnum):
     NEAR = "near", Traits(
         "Near", "The gap is smaller than the clearance",
         (1.0, 0.8, 0.85), "diamond", bit=7, measures=(DISTANCE._replace(worse=-1),), family="overlap", grade=4,
-        allowed="depth", dimensioned=True, noticed=math.inf,
+        allowed="depth", dimensioned=True,
     )
     TOUCHING = "touching", Traits(
         "Touching", "They come within the tolerance, which is no fault",

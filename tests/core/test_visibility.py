@@ -15,7 +15,7 @@ from collision_check.core.triage.acceptance import acceptances_for
 from collision_check.core.triage.matching import apply_acceptances
 from collision_check.core.triage.rules import apply_rules
 from support.results import finding, result_of
-from support.surfaces import blocks, bottomless, box, checked, flipped, level_of, pose, sheet, subdivided
+from support.surfaces import blocks, bottomless, box, checked, flipped, joined, level_of, moved, pose, sheet, subdivided
 
 FLOOR = blocks((-10, 10), (-10, 10), (-0.5, 0))
 TILES = {"A": sheet(2), "B": (sheet(2), pose((1.5, 0, 0)))}  # They overlap on x = 0.5..1, y = -1..1.
@@ -115,7 +115,7 @@ def test_sunk_props_and_hidden_flicker_bury_no_other_fault():
         finding("Thing", kind=kind, reason=reason, **{measure.key: 0.004 for measure in own_measures(kind, reason)})
         for kind in Kind
         for reason in kind.traits.reasons or [None]
-        if kind.traits.fault
+        if kind not in (Kind.NEAR, Kind.TOUCHING)
     ]
     findings = result_of(hidden, *sunk, *others).findings
     assert (set(findings[: len(others)]), findings[-1]) == (set(others), hidden)
@@ -171,3 +171,11 @@ def test_checking_again_finds_an_overlay_once_it_is_uncovered():
         result = finish(recheck_level(result, level(x), Options(flush=0.003), np.array([2]), set())).result
         seen.append(len(result.findings))
     assert seen == [0, 1, 1, 0]
+
+
+def test_the_flush_distance_applies_within_a_mesh_and_makes_no_duplicate():
+    def found(lift, **options):
+        level = level_of(Level=joined(sheet(2), moved(sheet(2), pose((0, 0, lift)))))
+        return [each.kind.value for each in checked(level, within="flicker", **options).findings]
+
+    assert [found(0.004), found(0.004, flush=0.005), found(0, flush=0.005)] == [[], ["z_fighting"], ["duplicate"]]

@@ -91,7 +91,7 @@ def _examined(scene: LevelWorld, bodies: Ints) -> Task[list[Faults]]:
     stretches = np.linalg.cholesky(np.einsum("ijn,ikn->njk", placed.linear, placed.linear) * (1 + 1e-12 * np.eye(3)))
     poses = np.tile(np.eye(4), (len(bodies), 1, 1))
     poses[:, :3, :3] = stretches.swapaxes(1, 2)
-    settings = options.within, options.tolerance, options.clearance, options.touching
+    settings = options.within, options.tolerance, options.flush, options.clearance, options.touching
     meshes = [world.surfaces[body] for body in bodies.tolist()]
 
     def is_known(mesh: Mesh, pose: Floats) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...base.arrays import Floats, Ints, argmax_by_group, chunks, components, groups, hash_rows, unique_inverse
-from ...base.tolerances import inclusive
+from ...base.tolerances import MAX_NUDGE, inclusive
 from ...base.vectors import cross, length, unit
 from ...bvh.broad_phase import candidate_pairs
 from ...bvh.tree import ITEMS_AT_ONCE, gathered
@@ -18,6 +18,7 @@ from ...mesh.pairs import MeshPairs
 from ...mesh.parts import LooseParts, loose_parts, submesh
 from ...mesh.self_overlap import drawn_corners, self_overlaps
 from ...shapes import Mesh
+from ...shapes.bounds import local_boxes
 from ...tasks import Task, Work, paced, part
 from ...world import World
 from ..bodies import Body
@@ -46,7 +47,7 @@ class Faults:
 
 def find_faults(meshes: MeshInstances, options: Options) -> Task[list[Faults]]:
     """For each row."""
-    store, pairs = meshes.store, MeshPairs.of(meshes, meshes, options.tolerance)
+    store, pairs = meshes.store, MeshPairs.of(meshes, meshes, options.tolerance, float(inclusive(options.flush)))
     found = [Faults(pose) for pose in meshes.poses]
     rows, items = np.arange(len(meshes)), gathered([], 3)
     while len(rows):
@@ -139,6 +140,9 @@ def _flush_faces(placed: MeshPairs, faces: Ints, judged: set[tuple[int, int]], f
             meshes = [submesh(mesh.vertices, mesh.triangles[np.unique(both)])] * 2
         else:
             meshes = [parts.mesh(each) for each in sorted((other, one), key=part_areas.__getitem__)]
+        if doubled and placed.flush[0] > MAX_NUDGE:  # Parts that are farther apart than a nudge only flicker.
+            boxes = local_boxes(meshes)
+            doubled = bool(np.linalg.norm(faults.pose[:3, :3] @ (boxes[0, :3] - boxes[1, :3])) <= MAX_NUDGE)
         (faults.certain if doubled else faults.flicker).append(
             Finding(
                 kind=Kind.DUPLICATE if doubled else Kind.Z_FIGHTING,
