@@ -24,7 +24,7 @@ class Sections(Table):
 
 
 def sections(world: World, points: Floats, directions: Floats, reach: float, diameter: float) -> Sections:
-    """Measure along the line through each point, (3, m). Any obstacle within `reach` on both sides is measured whole."""
+    """Measure along the line through each point, (3, m). What is within `reach` on both sides is measured whole."""
     count, half = points.shape[1], reach + diameter + _HOLLOW
     starts = points - half * directions
     hits = world.ray_cast_all(starts.T, directions.T, 2 * half)

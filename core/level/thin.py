@@ -60,6 +60,7 @@ class _Cells(Table):
     shell: Ints
     corners: Floats
     normal: Floats
+    inner: Bools  # It is known to be thin all around its centre too.
 
     @property
     def centre(self) -> Floats:
@@ -88,8 +89,12 @@ def check_thin(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     if not found:
         return outcome
     cells, across = _Cells.joined([each for each, _ in found]), Sections.joined([each for _, each in found])
-    walls = yield from search.on_walls(cells, across)
-    cells, across = cells[walls], across[walls]
+    patches = hash_rows(cells.body, cells.shell, *np.round(1.5 * cells.normal + 0.1))
+    inner = np.flatnonzero(cells.inner)
+    if len(inner):
+        inner = inner[(yield from search.on_walls(cells[inner], across[inner], patches[inner]))]
+    tinted = cells[np.isin(patches, patches[inner])]
+    cells, across, tints = cells[inner], across[inner], dict(groups(tinted.body))
     for body, rows in groups(cells.body):
         own, thickness = cells[rows], across.thickness[rows]
         thinnest = np.flatnonzero(thickness <= thickness.min() + scene.options.tolerance)
@@ -105,7 +110,7 @@ def check_thin(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
                 point=as_point(centres[:, length(centres - middle[:, None]).argmin()]),
                 distance=least,
                 safe_speed=(least + diameter) * (scene.options.tick_rate or TICK_RATE),
-                marks=Marks(tint=own.corners.T),
+                marks=Marks(tint=tinted.corners[..., tints[body]].T),
             )
         )
     return outcome
@@ -121,7 +126,9 @@ class _Search:
         world, found = self._world, []
         sizes = length((world.high - world.low).T)
         for rows, triangles, corners, normals in surface_cells(world.instances(bodies)):
-            stack = [_Cells(bodies[rows], world.store.shell[triangles], corners, normals)]
+            stack = [
+                _Cells(bodies[rows], world.store.shell[triangles], corners, normals, np.zeros(len(rows), dtype=bool))
+            ]
             while stack and len(cells := stack.pop()):
                 size = longest_edges(cells.corners)
                 # Small neighbours that face one way share a measurement.
@@ -132,11 +139,11 @@ class _Search:
                 finest = np.maximum(np.where(suspect, _FINE, _COARSE), _TINT * sizes[cells.body])
                 if len(asked := np.flatnonzero(suspect & (size <= finest))):
                     places, back = unique_inverse(again[asked])
-                    across, thin = self._measured(cells[asked[places]])
-                    across, thin = across[back], thin[back]
-                    if thin.any():
-                        found.append((cells[asked[thin]], across[thin]))
-                    finest[asked[~thin]] = _FINE
+                    across, thin, inner = self._measured(cells[asked[places]])
+                    across, thin, inner = across[back], thin[back], inner[back]
+                    finest[asked[~inner]] = _FINE
+                    if (thin := thin & (size <= finest)[asked]).any():
+                        found.append((replace(cells[asked[thin]], inner=inner[thin]), across[thin]))
                 split = (size > finest) & (self.cells <= MAX_CELLS)[cells.body]
                 whose, pieces = bisected(cells.corners[..., split], finest[split])
                 cells = replace(cells[split][whose], corners=pieces)
@@ -157,21 +164,21 @@ class _Search:
     def _sections(self, points: Floats, normals: Floats, margin: float = 0.0) -> Sections:
         return sections(self._world, points, normals, self.needed + margin, self._diameter)
 
-    def _measured(self, cells: _Cells) -> tuple[Sections, Bools]:
-        """The section through each cell, and whether a slab with two parallel sides is thin there and all around."""
+    def _measured(self, cells: _Cells) -> tuple[Sections, Bools, Bools]:
+        """The section through each cell, and whether a slab with two parallel sides is thin there, and all around."""
         centres, normals = cells.centre, cells.normal
         across = self._sections(centres, normals)
         thin = (across.thickness < self.needed) & (across.alignment >= _PARALLEL)
-        radius = max(_WIDTH, self._diameter) / 2
+        radius, inner = max(_WIDTH, self._diameter) / 2, thin.copy()
         for way in cells.tangents(_AROUND).swapaxes(0, 1):
-            if len(rows := np.flatnonzero(thin)):
+            if len(rows := np.flatnonzero(inner)):
                 beside = self._sections(centres[:, rows] + radius * way[:, rows], normals[:, rows], radius)
-                thin[rows] = (beside.thickness < self.needed) & (beside.offset <= radius)
-        return across, thin
+                inner[rows] = (beside.thickness < self.needed) & (beside.offset <= radius)
+        return across, thin, inner
 
-    def on_walls(self, cells: _Cells, across: Sections) -> Task[Bools]:
+    def on_walls(self, cells: _Cells, across: Sections, patches: Ints) -> Task[Bools]:
         """Which thin cells belong to a floor or a wall: a large piece, or a small one that others carry on."""
-        patch = unique_inverse(hash_rows(cells.body, cells.shell, *np.round(1.5 * cells.normal + 0.1)))[1]
+        patch = unique_inverse(patches)[1]
         count, areas, centres = int(patch.max()) + 1, areas_of(cells.corners), cells.centre
         lead = argmax_by_group(patch, areas, count)
         # The thin cells stop short of a piece's border by up to half the least width.
@@ -198,7 +205,7 @@ class _Search:
         return on_wall
 
     def _is_carried_on(self, cells: _Cells) -> Bools:
-        """Whether what lies in each cell's plane, as far as it runs from there without a break, is as large as a wall."""
+        """Whether what lies in each cell's plane, as far as it runs without a break, is as large as a wall."""
         step = _WALL / _STEPS
         steps = step * np.arange(1, _STEPS + 1)
         points = cells.centre[:, None, :, None] + cells.tangents(_SPOKES)[..., None] * steps

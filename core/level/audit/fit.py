@@ -140,7 +140,7 @@ def _coincide(own: World, body: int, other: World, partner: int) -> bool:
 
 
 def _is_one_sided(own: World, body: int, other: World, partners: dict[int, list[int]]) -> bool:
-    """Whether the backs of faces tell what is out of play. Not around a prop that is inside out, as if it were a room."""
+    """Whether the backs of faces tell what is out of play. Not around a prop that is inside out, like a room."""
     theirs = partners.get(body, [])
     if len(theirs) != 1:
         return bool(theirs)
