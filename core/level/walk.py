@@ -26,7 +26,7 @@ PRESETS = {
 }
 REACHED, UNREACHED = (0.15, 0.8, 0.45), (0.55, 0.55, 0.62)
 _USUAL_SIZES = 1.5, 3000  # Of a level, in the player's heights.
-_GHOSTS = {
+GHOST_LABELS = {
     "fall": "Falls here",
     "trap": "Stuck here",
     "blocked": "Stopped here",
@@ -121,7 +121,7 @@ def _finding(scene: LevelWorld, fault: Fault, goals: list[Marker], player: Playe
     if fault.path is not None:
         pose = np.eye(4)
         pose[:3, 3] = fault.path[-1] + (0, 0, player.height / 2)
-        label = as_point(fault.path[-1]), _GHOSTS[fault.kind]
+        label = as_point(fault.path[-1]), GHOST_LABELS[fault.kind]
         marks = replace(marks, path=fault.path, ghosts=(replace(ghost, pose=pose),), labels=(label,))
     point = goals[fault.goal].point if fault.goal >= 0 else as_point(fault.point)
     return Finding(

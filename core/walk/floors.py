@@ -12,7 +12,7 @@ from .player import Player
 
 _MAX_DRAWN = 250_000  # Nodes. Of more, only every second or third column is drawn.
 _SPARSE = 4  # How much farther apart the columns are where the player does not come.
-_MAX_SURVEYED = 110  # Tiles along each side.
+_MAX_SURVEYED = 80  # Tiles along each side.
 
 
 def tint(lattice: Lattice, nodes: Ints) -> Floats:
@@ -58,12 +58,17 @@ def standing(graph: Graph, chosen: Bools | None = None) -> Ints:
 
 
 def level_tiles(lattice: Lattice, around: Floats, most: int) -> tuple[Ints, bool]:
-    """The tiles of the level's box, at most so many along each side, and whether they are all."""
+    """The tiles under the bodies' boxes, in a square of at most so many a side, and whether they are all."""
     size = lattice.side * lattice.cell
     low, high = (np.floor(end[:2] / size) for end in (lattice.ground.low, lattice.ground.high))
     first = np.maximum(low, np.minimum(around[:2] // size - most // 2, high + 1 - most))
     counts = np.minimum(high + 1 - first, most).astype(np.intp)
-    tiles = np.indices(counts.tolist()).reshape(2, -1).T + first.astype(np.intp)
+    ends = np.floor((lattice.ground.boxes[..., :2] + np.array([[[-1]], [[1]]]) * lattice.radius) / size) - first
+    ends = np.clip(ends + np.array([[[0]], [[1]]]), 0, counts).astype(np.intp)
+    cover = np.zeros(counts + 1, np.intp)  # Each box as its corners, which two running sums fill in.
+    for x, y in np.ndindex(2, 2):
+        np.add.at(cover, (ends[x, :, 0], ends[y, :, 1]), 1 if x == y else -1)
+    tiles = np.argwhere(cover.cumsum(axis=0).cumsum(axis=1) > 0) + first.astype(np.intp)
     return tiles, bool((high + 1 - low <= most).all())
 
 

@@ -60,7 +60,7 @@ class Graph:
         self.border = NO_NODES  # The nodes with a floor that are not `inner`.
         self.routes: list[Floats] = []  # Where the feet go in each passage.
         self._moves = [NO_MOVES]
-        self._unfinished = self._grounded = NO_NODES
+        self.unfinished = self._grounded = NO_NODES
 
     @property
     def moves(self) -> Moves:
@@ -86,7 +86,7 @@ class Graph:
         new = np.arange(first, lattice.count)
         new = new[~lattice.is_void(new)]
         fits = lattice.fits(new, player)
-        nodes = np.concatenate([self._unfinished, new[fits]])
+        nodes = np.concatenate([self.unfinished, new[fits]])
         inner, unfinished = np.zeros((2, len(nodes)), dtype=bool)
         for part in chunks(len(nodes), _NODES_AT_ONCE):
             self.links[:, nodes[part]], moves, inner[part], unfinished[part] = walks(lattice, player, nodes[part])
@@ -96,7 +96,7 @@ class Graph:
         fresh = nodes[~inner & (nodes >= first)]
         self.border = np.concatenate([self.border[~settled[self.border]], fresh, new[~fits]])
         self._grounded = np.concatenate([self._grounded[~settled[self._grounded]], fresh])
-        old, self._unfinished = self._unfinished, nodes[unfinished]
+        old, self.unfinished = self.unfinished, nodes[unfinished]
 
         links = self.links[:, first : lattice.count]
         way, own = np.nonzero(links[:2] >= first)
@@ -145,7 +145,7 @@ class Graph:
         while True:
             marks = self.flood(marks, extra)
             yield
-            if len(edge := self._unfinished[marks[self.region[self._unfinished]]]):
+            if len(edge := self.unfinished[marks[self.region[self.unfinished]]]):
                 yield from self.add_around(edge)
                 continue
             ready = marks[self.region[self._grounded]]

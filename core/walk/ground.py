@@ -36,7 +36,8 @@ class Ground:
         self.origin[2] = np.median(world.low[bodies, 2])
         centres = self.from_world((world.low[bodies] + world.high[bodies]) / 2)
         halves = (world.high[bodies] - world.low[bodies]) / 2 @ np.abs(self.rotation)
-        self.low, self.high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+        self.boxes = np.array([centres - halves, centres + halves])
+        self.low, self.high = self.boxes[0].min(axis=0), self.boxes[1].max(axis=0)
 
     def from_world(self, points: Floats) -> Floats:
         moved: Floats = (points - self.origin) @ self.rotation

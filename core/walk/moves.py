@@ -82,6 +82,11 @@ def within_step(lattice: Lattice, player: Player, nodes: Ints, others: Ints) -> 
     return stands & near
 
 
+def _least_slide(lattice: Lattice, player: Player) -> float:
+    """On the small patches of fine columns a slide may be level, so that it follows a crease at any angle."""
+    return _SLIDE * lattice.cell * player.gradient if lattice.cell > player.radius / 5 else -ROUNDING
+
+
 class Walks(NamedTuple):
     links: Ints  # (4, n): the node in each way to which the player can walk and return, or -1.
     moves: Moves  # The others.
@@ -107,7 +112,7 @@ def walks(lattice: Lattice, player: Player, nodes: Ints) -> Walks:
 
     rows = np.flatnonzero(open_below & (links != below))
     drop = lattice.floor[source[rows]] - lattice.floor[below[rows]]
-    down = rows[stands[rows] | (drop >= _SLIDE * lattice.cell * player.gradient) | lattice.stands(below[rows], player)]
+    down = rows[stands[rows] | (drop >= _least_slide(lattice, player)) | lattice.stands(below[rows], player)]
     moves = [Moves.of(source[down], below[down])]
 
     rows = np.flatnonzero(stands & (links < 0) & (open_below | open_above))
@@ -120,7 +125,9 @@ def walks(lattice: Lattice, player: Player, nodes: Ints) -> Walks:
             moves.append(flights.moves(landed & held))
         flights.keep(held & ~landed)
     unfinished[rows[flights.lost]] = True
-    return Walks(links.reshape(4, count), Moves.joined(moves), inner, np.logical_or.reduce(unfinished.reshape(4, count)))
+    return Walks(
+        links.reshape(4, count), Moves.joined(moves), inner, np.logical_or.reduce(unfinished.reshape(4, count))
+    )
 
 
 def is_wedged(lattice: Lattice, player: Player, nodes: Ints) -> Bools:
@@ -130,7 +137,7 @@ def is_wedged(lattice: Lattice, player: Player, nodes: Ints) -> Bools:
         own = nodes[rows := np.flatnonzero(wedged)]
         near = neighbours(lattice, player, own, lattice.beside[way, lattice.column[own]])
         drop = lattice.floor[own] - lattice.floor[near.below]
-        wedged[rows] = ~near.open_below | (drop < _SLIDE * lattice.cell * player.gradient)
+        wedged[rows] = ~near.open_below | (drop < _least_slide(lattice, player))
     return wedged
 
 
@@ -160,10 +167,10 @@ def jump_range(player: Player, drop: float) -> float:
     return leap_of(player) * min((1 + math.sqrt(1 + max(drop, 0) / player.jump)) / 2, _LONGEST_JUMP)
 
 
-def jumps(lattice: Lattice, player: Player, nodes: Ints, links: Ints) -> Work[Moves]:
-    """The jumps from those nodes that are at a brink or before something to jump onto. `links` are the lattice's."""
+def jumps(lattice: Lattice, player: Player, nodes: Ints, links: Ints, *, everywhere: bool = False) -> Work[Moves]:
+    """The jumps from these nodes: outward from a brink and onto what is ahead, or `everywhere`."""
     nodes, moves = nodes[lattice.stands(nodes, player)], [NO_MOVES]
-    outward = np.zeros((len(nodes), _TURNS), dtype=bool)
+    outward = np.full((len(nodes), _TURNS), everywhere)
     for way in range(4):
         _, below, open_below, open_above = neighbours(
             lattice, player, nodes, lattice.beside[way, lattice.column[nodes]]

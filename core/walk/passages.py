@@ -1,16 +1,16 @@
 """Ways that lie between the columns: a thinner capsule shows where one may be, and finer columns decide."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints
+from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of
 from ..tasks import Work
 from .graph import Graph
-from .lattice import ROUNDING, Lattice, dilated, lookup, pack, with_room
+from .lattice import ROUNDING, Lattice, dilated, lookup, pack, square, with_room
 from .moves import NO_NODES, How, Moves, walks
 from .player import NEAR_MISS, Player
 from .routes import Search
@@ -19,6 +19,7 @@ _HALF_DIAGONAL = math.sqrt(0.5)  # In cells: no point is farther from a column.
 _FINEST = 0.0135  # Metres. A band 2 cm wide holds a chain of such cells at any angle.
 _MAX_COLUMNS = 600_000  # In one finer lattice.
 _SIDE = 9
+_MARGIN = 2  # Cells around a gap.
 
 Chooser = Callable[[Ints], Bools]
 
@@ -37,6 +38,13 @@ class Crossing(NamedTuple):
     route: Floats
 
 
+class Pocket(NamedTuple):
+    source: int
+    route: Floats
+    body: int
+    area: float
+
+
 def thinner(player: Player, radius: float, cell: float = 0.0) -> Player:
     """One that fits on a column of this lattice wherever a player of this radius fits between them."""
     slack = _HALF_DIAGONAL * cell
@@ -49,16 +57,21 @@ class Passages:
         self._thin = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell)
         self._hints = Lattice(lattice.ground, lattice.cell, lattice.side, self._thin.radius, self._thin.height)
         self.finest = max(3, math.ceil(lattice.cell / _FINEST))
+        self._drops: list[Ints] = [np.zeros((2, 0), np.intp)]  # Where it stood far below where it set out, and that.
         self.skipped: list[Gap] = []  # Those that were too long to decide.
 
     def gaps(self, sources: Ints, is_source: Chooser, is_target: Chooser, falls: Ints | None) -> Work[list[Gap]]:
         """Where the thin capsule gets from these nodes to a target, or into the void away from the cells in `falls`."""
         graph, hints, thin, lattice = self._graph, self._hints, self._thin, self._graph.lattice
-        yield from hints.add(lattice.tiles_of(sources))
-        front = hints.find(hints.column_at(lattice.cells(sources)), lattice.floor[sources] + ROUNDING)
-        front = np.unique(front[hints.floor[front] >= lattice.floor[sources] - lattice.radius])
+        front = NO_NODES
+        for _ in range(3):  # At a brink the thin capsule has fallen already, so it starts from farther back.
+            yield from hints.add(lattice.tiles_of(sources))
+            own = hints.find(hints.column_at(lattice.cells(sources)), lattice.floor[sources] + ROUNDING)
+            held = hints.floor[own] >= lattice.floor[sources] - lattice.radius
+            front, sources = np.union1d(front, own[held]), np.unique(graph.links[:, sources[~held]])
+            sources = sources[sources >= 0]
         parent = np.full(hints.count, -1, np.int32)
-        parent[front], origin = front, pack(hints.cells(front) // 4)
+        parent[front], roots = front, front
         found: list[Gap] = []
         arrived: dict[int, int] = {}  # When the wave from each block of cells first came to something.
         seen: set[tuple[int, int]] = set()
@@ -73,7 +86,8 @@ class Passages:
             moves = moves[parent[moves.target] < 0]
             nodes, first = np.unique(moves.target, return_index=True)
             parent[nodes] = moves.source[first]
-            origin = origin[np.searchsorted(front, parent[nodes])]
+            roots = roots[np.searchsorted(front, parent[nodes])]
+            origin = pack(hints.cells(roots) // 4)
             cells, void = hints.cells(nodes), hints.is_void(nodes)
             yield from graph.add(hints.tiles_of(nodes))
             floor = hints.floor[nodes]
@@ -91,7 +105,9 @@ class Passages:
             # A wave that has arrived would only run on along the foot of the walls.
             spent = np.isin(origin, [key for key, when in arrived.items() if when + 3 <= depth])
             onward = ~(hit | void | spent | (same & is_source(own)))
-            front, origin = nodes[onward], origin[onward]
+            front, roots = nodes[onward], roots[onward]
+            deep = hints.contact[roots] - hints.contact[front] > max(thin.step, thin.jump)
+            self._drops.append(np.array([front, roots])[:, deep & hints.stands(front, thin)])
             yield
         return found
 
@@ -122,66 +138,112 @@ class Passages:
         self, gaps: list[Gap], player: Player, factor: int, is_source: Chooser, is_target: Chooser, falls: Ints | None
     ) -> Work[list[Crossing]]:
         """Walk around these gaps on columns that are closer by `factor`."""
-        found: list[Crossing] = []
-        batch: list[Ints] = []
-        heights: list[Floats] = []
-        for number, gap in enumerate(gaps):
-            cells = dilated(gap.cells, 2)
-            if len(cells) * factor**2 > 2 * _MAX_COLUMNS:
-                self.skipped.append(gap)
-            else:
-                batch.append(cells)
-                heights.append(np.full(len(cells), gap.heights.max() + player.step + player.radius))
-            if batch and (number == len(gaps) - 1 or sum(map(len, batch)) * factor**2 > _MAX_COLUMNS):
-                cells, highest = np.concatenate(batch), np.concatenate(heights)
-                found += yield from self._search(cells, highest, player, factor, is_source, is_target, falls)
-                batch, heights = [], []
+        graph, coarse, found = self._graph, self._graph.lattice, []
+        for batch in self._batches(gaps, factor):
+            fine, cells, twin = yield from self._patch(batch, player, factor)
+            shared = np.flatnonzero(twin >= 0)
+            roots, stops = shared[is_source(twin[shared])], mask_of(shared[is_target(twin[shared])], len(twin))
+            void = fine.lattice.is_void(np.arange(len(twin)))
+            if falls is not None:
+                out = np.flatnonzero(void & (lookup(falls, pack(cells)) < 0))
+                stops[out], twin[out] = True, coarse.find(coarse.column_at(cells[out]), fine.lattice.floor[out])
+            ends = np.flatnonzero(fine.members(fine.flood(fine.marks(roots))) & stops)
+            if not len(ends):
+                continue
+            search = Search(fine, fine.moves)
+            yield from search.run(roots, stops=stops)
+            ends = ends[search.parent[ends] >= 0]
+            ends = ends[np.argsort(search.depth[ends], kind="stable")]
+            origin, regions = search.roots_of(ends), np.where(void[ends], -1, graph.region[twin[ends]])
+            keys = np.column_stack([cells[origin] // 4, graph.region[twin[origin]], regions])
+            for k in np.sort(np.unique(keys, axis=0, return_index=True)[1]).tolist():
+                found.append(Crossing(int(twin[origin[k]]), int(twin[ends[k]]), search.route(int(ends[k]))))
+                yield
         return found
 
-    def _search(
-        self,
-        cells: Ints,
-        highest: Floats,
-        player: Player,
-        factor: int,
-        is_source: Chooser,
-        is_target: Chooser,
-        falls: Ints | None,
-    ) -> Work[list[Crossing]]:
+    def pockets(self, is_reached: Chooser, is_room: Chooser) -> Work[list[Pocket]]:
+        """The slots between props that are too tight to hold a column, and that the player can drop into for good."""
+        graph, player, cell = self._graph, self._graph.player, self._graph.lattice.cell
+        gaps, found = (yield from self._slots(is_reached)), []
+        for factor, body in (3, thinner(player, player.radius, cell / 3)), (self.finest, player):
+            likely = [np.zeros((0, 2), np.intp)]
+            for batch in self._batches(gaps, factor):
+                fine, cells, twin = yield from self._patch(batch, body, factor)
+                shared = np.flatnonzero(twin >= 0)
+                roots = shared[is_reached(twin[shared])]
+                marks = fine.flood(fine.marks(roots))
+                if factor == self.finest:
+                    void = np.flatnonzero(fine.lattice.is_void(np.arange(len(twin))))
+                    exits = np.concatenate([roots, shared[is_room(twin[shared])], void, fine.unfinished])
+                    marks &= ~fine.flood(fine.marks(exits), backward=True)
+                nodes = np.flatnonzero(fine.members(marks))
+                nodes = nodes[fine.lattice.stands(nodes, player)]
+                nodes = nodes[~_near(graph, cells[nodes], fine.lattice.contact[nodes], 2, is_reached, player.step)]
+                likely.append(cells[nodes])
+                if factor == self.finest and len(nodes):
+                    labels, search = fine.clusters(marks)[fine.region[nodes]], Search(fine, fine.moves)
+                    yield from search.run(roots, nodes)
+                    for own in (nodes[rows] for _, rows in groups(labels)):
+                        node, reach = own[fine.lattice.floor[own].argmin()], 2 * round(player.radius / cell)
+                        heights = fine.lattice.contact[own] + player.jump / 2
+                        if player.jump and _near(graph, cells[own], heights, reach, is_reached, player.jump / 2).any():
+                            continue
+                        source, area = twin[search.roots_of(np.array([node]))[0]], len(own) * fine.lattice.cell**2
+                        found.append(Pocket(int(source), search.route(int(node)), int(fine.lattice.body[node]), area))
+            keys = pack(dilated(np.concatenate(likely), 1))
+            gaps = [gap for gap in gaps if lookup(keys, pack(gap.cells[:1]))[0] >= 0]
+        return found
+
+    def _slots(self, is_reached: Chooser) -> Work[list[Gap]]:
+        """Those of the thin capsule's drops that have nearly room for the player, and no reached floor beside them."""
+        graph, hints, player = self._graph, self._hints, self._graph.player
+        nodes, above = np.hstack(self._drops)
+        rows = np.unique(nodes, return_index=True)[1]
+        rows = rows[~_near(graph, hints.cells(nodes[rows]), hints.contact[nodes[rows]], 2, is_reached, player.step)]
+        gaps = []
+        for part in chunks(len(rows), 2000):
+            own, ground = rows[part], hints.ground
+            centres = ground.to_world(hints.feet(nodes[own]) + np.array([0, 0, player.height / 2]))
+            near = ground.world.closest_point(centres, player.radius - _HALF_DIAGONAL * hints.cell, mask=ground.mask)
+            for ends in np.column_stack([nodes[own], above[own]])[near.body < 0]:
+                gaps.append(Gap(dilated(hints.cells(ends[:1]), 1)[[4, 0, 2, 6, 8]], hints.floor[ends], -1))
+            yield
+        return gaps
+
+    def _batches(self, gaps: list[Gap], factor: int) -> Iterator[list[Gap]]:
+        batch: list[Gap] = []
+        keys: set[int] = set()
+        for gap in gaps:
+            own = pack(dilated(gap.cells, _MARGIN)).tolist()
+            if len(own) * factor**2 > 2 * _MAX_COLUMNS:
+                self.skipped.append(gap)
+                continue
+            if len(keys) * factor**2 > _MAX_COLUMNS:
+                yield batch
+                batch, keys = [], set()
+            batch.append(gap)
+            keys.update(own)
+        if batch:
+            yield batch
+
+    def _patch(self, gaps: list[Gap], player: Player, factor: int) -> Work[tuple[Graph, Ints, Ints]]:
+        """A finer graph around the gaps. With it, for each node, its coarse cell, and the coarse node that it is or -1."""
         graph, coarse = self._graph, self._graph.lattice
-        side = factor * max(1, _SIDE // factor)
+        side, around = factor * max(1, _SIDE // factor), [dilated(gap.cells, _MARGIN) for gap in gaps]
+        highest = np.repeat([gap.heights.max() + player.step + player.radius for gap in gaps], list(map(len, around)))
         fine = Graph(Lattice(coarse.ground, coarse.cell / factor, side, player.radius, player.height), player)
-        lattice = fine.lattice
-        yield from fine.add(cells * factor // side, highest, limited=False)
-        nodes = np.arange(lattice.count)
-        own, part = np.divmod(lattice.cells(nodes), factor)
-        yield from graph.add(np.unique(own // coarse.side, axis=0) if (coarse.column_at(own) < 0).any() else own[:0])
-        # Every `factor`th column is also one of the coarse lattice.
-        void, twin = lattice.is_void(nodes), np.full(lattice.count, -1)
-        shared = np.flatnonzero(~part.any(axis=1) & ~void & lattice.fits(nodes, player))
-        slack = 2 * ROUNDING + 4 * (coarse.radius - player.radius)
-        near = coarse.find(coarse.column_at(own[shared]), lattice.floor[shared] + min(slack, coarse.radius) + 2e-3)
-        same = (coarse.floor[near] >= lattice.floor[shared] - 2e-3) & coarse.fits(near, graph.player)
-        shared, near = shared[same], near[same]
-        twin[shared] = near
-        roots, stops = shared[is_source(near)], np.zeros(lattice.count, dtype=bool)
-        stops[shared] = is_target(near)
-        if falls is not None:
-            out = np.flatnonzero(void & (lookup(falls, pack(own)) < 0))
-            stops[out], twin[out] = True, coarse.find(coarse.column_at(own[out]), lattice.floor[out])
-        if not (fine.members(fine.flood(fine.marks(roots))) & stops).any():
-            return []
-        search = Search(fine, fine.moves)
-        yield from search.run(roots, stops=stops)
-        ends = np.flatnonzero(stops & (search.parent >= 0))
-        ends = ends[np.argsort(search.depth[ends], kind="stable")]
-        origin = search.parent[ends]
-        while (origin != search.parent[origin]).any():
-            origin = search.parent[origin]
-        regions = np.where(void[ends], -1, graph.region[twin[ends]])
-        keys = np.column_stack([own[origin] // 4, graph.region[twin[origin]], regions])
-        firsts = np.sort(np.unique(keys, axis=0, return_index=True)[1])
-        return [Crossing(int(twin[origin[k]]), int(twin[ends[k]]), search.route(int(ends[k]))) for k in firsts]
+        yield from fine.add(np.concatenate(around) * factor // side, highest, limited=False)
+        lattice, nodes = fine.lattice, np.arange(fine.lattice.count)
+        cells, part = np.divmod(lattice.cells(nodes), factor)
+        yield from graph.add(dilated(cells[~part.any(axis=1)] // coarse.side, 0))
+        # Every `factor`th column is also one of the coarse lattice. A thinner capsule rests lower there.
+        shared = np.flatnonzero(~part.any(axis=1) & ~lattice.is_void(nodes) & lattice.fits(nodes, player))
+        floor, slack = lattice.floor[shared], min(4 * (coarse.radius - player.radius), coarse.radius)
+        near = coarse.find(coarse.column_at(cells[shared]), floor + slack + 10 * ROUNDING)
+        same = (coarse.floor[near] >= floor - 10 * ROUNDING) & coarse.fits(near, graph.player)
+        twin = np.full(lattice.count, -1)
+        twin[shared[same]] = near[same]
+        return fine, cells, twin
 
     def open(self, crossings: list[Crossing]) -> None:
         """Make these moves of the graph."""
@@ -189,3 +251,15 @@ class Passages:
         source, target = np.array([each[:2] for each in crossings]).T if crossings else (NO_NODES, NO_NODES)
         graph.add_moves(Moves.of(source, target, How.PASSAGE, len(graph.routes) + np.arange(len(crossings))))
         graph.routes += [each.route for each in crossings]
+
+
+def _near(graph: Graph, cells: Ints, heights: Floats, reach: int, chosen: Chooser, within: float) -> Bools:
+    """Whether a chosen node to stand on is within `reach` cells of each of these, and `within` of its height."""
+    lattice, found = graph.lattice, np.zeros(len(cells), dtype=bool)
+    for offset in sorted(square(reach), key=lambda offset: int(offset @ offset)):
+        rows = np.flatnonzero(~found)
+        columns = lattice.column_at(cells[rows] + offset)
+        nodes = lattice.find(np.maximum(columns, 0), heights[rows] + within)
+        level = np.abs(lattice.contact[nodes] - heights[rows]) <= within + lattice.cell / 4
+        found[rows] = (columns >= 0) & level & chosen(nodes) & lattice.stands(nodes, graph.player)
+    return found

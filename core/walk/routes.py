@@ -54,6 +54,11 @@ class Search:
                     queue.setdefault(time + delay, []).append(found)
             yield
 
+    def roots_of(self, nodes: Ints) -> Ints:
+        while (nodes != self.parent[nodes]).any():
+            nodes = self.parent[nodes]
+        return nodes
+
     def chain(self, node: int) -> Ints:
         """The nodes from a root to this one."""
         nodes, parent = [node], self.parent.item

@@ -11,17 +11,25 @@ from ..base.arrays import Bools, Floats, Ints, components, groups
 from ..tasks import Task, Work, paced
 from ..world import World
 from . import floors, near_misses
-from .graph import MAX_AREA, Graph, too_large
+from .graph import MAX_AREA, Graph
 from .ground import Ground
 from .lattice import Lattice, dilated, lookup, pack, square, unpack
-from .moves import NO_NODES, How
+from .moves import NO_NODES, How, is_wedged, jumps
 from .passages import Chooser, Gap, Passages
 from .player import Player, WalkError
 from .routes import Search, are_clear, straightened
 
 _CELLS_PER_RADIUS, _SIDE = 3, 32
+_FLOOR_STAGE = "Finding the floor"
+_WALK_STAGE = "Walking"
+_TRAP_STAGE = "Looking for traps"
+_NEAR_MISS_STAGE = "Looking for near misses"
+_PATH_STAGE = "Tracing paths"
+_AREA_STAGE = "Measuring the floor"
 _NO_FLOOR = "There is no floor to walk on: no face is level enough, with room above it for the player."
-_MAX_RIM = 400  # Nodes. The rim of a larger trap is looked at closely only where the thin capsule gets out.
+# In nodes. The rim of a larger trap is looked at closely only where the thin capsule gets out, and only a nook
+# is covered with the finest columns.
+_MAX_RIM, _MAX_NOOK = 400, 24
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,15 +76,15 @@ def walk(
         raise WalkError(_NO_FLOOR)
     ground = Ground(world, solid)
     walker = _Walker(ground, player)
-    yield from paced(walker.place(*map(ground.from_world, points)), "Finding the floor", 0, 0.05)
+    yield from paced(walker.place(*map(ground.from_world, points)), _FLOOR_STAGE, 0, 0.05)
     if len(walker.starts):
-        yield from paced(walker.reach(), "Walking", 0.05, 0.6)
-        yield from paced(walker.find_traps(), "Looking for traps", 0.6, 0.7)
-        yield from paced(walker.find_near_misses(), "Looking for near misses", 0.7, 0.85)
+        yield from paced(walker.reach(), _WALK_STAGE, 0.05, 0.6)
+        yield from paced(walker.find_traps(), _TRAP_STAGE, 0.6, 0.7)
+        yield from paced(walker.find_near_misses(), _NEAR_MISS_STAGE, 0.7, 0.85)
         walker.find_falls()
         walker.find_lost_goals()
-        yield from paced(walker.trace(), "Tracing paths", 0.85, 0.92)
-        yield from paced(walker.survey(), "Measuring the floor", 0.92, 1)
+        yield from paced(walker.trace(), _PATH_STAGE, 0.85, 0.92)
+        yield from paced(walker.survey(), _AREA_STAGE, 0.92, 1)
     return walker.result
 
 
@@ -90,7 +98,9 @@ class _Walker:
         self.goals: list[tuple[Floats, Ints]] = []
         self.reached: Bools = np.zeros(0, dtype=bool)
         self.gaps: list[Gap] = []
-        self.found: list[tuple[Fault, int]] = []  # In the ground's frame, each with the node that its path leads to.
+        self.found: list[
+            tuple[Fault, int]
+        ] = []  # In the ground's frame, each with the node where its path begins or ends.
 
     def place(self, starts: Floats, goals: Floats) -> Work[None]:
         """Drop the starts and the goals to the floor."""
@@ -126,8 +136,9 @@ class _Walker:
     def _largest_floor(self) -> Work[Ints]:
         graph, lattice = self.graph, self.lattice
         tiles, whole = floors.level_tiles(lattice, self.ground.low, 1000)
-        if not whole:
-            raise too_large(self.player)
+        most = MAX_AREA * self.player.radius**2
+        if not whole or len(tiles) * (_SIDE * lattice.cell) ** 2 > most:
+            raise WalkError(f"The level covers more than {most:,.0f} m², too much to search for a floor. Add a start.")
         yield from graph.add(tiles)
         nodes = floors.standing(graph)
         nodes = nodes[(yield from floors.in_the_open(graph, nodes))]
@@ -174,25 +185,44 @@ class _Walker:
         exits = np.concatenate([self.starts, self.goal_nodes, graph.moves.target[self._falls()]])
         return graph.padded(self.reached) & ~graph.flood(graph.marks(exits), backward=True)
 
-    def find_traps(self) -> Work[None]:
-        graph, lattice, passages = self.graph, self.lattice, self.passages
-        closely = False
-        while (stuck := self._stuck()).any():
-            is_stuck, is_free = graph.chooser(stuck), graph.chooser(graph.padded(self.reached) & ~stuck)
-            rim = graph.border[is_stuck(graph.border)]
-            if closely:
-                traps = [
-                    rim[own] for _, own in groups(graph.clusters(stuck)[graph.region[rim]]) if len(own) <= _MAX_RIM
+    def _free(self) -> Work[Bools]:
+        """Look ever more closely for ways out of what seem to be traps. Returns those that remain."""
+        graph, lattice, passages, player = self.graph, self.lattice, self.passages, self.player
+        tried: set[tuple[int, int, int]] = set()
+        effort = 0
+        while (stuck := self._stuck()).any() and effort < 4:
+            rim, ways = graph.border[graph.chooser(stuck)(graph.border)], []
+            # A way out counts from where the player comes to rest, not from the slide that leads in.
+            sliding = rim[~lattice.stands(rim, player) & ~is_wedged(lattice, player, rim)]
+            is_stuck = graph.chooser(stuck & ~graph.marks(sliding))
+            is_free = graph.chooser(graph.padded(self.reached) & ~stuck)
+            traps = [rim[own] for _, own in groups(graph.clusters(stuck)[graph.region[rim]])]
+            traps = [own for own in traps if (effort, own[0], len(own)) not in tried]
+            tried |= {(effort, own[0], len(own)) for own in traps}
+            if effort == 0 and player.jump:
+                small = np.concatenate([NO_NODES, *(own for own in traps if len(own) <= _MAX_RIM)])
+                out = yield from jumps(lattice, player, small, graph.links, everywhere=True)
+                graph.add_moves(out[graph.chooser(self.reached)(out.target)])
+            elif effort == 1:
+                nodes = np.concatenate([NO_NODES, *traps])
+                gaps = yield from passages.gaps(nodes[is_stuck(nodes)], is_stuck, is_free, None)
+                ways = yield from passages.cross(gaps, player.radius, is_stuck, is_free, None)
+            elif effort > 1:
+                factor, most = (3, _MAX_RIM) if effort == 2 else (passages.finest, _MAX_NOOK)
+                gaps = [
+                    Gap(dilated(lattice.cells(own), 1), lattice.floor[own], -1) for own in traps if len(own) <= most
                 ]
-                gaps = [Gap(dilated(lattice.cells(own), 2), lattice.floor[own], int(own[0])) for own in traps]
-                ways = yield from passages.search(gaps, self.player, 3, is_stuck, is_free, None)
-            else:
-                gaps = yield from passages.gaps(rim, is_stuck, is_free, None)
-                ways = yield from passages.cross(gaps, self.player.radius, is_stuck, is_free, None)
+                ways = yield from passages.search(gaps, player, factor, is_stuck, is_free, None)
             passages.open(ways)
-            if closely and not ways:
-                break
-            closely = not ways
+            effort = 1 if ways else effort + 1
+        return stuck
+
+    def find_traps(self) -> Work[None]:
+        graph, lattice, is_reached = self.graph, self.lattice, self.graph.chooser(self.reached)
+        pockets = yield from self.passages.pockets(is_reached, lambda nodes: graph.is_room(nodes, self.goal_nodes))
+        for source, route, body, area in pockets:
+            self.found.append((Fault(kind="trap", point=route[-1], body=body, area=area, path=route), source))
+        stuck = yield from self._free()
         stuck = graph.padded(stuck)
         nodes = np.flatnonzero(graph.members(stuck))
         for own in _nearby(lattice, nodes, graph.clusters(stuck)[graph.region[nodes]]):
@@ -285,8 +315,8 @@ class _Walker:
         search = Search(graph, graph.moves[graph.chooser(self.reached)(graph.moves.source)])
         yield from search.run(self.starts, ends)
         routes = []
-        for node in ends.tolist():
-            routes.append(search.route(node))
+        for fault, node in self.found:
+            routes.append(np.concatenate([search.route(node), *([] if fault.path is None else [fault.path[1:]])]))
             yield
         paths = yield from straightened(lattice, self.player, routes)
         clear = yield from are_clear(lattice, self.player, paths)
