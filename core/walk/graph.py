@@ -170,7 +170,6 @@ class Graph:
     def floor_areas(self, nodes: Ints) -> Floats:
         """The floor that each node stands for: with the strip along a wall, and none where it overhangs an edge."""
         lattice, player = self.lattice, self.player
-        areas, rows = np.zeros(len(nodes)), np.flatnonzero(lattice.stands(nodes, player))
-        rows = rows[lattice.contact_up(nodes[rows]) >= lattice.up[nodes[rows]] - 0.01]
+        areas, rows = np.zeros(len(nodes)), np.flatnonzero(lattice.stands(nodes, player) & lattice.on_face[nodes])
         areas[rows] = lattice.cell * (lattice.cell + player.radius * (self.links[:, nodes[rows]] < 0).any(axis=0))
         return areas

@@ -70,6 +70,7 @@ class Lattice:
         self._order: Ints = np.zeros(0, np.intp)
         self.beside: Ints = np.zeros((4, 0), np.int32)  # The next column in each of `WAYS`, or -1.
         self.last: Ints = np.zeros(0, np.int32)  # Each column's highest node.
+        self.on_face: Bools = np.zeros(0, dtype=bool)
         self.column, self.body = np.zeros((2, 0), np.int32)
         self.floor, self.ceiling, self.contact, self.up = np.full((4, 1), -np.inf, np.float32)
 
@@ -174,6 +175,8 @@ class Lattice:
         self.floor[rows], self.contact[rows], self.up[rows] = spans.floor + base, spans.contact + base, spans.up
         self.ceiling[rows] = np.minimum(spans.ceiling + base, (highest + self.height).astype(np.float32)[tile])
         self.column[rows], self.body[rows] = spans.column + first, bodies[spans.triangle]
+        self.on_face = with_room(self.on_face, rows.stop)
+        self.on_face[rows] = spans.on_face
         self.tiles = np.concatenate([self.tiles, tiles])
         self.last = with_room(self.last, len(self.tiles) * area)
         self.last[first : len(self.tiles) * area] = np.append(run_starts(spans.column)[1:], len(spans)) + self.count - 1

@@ -130,7 +130,7 @@ class _Walker:
         sparse = floors.sparse_graph(self.lattice, self.player, 4, _SIDE)
         tiles, whole = floors.level_tiles(sparse.lattice, (self.ground.low + self.ground.high) / 2, 20)
         yield from sparse.add(tiles, limited=False)
-        if whole and not len(floors.standing(sparse)):
+        if whole and not sparse.floor_areas(floors.standing(sparse)).any():
             raise WalkError(_NO_FLOOR)
 
     def _largest_floor(self) -> Work[Ints]:

@@ -30,6 +30,7 @@ class Spans(Table):
     ceiling: Floats
     contact: Floats  # The height of the point that holds the capsule on the floor.
     up: Floats  # The cosine of the slope that is stood on there.
+    on_face: Bools  # The capsule rests on a face, rather than hanging over an edge.
     triangle: Ints
 
 
@@ -110,7 +111,9 @@ def free_spans(
     lowest_ceiling[column[firsts]] = lowest[firsts]
     column, triangle = column[free], triangle[free]
     centre = top[free] - _FLATTER_WINS * triangles.up[triangle]
-    contact, up = _contacts(triangles, triangle, column // side % side * cell, column % side * cell, centre, radius)
+    contact, up, on_face = _contacts(
+        triangles, triangle, column // side % side * cell, column % side * cell, centre, radius
+    )
 
     counts = np.bincount(column, minlength=count) + 1
     total, places = count + len(free), np.arange(len(free)) + column + 1
@@ -121,10 +124,11 @@ def free_spans(
         np.repeat(lowest_ceiling.astype(np.float32), counts),
         floor.copy(),
         np.full(total, -1, np.float32),
+        np.zeros(total, dtype=bool),
         np.full(total, -1),
     )
     spans.floor[places], spans.ceiling[places], spans.triangle[places] = centre - radius, ceiling[free], triangle
-    spans.contact[places], spans.up[places] = contact, up
+    spans.contact[places], spans.up[places], spans.on_face[places] = contact, up, on_face
     return spans
 
 
@@ -193,8 +197,8 @@ def _ball_heights(
 
 def _contacts(
     triangles: _Triangles, rows: Ints, x: Floats, y: Floats, centre: Floats, radius: float
-) -> tuple[Floats, Floats]:
-    """For balls that rest on these triangles: the height of the contact, and the cosine of the slope stood on."""
+) -> tuple[Floats, Floats, Bools]:
+    """The `contact`, `up` and `on_face` of `Spans`, for balls that rest on these triangles."""
     up, level = triangles.up[rows], triangles.z[0, rows]
     contact = np.where(up > 1 - 1e-12, level, centre - radius * up)
     if len(sloped := np.flatnonzero(up <= 1 - 1e-12)):
@@ -208,7 +212,8 @@ def _contacts(
         on_face: Bools = (inward >= own.lean).all(axis=0) & (own.up > _UPRIGHT)
         contact[sloped] = np.where(on_face, contact[sloped], heights[holding, np.arange(len(sloped))])
     normal = np.clip((centre - contact) / radius, 0, 1)
-    return contact, np.where(1 - normal * normal <= PERCH * PERCH, np.maximum(normal, up), normal)
+    held = np.where(1 - normal * normal <= PERCH * PERCH, np.maximum(normal, up), normal)
+    return contact, held, np.abs(normal - up) <= 0.01
 
 
 class _Intervals:

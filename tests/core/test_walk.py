@@ -1,6 +1,8 @@
 """The walk on a bare `World`: seeded mazes, stairs and pits whose answers are known by construction."""
 
+import doctest
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,8 +18,13 @@ from support.walking import FACES, ON_FOOT, Site, block, kinds, yard
 ROOM = 3.0
 
 
+@pytest.fixture
+def random(request):
+    return np.random.default_rng(request.param)
+
+
 def seeded(count):
-    return pytest.mark.parametrize("random", [np.random.default_rng(seed) for seed in range(count)], ids=range(count))
+    return pytest.mark.parametrize("random", range(count), indirect=True)
 
 
 @pytest.mark.parametrize("tall", [1, 400])
@@ -192,3 +199,8 @@ def test_too_large(starts):
 def test_a_walled_yard_on_a_vast_plain_is_walked():
     found = Site([*yard(5, 5, floor=False), block((-5000, 5000), (-5000, 5000), (-1, 0))], 10).walk((2, 2, 0))
     assert not found.faults and not found.surveyed and found.reached_area == pytest.approx(4.3**2, rel=0.05)
+
+
+def test_the_manuals_example():
+    outcome = doctest.testfile(str(Path(__file__).parents[2] / "docs" / "walk.md"), False, encoding="utf-8")
+    assert outcome.attempted and not outcome.failed

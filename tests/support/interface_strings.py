@@ -13,6 +13,7 @@ from collision_check.addon.ui.actions.mending import FIXES
 from collision_check.core.level.kinds import Kind, all_measures
 from collision_check.core.level.mending import Refusal
 from collision_check.core.level.options import SETTINGS
+from collision_check.core.level.walk import GHOST_LABELS
 
 SOURCE = Path(registration.__file__).parent
 PRODUCT = SOURCE.parents[1]
@@ -79,6 +80,7 @@ def interface_strings():
         | table_words()
         | {*Refusal, *(fix.meaning for fix in FIXES.values())}
         | set(LEFT_OUT)
+        | set(GHOST_LABELS.values())
     )
     strings |= {text for each in described_things() for text in (each.name, each.description)}
     for cls in registration.CLASSES:
