@@ -14,7 +14,7 @@ from scenes.kit import box, collection, placed
 from support.checking import pairs_in
 
 pytestmark = pytest.mark.usefixtures("scene")
-needs_prims = pytest.mark.skipif(bpy.app.version < (4, 4), reason="Blender tells an object's prim since 4.4")
+TELLS_PRIMS = bpy.app.version >= (4, 4)  # Which object each USD prim became.
 
 CORNERS = list(itertools.product((-0.5, 0.5), repeat=3))
 QUADS = (0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)
@@ -177,7 +177,6 @@ def prim(kind, name, *lines, at=(0, 0, 0), api=None, meta=""):
 GUIDE, INVISIBLE = 'uniform token purpose = "guide"', 'token visibility = "invisible"'
 
 
-@needs_prims
 @pytest.mark.parametrize(("unit", "up", "nested"), [(1, "Z", True), (0.5, "Y", True), (0.5, "Y", False)])
 @pytest.mark.parametrize(
     ("kind", "lines", "reach"),
@@ -192,10 +191,12 @@ def test_an_unseen_usd_collider_stands_for_its_mesh(check, unit, up, nested, kin
     prop = [prim("Xform", "Prop", *parts, at=(4, 0, 1))] if nested else parts
     lid = prim("Mesh", "Lid", at=(4 * nested, 0.7 + reach, int(nested)))
     record = check("level.usda", usd(*prop, lid, unit=unit, up=up), geometry="colliders")
+    if not TELLS_PRIMS:
+        assert unchecked(record) == ["level.usda"]
+        return
     assert (pairs_in(record), depths(record)) == ([("intersecting", "Lid", "Shape")], [0.1 * unit])
 
 
-@needs_prims
 def test_drawn_disabled_instanced_and_endless_usd_colliders(check):
     crate = prim("Mesh", "Skin"), prim("Cube", "Shape", GUIDE, "double size = 2", api="Collision")
     copy = "instanceable = true\nreferences = </Crate>"
@@ -208,13 +209,10 @@ def test_drawn_disabled_instanced_and_endless_usd_colliders(check):
         prim("Plane", "Ground", GUIDE, api="Collision"),
     )
     record = check("level.usda", text, geometry="colliders")
+    if not TELLS_PRIMS:
+        assert unchecked(record) == ["level.usda"]
+        return
     assert (depths(record), unchecked(record)) == ([0.2, 0.1], ["Ground"])
-
-
-def test_usd_colliders_are_never_passed_over(check):
-    text = usd(prim("Mesh", "A", GUIDE, api="Collision"), prim("Mesh", "B", at=(0.9, 0, 0)))
-    record = check("level.usda", text, geometry="colliders")
-    assert unchecked(record) == ["level.usda"] if bpy.app.version < (4, 4) else depths(record) == [0.1]
 
 
 def obj(*heads):
@@ -248,7 +246,7 @@ EXPORTS = {
 }
 
 
-@pytest.mark.parametrize("name", [*EXPORTS][: None if bpy.app.version >= (4, 4) else -1])
+@pytest.mark.parametrize("name", [*EXPORTS][: None if TELLS_PRIMS else -1])
 def test_marks_survive_blenders_exporters(check, tmp_path, name):
     marked = ["Wall", "Wall-colonly"], ["Wall.001", "UCX_Wall_00.001"], ["Rock_LOD0", "Rock_LOD1.001"]
     for x, names in enumerate(marked):
