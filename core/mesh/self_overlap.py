@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, columns, gather, offsets
+from ..base.arrays import Bools, Floats, Ints, chunks, columns, gather, offsets
 from ..base.tolerances import PARALLEL
 from ..base.vectors import cross, dot, length, ratio, unit
 from ..bvh.broad_phase import candidate_pairs
-from ..bvh.tree import gathered
+from ..bvh.tree import ITEMS_AT_ONCE, gathered
 from ..tasks import Work
 from .instances import MeshInstances
 from .pairs import MeshPairs
@@ -33,15 +33,11 @@ def self_overlaps(meshes: MeshPairs) -> Work[tuple[Ints, Bools]]:
     """
     store, count = meshes.a.store, len(meshes)
     rows, triangles = store.triangles_of(meshes.a.mesh)
-    corners = drawn_corners(meshes.a, rows, triangles)
-    normals = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    sides = length(edges_of(corners))
-    radius = ratio(length(normals), sides.sum(axis=0))
-    centres = ratio((corners * sides[[1, 2, 0]]).sum(axis=1), sides.sum(axis=0))
-    corners += (centres[:, None] - corners) * np.minimum(ratio(meshes.tolerance[rows] / 4, radius), _INSET)
-    normals, flush = unit(normals), meshes.flush[rows]
-    del sides, centres
-    yield
+    corners, normals, flush = np.empty((3, 3, len(rows))), np.empty((3, len(rows))), meshes.flush[rows]
+    for part in chunks(len(rows), ITEMS_AT_ONCE):
+        drawn = drawn_corners(meshes.a, rows[part], triangles[part])
+        corners[:, :, part], normals[:, part] = _inset(drawn, meshes.tolerance[rows[part]] / 4)
+        yield
 
     low, high = corners.min(axis=1) - np.abs(normals) * flush / 2, corners.max(axis=1) + np.abs(normals) * flush / 2
     sizes = store.ranges[1, meshes.a.mesh]
@@ -49,12 +45,12 @@ def self_overlaps(meshes: MeshPairs) -> Work[tuple[Ints, Bools]]:
     origin = np.minimum.reduceat(low, offsets(sizes)[:-1], axis=1)
     scale = 2 * (np.maximum.reduceat(high, offsets(sizes)[:-1], axis=1) - origin).max(axis=0)
     cells = np.array(np.unravel_index(np.arange(count), (int(np.cbrt(count)) + 1,) * 3))
-    usable = np.flatnonzero(radius > 0)
-    low, high = (ratio(end - origin[:, rows], scale[rows]) + cells[:, rows] for end in (low, high))
+    usable = np.flatnonzero(normals.any(axis=0))
+    low, high = ((ratio(end - origin[:, rows], scale[rows]) + cells[:, rows]).T[usable] for end in (low, high))
 
     found: list[Ints] = []
     room = np.array([fixed + each * sizes for fixed, each in (MAX_NEAR, MAX_OVERLAPS)])
-    for pairs in candidate_pairs(low.T[usable], high.T[usable]):
+    for pairs in candidate_pairs(low, high):
         pairs = usable[pairs]
         room[0] -= np.bincount(rows[pairs[0]], minlength=count)
         pairs = pairs[:, dot(gather(normals, pairs[0]), gather(normals, pairs[1])) > PARALLEL]
@@ -66,6 +62,14 @@ def self_overlaps(meshes: MeshPairs) -> Work[tuple[Ints, Bools]]:
             return gathered([], 3), room.min(axis=0) < 0
         yield
     return gathered(found, 3), np.zeros(count, dtype=bool)
+
+
+def _inset(corners: Floats, most: Floats) -> tuple[Floats, Floats]:
+    """The triangles with their edges moved inward by up to `most`, and their unit normals."""
+    normals, sides = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), length(edges_of(corners))
+    radius = ratio(length(normals), sides.sum(axis=0))
+    centres = ratio((corners * sides[[1, 2, 0]]).sum(axis=1), sides.sum(axis=0))
+    return corners + (centres[:, None] - corners) * np.minimum(ratio(most, radius), _INSET), unit(normals)
 
 
 def _not_parted(pairs: Ints, corners: Floats, normals: Floats, flush: Floats) -> Ints:

@@ -114,3 +114,18 @@ def step_audit(user: User) -> Pause:
     yield from choose(user, "Gate")
     yield from aim(user, (1.2, 0, 1.2), 19, 74, 12)
     photograph(user, "audit")
+
+
+def step_seams(user: User) -> Pause:
+    bpy.data.batch_remove(list(user.scene.objects))
+    add_boxes("Tile", ((-6, -2, -0.3), (-2.04, 2, 0)))
+    add_boxes("Tile.001", ((-2, -2, -0.3), (2, 2, 0)))
+    add_boxes("Tile.002", ((2, -2, -0.26), (6, 2, 0.04)))
+    add_boxes("Wall", ((-6, 2, -0.3), (0.6, 2.3, 2.5)), ((-0.6, 2, 0.2), (6, 2.4, 2.2)))
+    settings = user.scene.collision_check
+    settings.audit_colliders = settings.use_projectile = False
+    settings.use_seams, settings.within = True, "FLICKER"
+    yield from user.call("collision_check.check")
+    yield from choose(user, "Wall")
+    yield from aim(user, (1.6, 0, 0.8), 21, 66, -10)
+    photograph(user, "seams")

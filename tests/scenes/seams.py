@@ -267,3 +267,9 @@ def shared_mesh_is_hidden_on_the_first_copy():
 def coin_buried_and_tiles_overlapping_in_a_joined_level():
     joined("Level", tile("A", 0), tile("B", 3.5, 1), box("Coin", (0.1, 0.1, 0.1), (1, 1, -0.12)))
     return [finds("contained", "Level", "Level"), finds("intersecting", "Level", "Level", visible_area=about(1.5, 0.1))]
+
+
+@case("--within", "flicker", "--flush", "0.002")
+def joined_overlay_that_flickers_from_afar():
+    joined("Level", floor(), sheet("Overlay", 2, (0, 0, 0.0015)))
+    return [finds("z_fighting", "Level", "Level", area=about(4, 0.01))]
