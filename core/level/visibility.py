@@ -31,6 +31,7 @@ _LEVEL = -0.1  # A ray whose direction is no lower does not lead under the level
 _SAMPLE_AREA = 0.04
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 512  # Of one patch.
 _LARGE = 0.9  # A triangle of this fraction of its plane's average area is always sampled.
+_INSET = 0.04  # Of a triangle: how far from its corner a sample is put.
 _SAMPLES_AT_ONCE = 30_000
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
@@ -66,13 +67,15 @@ def _visible_fractions(world: World, owner: Ints, corners: Floats, count: int) -
     totals = np.bincount(owner, areas, count).astype(float)
     shares = ratio(areas, totals[owner])
 
-    def sampled(counts: Ints) -> Task[Floats]:
-        """The fraction of each triangle that so many points on it show."""
+    def sampled(counts: Ints, at_corner: Bools) -> Task[Floats]:
+        """The fraction of each triangle that so many points on it show. The first may be put `at_corner`."""
         triangle, step = expand(np.zeros_like(counts), counts)
         seen = np.zeros(len(triangle), dtype=bool)
         for rows in chunks(len(triangle), _SAMPLES_AT_ONCE):
             own, normal, tangent = columns(triangle[rows], corners, normals, tangents)
             outward, across = np.sqrt((step[rows] + 0.5) / counts[triangle[rows]]), (step[rows] * _GOLDEN + 0.5) % 1
+            first = at_corner[triangle[rows]] & (step[rows] == 0)
+            outward[first], across[first] = 1 - _INSET, _INSET
             a, b, c = own.swapaxes(0, 1)
             seen[rows] = in_sight(world, a + outward * (b - a + across * (c - b)), normal, tangent)
             yield Progress("Testing pairs", rows.stop / len(triangle))
@@ -89,12 +92,15 @@ def _visible_fractions(world: World, owner: Ints, corners: Floats, count: int) -
     crowded = (np.bincount(owner, counts, count) > 2 * _MOST_SAMPLES)[owner]
     drawn = np.diff(np.floor(np.cumsum(shares * crowded) * _MOST_SAMPLES + 0.5), prepend=0).astype(np.intp)
     counts, shares = np.where(crowded, drawn, counts), np.where(crowded, drawn, shares)
-    seen = yield from part(sampled(counts), 0, 0.5)
+    # The edge of a cover cuts off a corner of the patch first.
+    seen = yield from part(sampled(counts, ~crowded), 0, 0.5)
 
     # Only a plane that is partly hidden needs a closer look.
     shown, hidden = (mask_of(plane[own & (counts > 0)], len(plane))[plane] for own in (seen > 0, seen < 1))
     finer = np.ceil(shares * _MOST_SAMPLES).astype(np.intp) * (shown & hidden & ~crowded)
-    seen = np.where(crowded, seen, np.where(hidden, (yield from part(sampled(finer), 0.5, 1)), shown))
+    seen = np.where(
+        crowded, seen, np.where(hidden, (yield from part(sampled(finer, np.zeros_like(crowded)), 0.5, 1)), shown)
+    )
     visible, whole = np.array([np.bincount(owner, own, count) for own in (shares * seen, shares)], dtype=float)
     return ratio(visible, whole)
 

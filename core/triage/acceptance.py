@@ -212,7 +212,7 @@ def _grown(accepted: Acceptance, finding: Finding, slack: float) -> Iterator[str
         if (now := measure.absent if now is None else now) is not None and then is not None:
             room = slack if measure.unit == "m" else _SHARE_SLACK * then + slack**2
             if measure.key == "visible_area":
-                room += _SAMPLING_SLACK * math.sqrt(then * (finding.area or 0.0))
+                room += _SAMPLING_SLACK * math.sqrt(then * (finding.area or 0.0)) + 10.0**-_DECIMALS
             if measure.worse * (now - then) > room:
                 yield measure.key
 

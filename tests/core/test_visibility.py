@@ -40,6 +40,7 @@ SIGHTS = {
     "half under a crate": (TILES | {"Crate": COVER}, 0.5),
     "half under a crate with no bottom": (TILES | {"Crate": bottomless(COVER)}, 0.5),
     "half under a rug": (TILES | {"Rug": (sheet(2), pose((1, 1, 0.005)))}, 0.5),
+    "mostly under a crate": (TILES | {"Crate": (COVER, pose((0, -0.8, 0)))}, 0.1),
     "under a table": (TILES | {"Top": blocks((-1, 3), (-2, 2), (0.7, 0.75))}, 1),
     "under a roof of one sheet": (TILES | {"Roof": (sheet(60), pose((0, 0, 3.5)))}, 1),
     "on a sheet with two sides": (TILES | {"Back": flipped(sheet(2))}, 1),

@@ -68,6 +68,8 @@ def size(finding: Finding, scene: bpy.types.Scene) -> str:
     measures, sized = all_measures(finding.kind, finding.reason), finding.size
     measure = measures.get(finding.kind.traits.headline or "") or (sized[0] if sized else None)
     value = finding.value(measure.key) if measure else None
+    if measure and measure.key == "visible_area" and not value:
+        return tr("Unseen")
     return quantity(value, measure.unit, scene) if measure and value else ""
 
 
