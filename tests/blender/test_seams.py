@@ -9,6 +9,7 @@ from blender.test_scenes import test_scene as expect_findings
 
 from scenes import seams
 from scenes.kit import CASES, Case, add, box, floor, joined, sheet, unwelded
+from support.checking import command, files_in, save
 from support.reviewing import checked, found, listing, ops, review, view
 
 OWN = [case for case in CASES if case.build.__module__ == seams.__name__]
@@ -96,3 +97,21 @@ def test_select_faces_says_when_the_mesh_is_hidden(level):
     level.hide_set(True)
     with pytest.raises(RuntimeError, match="cannot be edited"):
         ops.select_faces()
+
+
+def test_a_baseline_accepts_each_place_and_every_report_lists_the_new_one(scene, tmp_path):
+    def run(*extra, flags):
+        bpy.data.batch_remove(list(scene.objects))
+        floors = seams.tile("A", 0), seams.tile("B", 4.03), seams.tile("C", 8.03, z=0.02)
+        joined("Level", *floors, *(sheet("Sheet", 2, (x, 9, 0)) for x in (0, 1.5, *extra)))
+        return command(save(tmp_path / "level.blend"), "--seams", 0.05, "--within", "flicker", *flags)
+
+    run(flags=["--write-baseline", tmp_path / "known.json"])
+    reports = [word for kind in ("json", "html", "csv", "junit") for word in (f"--{kind}", tmp_path / f"out.{kind}")]
+    assert run(20, 21, flags=["--baseline", tmp_path / "known.json", *reports]).returncode == 1
+    (record,) = files_in((tmp_path / "out.json").read_text("utf-8"))
+    assert sorted((each["status"], each["kind"]) for each in record["findings"]) == [
+        *(("accepted", kind) for kind in ("crack", "lip", "z_fighting")),
+        ("new", "z_fighting"),
+    ]
+    assert all("Level" in path.read_text("utf-8") for path in reports[1::2])

@@ -273,3 +273,15 @@ def coin_buried_and_tiles_overlapping_in_a_joined_level():
 def joined_overlay_that_flickers_from_afar():
     joined("Level", floor(), sheet("Overlay", 2, (0, 0, 0.0015)))
     return [finds("z_fighting", "Level", "Level", area=about(4, 0.01))]
+
+
+@flicker
+def crate_joined_twice_and_nudged():
+    joined("Level", box("A"), box("B", at=(0.0008, 0.0005, 0.0006)))
+    return [finds("duplicate", "Level", "Level")]
+
+
+@everything
+def two_sided_crate_is_one_surface():
+    two_sided(box("Crate"))
+    return []

@@ -18,7 +18,7 @@ from ...mesh.pairs import MeshPairs
 from ...mesh.parts import LooseParts, loose_parts, submesh
 from ...mesh.self_overlap import drawn_corners, self_overlaps
 from ...shapes import Mesh
-from ...shapes.bounds import local_boxes
+from ...shapes.bounds import local_boxes, world_boxes
 from ...tasks import Task, Work, paced, part
 from ...world import World
 from ..bodies import Body
@@ -63,7 +63,7 @@ def find_faults(meshes: MeshInstances, options: Options) -> Task[list[Faults]]:
     for row, number in enumerate(meshes.mesh.tolist()):
         mesh, count, faults = store.meshes[number], store.ranges[1, number], found[row]
         judged: set[tuple[int, int]] = set()
-        if options.within is Within.ALL and len(loose_parts(store, mesh)) > 1:
+        if len(loose_parts(store, mesh)) > 1:
             judged = yield from part(_between_parts(meshes[np.array([row])], options, faults), 0.5, 1)
         if row in overlaps or count < len(mesh.triangles):
             faces = store.source[overlaps.get(row, items[1:, :0])]
@@ -72,28 +72,35 @@ def find_faults(meshes: MeshInstances, options: Options) -> Task[list[Faults]]:
 
 
 def _between_parts(placed: MeshInstances, options: Options, faults: Faults) -> Task[set[tuple[int, int]]]:
-    """Add what a check of the loose parts as objects would find. Returns the pairs of parts that have a fault."""
+    """Add what a check of the loose parts as objects would find, or only the duplicates. Returns the pairs at fault."""
     parts = loose_parts(placed.store, placed.store.meshes[placed.mesh[0]])
-    meshes = [parts.mesh(each) for each in range(len(parts))]
-    world = World(meshes, faults.pose, store=placed.store, check=False)
+    everything = options.within is Within.ALL
+    boxes = np.hstack([parts.low + parts.high, parts.high - parts.low]) / 2
+    low, high = world_boxes(boxes, np.broadcast_to(faults.pose, (len(parts), 4, 4)))
+    margin = inclusive(max(options.tolerance, options.clearance, MAX_NUDGE))
     near: list[Ints] = []
-    for some in world.candidate_pairs(inclusive(max(options.tolerance, options.clearance))):
-        near.append(some)
+    for some in candidate_pairs(low, (high if everything else low) + margin):
+        near.append(some if everything else some[:, np.abs(high[some[0]] - high[some[1]]).max(axis=1) <= margin])
         if sum(each.shape[1] for each in near) > MAX_PART_PAIRS:
             faults.unchecked = f"more than {MAX_PART_PAIRS:,} pairs of its loose parts lie close together"
             return set()
-    pairs = gathered(near, 2)
+    used, pairs = np.unique(gathered(near, 2).ravel(), return_inverse=True)
     if not pairs.size:
         return set()
+    meshes, pairs = [parts.mesh(each) for each in used.tolist()], pairs.reshape(2, -1)
+    world = World(meshes, faults.pose, store=placed.store, check=False)
     found = yield from world.collide(pairs, options.tolerance, options.clearance, options.touching)
     bury_out_of_sight(world, pairs, found)
     listed = (found.verdict != Verdict.CLEAR) & ((found.verdict != Verdict.TOUCHING) | options.touching)
+    # A part and its copy turned inside out are the two sides of one surface.
+    rooms, doubled = placed.store.room[placed.store.add(meshes)][pairs], found.verdict == Verdict.DUPLICATE
+    listed = np.where(doubled, rooms[0] == rooms[1], listed & everything)
     for row in np.flatnonzero(listed).tolist():
         own = pairs[:, row].tolist()
         a, b = (Side(_NOBODY, meshes[each], faults.pose) for each in own)
-        triangles = parts.triangles(own[int(found.swapped[row])])
+        triangles = parts.triangles(int(used[own[int(found.swapped[row])]]))
         faults.certain.append(replace(finding_of(found, row, a, b, 0), triangles=triangles))
-    return set(map(tuple, pairs.T[found.verdict >= Verdict.Z_FIGHTING].tolist()))
+    return set(map(tuple, used[pairs].T[listed & (found.verdict >= Verdict.Z_FIGHTING)].tolist()))
 
 
 def _flush_faces(placed: MeshPairs, faces: Ints, judged: set[tuple[int, int]], faults: Faults) -> Work[None]:
