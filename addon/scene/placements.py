@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
+from itertools import compress, islice
 from operator import attrgetter
 from typing import NamedTuple
 
 import bpy
 import numpy as np
 
-from ...core.base.arrays import Floats
+from ...core.base.arrays import Bools, Floats
 
 # Fills the levels of `persistent_id` that an instance does not use.
 UNUSED_LEVEL = 2**31 - 1
@@ -72,22 +73,27 @@ def scene_objects(scene: bpy.types.Scene) -> dict[str, bpy.types.Object]:
     return {name_of(obj): obj for each in (scene, *background_sets(scene)) for obj in each.objects}
 
 
-def world_matrices(depsgraph: bpy.types.Depsgraph) -> Floats:
-    """The matrix of everything that the depsgraph lists, (n, 4, 4), in Blender units."""
+def world_matrices(depsgraph: bpy.types.Depsgraph, count: int | None = None) -> Floats:
+    """The matrix of everything that the depsgraph lists, (n, 4, 4), in Blender units. Counting them is a whole walk."""
     items = depsgraph.object_instances
-    columns = np.empty((len(items), 4, 4), dtype=np.float32)
+    columns = np.empty((len(items) if count is None else count, 4, 4), dtype=np.float32)
     items.foreach_get("matrix_world", columns.ravel())
     return columns.transpose(0, 2, 1)
 
 
-def placements(depsgraph: bpy.types.Depsgraph, only: Container[str] | None = None) -> Iterator[Placement]:
-    """Every mesh that the depsgraph shows, or that the objects named in `only` make.
+def placements(
+    depsgraph: bpy.types.Depsgraph, only: Container[str] | None = None, rows: Bools | None = None
+) -> Iterator[Placement]:
+    """Every mesh that the depsgraph shows, or that the objects named in `only` make; among its `rows`, if given.
 
     The scene must not change until the walk is over.
     """
     name_of = object_namer()
     parent, namer = None, None
-    for index, item in enumerate(depsgraph.object_instances):
+    items: Iterator[tuple[int, bpy.types.DepsgraphObjectInstance]] = enumerate(depsgraph.object_instances)
+    if rows is not None:
+        items = compress(islice(items, np.flatnonzero(rows).max(initial=-1) + 1), rows.tolist())
+    for index, item in items:
         obj = item.object
         if obj is None or obj.type != "MESH" or not item.show_self:
             continue

@@ -269,6 +269,63 @@ def test_a_mirrored_solid_stays_solid_as_it_deforms():
     assert stretches(Scripted((1, 3), Block=taper, Stone=(box(), pose())).swept()) == [(1, 3)]
 
 
+def bearing(radius):
+    return surfaces.lathe([(radius, -0.1), (0.2, -0.1), (0.2, 0.1), (radius, 0.1), (radius, -0.1)], 32), pose()
+
+
+SHAFT = surfaces.lathe([(0, -0.5), (0.1, -0.5), (0.1, 0.5), (0, 0.5)], 32)
+
+
+@pytest.mark.parametrize("world", WORLDS.values(), ids=WORLDS)
+def test_a_shaft_that_its_radius_clears_is_not_followed_round(world):
+    animation = Scripted(world=world, Bearing=bearing(0.103), Shaft=(SHAFT, lambda frame: pose(turn=(0, 0, frame / 2))))
+    assert animation.swept().clean
+    assert len(set(animation.asked)) == 1 + 10 * 3
+
+
+def test_a_shaft_that_leaves_its_axis_and_a_cam_that_reaches_a_pin_are_followed():
+    def drifting(frame):
+        return pose((0.01 * max(frame - 2, 0), 0, 0), (0, 0, frame / 2))
+
+    ((start, end),) = stretches(Scripted((1, 3), Bearing=bearing(0.103), Shaft=(SHAFT, drifting)).swept())
+    assert 2.3 < start < 2.5 and end == 3
+
+    cam = surfaces.blocks((-0.1, 1), (-0.01, 0.01), (-0.1, 0.1)), lambda frame: pose(turn=(0, 0, frame))
+    for pin, count in (0.95, 1), (1.05, 0):
+        assert len(Scripted((1, 2), Cam=cam, Pin=(box(0.02, 0.02, 1), pose((0, pin, 0)))).swept().findings) == count
+
+
+def test_a_garment_that_comes_free_for_part_of_a_step_overlaps_twice():
+    body, strip = sheet(2, cuts=4), surfaces.moved(sheet(0.4, cuts=2), pose((0.1, 0.1, 0), (1.5, 0, 0.3)))
+
+    def swaying(mesh, lift):
+        def vertices(t):
+            bend = np.outer(0.002 * np.sin(t) * (mesh.vertices[:, 0] + 1) ** 2 * mesh.vertices[:, 1], (0, 1, 0))
+            return mesh.vertices + bend + (0.1 * t, 0, lift * np.exp(-(((t - 4.5) / 0.2) ** 2)))
+
+        return mesh, pose(), vertices
+
+    result = Scripted((1, 8), Body=swaying(body, 0), Strip=swaying(strip, 0.4)).swept()
+    half = 0.2 * np.sqrt(np.log(0.4 / (0.2 * np.sin(1.5) - 0.001)))
+    assert np.array(stretches(result)) == pytest.approx(np.array([(1, 4.5 - half), (4.5 + half, 8)]), abs=0.005)
+
+
+def test_a_loose_vertex_of_a_deforming_mesh_hits_nothing():
+    flag = sheet(1, cuts=2)
+    flag = core.Mesh(np.vstack([flag.vertices, (0, 0, -1.3)]), flag.triangles)
+    waving = flag, pose((0, 0, 1)), lambda t: flag.vertices + np.outer(0.1 * t * flag.vertices[:, 0] ** 2, (0, 0, 1))
+    assert Scripted((1, 4), Floor=FLOOR, Flag=waving).swept().clean
+
+
+def test_many_things_that_appear_between_frames_are_found_where_they_first_show():
+    def spark(n):
+        return box(0.1, 0.1, 0.1), lambda t: pose((10 * (t - 2.45), 3 * n, 0)) if t > 2.4 + n / 50 else None
+
+    animation = Scripted((1, 4), Wall=WALL, **{f"Spark{n}": spark(n) for n in range(12)})
+    assert np.array(stretches(animation.swept())) == pytest.approx(np.array([(2.44, 2.46)]), abs=0.001)
+    assert len(set(animation.asked)) < 150
+
+
 def test_the_example_in_the_manual_runs():
     text = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
     names = {}

@@ -364,7 +364,7 @@ def sheet_goes_face_on_through_a_sheet():
 def sheet_lands_on_a_sheet_and_leaves_the_way_it_came():
     pane()
     animate(pane("Card", 1), "location", {1: (-3, 0, 0), 4: (0, 0, 0), 7: (0, 1, 0), 11: (-3, 0, 0)})
-    return []
+    return [finds("z_fighting", "Card", "Pane", area=about(1), frame=(4, 4))]
 
 
 @swept

@@ -39,18 +39,22 @@ def add_late_objects(
     view_layer: bpy.types.ViewLayer,
     options: Options,
 ) -> Task[None]:
-    """Add the late objects to the level, each read on the frame where it first appears."""
+    """Add the late objects to the level, each read on a frame on which it shows."""
     level = swept.level
-    arrivals: dict[float, set[Key]] = {}
-    for key, frame in late_objects.items():
-        if frame != swept.read_frames[0]:
-            arrivals.setdefault(frame, set()).add(key)
-    bodies, poses = list(level.bodies), [level.poses]
-    for number, (frame, keys) in enumerate(sorted(arrivals.items())):
+    pending = {key: frame for key, frame in late_objects.items() if frame != swept.read_frames[0]}
+    bodies, poses, total = list(level.bodies), [level.poses], len(pending)
+    while pending:
+        # Going backward, one frame serves all that have appeared before it and are still there.
+        frame, done = max(pending.values()), 1 - len(pending) / total
         go_to(scene, frame)
-        reading = read_level(scene, view_layer, options, Scope(frozenset(name for name, _ in keys)), meshes=level.pool)
-        late = yield from part(reading, number / len(arrivals), (number + 1) / len(arrivals))
-        rows = [row for row, body in enumerate(late.bodies) if (body.object, body.instance) in keys]
+        reading = read_level(
+            scene, view_layer, options, Scope(frozenset(name for name, _ in pending)), meshes=level.pool
+        )
+        late = yield from part(reading, done, done)
+        rows = [
+            row for row, body in enumerate(late.bodies) if pending.pop((body.object, body.instance), None) is not None
+        ]
+        pending = {key: first for key, first in pending.items() if first != frame}
         bodies += [late.bodies[row] for row in rows]
         poses.append(late.poses[rows])
         level.unchecked += [item for item in late.unchecked if item not in level.unchecked]

@@ -20,10 +20,10 @@ class Movers:
     moving: set[str] = field(default_factory=set)  # All of them.
     deforming: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
     toggling: set[str] = field(default_factory=set)  # Those that may come and go.
-    listing_changes: bool = False  # Whether the scene's list of things may change, also through objects not kept here.
+    reshaping: frozenset[str] = frozenset()  # The whole scene's deforming and toggling objects, kept here or not.
 
     def keep(self, names: Set[str]) -> None:
-        self.listing_changes = bool(self.deforming or self.toggling)
+        self.reshaping = frozenset(self.deforming | self.toggling)
         for own in self.moving, self.deforming, self.toggling:
             own.intersection_update(names)
 

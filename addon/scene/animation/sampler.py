@@ -11,7 +11,7 @@ from ....core.level.sweep.animation import Moment, Surface, Timeline
 from ....core.shapes import Mesh
 from ...units import metres_per_unit
 from ..meshes import BrokenMeshError
-from ..placements import placements, world_matrices
+from ..placements import object_namer, placements, world_matrices
 from .frames import EvaluatedScene
 from .movers import Movers
 from .surfaces import SurfaceReader, has_faces
@@ -33,9 +33,20 @@ class Sampler:
         self._source, self._names, self._metres = source, movers, metres_per_unit(scene)
         self._bodies = [bodies[index] for index in self.movers]
         self._rows = {(body.object, body.instance): row for row, body in enumerate(self._bodies)}
+        objects, name_of = bpy.data.objects, object_namer()
+        # The members of a collection are named by counting, which needs all of them.
+        self._scatters = {body.object for body in self._bodies if body.source} - {
+            name_of(obj) for obj in objects if obj.instance_type == "COLLECTION"
+        }
+        changing = {obj.name for obj in objects if name_of(obj) in movers.reshaping} if self._scatters else set()
+        self._sources = {body.source for body in self._bodies} - changing
         self._reader = SurfaceReader()
-        self._steady = not (movers.listing_changes if source.scene == scene else movers.deforming or movers.toggling)
+        self._steady = not (movers.reshaping if source.scene == scene else movers.deforming or movers.toggling)
         self._listing: Ints | None = None
+        self._count = 0  # Of all that the depsgraph lists.
+        self._numbered: dict[
+            int, int
+        ] = {}  # The rows of instances that need no look, by the number Blender gives them.
 
     def at(self, frame: float) -> Moment:
         depsgraph = self._source.at(frame)
@@ -46,7 +57,7 @@ class Sampler:
                 self._listing = listing  # The same things in the same order: from now on matrices are enough.
         shown = listing >= 0
         poses = np.zeros((len(listing), 4, 4))
-        poses[shown] = world_matrices(depsgraph)[listing[shown]]
+        poses[shown] = world_matrices(depsgraph, self._count)[listing[shown]]
         if not np.isfinite(poses).all():
             shown &= ~self._report_broken(np.logical_not(np.isfinite(poses).all(axis=(1, 2))), frame)
             poses[~shown] = 0
@@ -63,7 +74,10 @@ class Sampler:
         """Each mover's row among the depsgraph's matrices, or -1. Fills in the surfaces."""
         listing = np.full(len(self.movers), -1)
         read: dict[tuple[int, Mesh], Surface | None] = {}
-        for name, instance, _, index, obj in placements(depsgraph, self._names.moving):
+        numbers = self._numbers(depsgraph)
+        known = np.array([self._numbered.get(number, -1) for number in numbers], dtype=np.intp)
+        listing[known[known >= 0]] = np.flatnonzero(known >= 0)
+        for name, instance, source, index, obj in placements(depsgraph, self._names.moving, known < 0):
             row = self._rows.get((name, instance))
             if row is None:
                 if (name, instance) not in self.unknown and has_faces(obj):
@@ -81,7 +95,23 @@ class Sampler:
                 if surface:
                     surfaces[int(self.movers[row])] = surface
             listing[row] = index
+            if numbers[index] and source and int(self.movers[row]) not in surfaces and self._is_copy(name, source):
+                self._numbered[numbers[index]] = row
         return listing
+
+    def _numbers(self, depsgraph: bpy.types.Depsgraph) -> list[int]:
+        """A number for each thing listed that stays the same from frame to frame; 0 where none tells it apart."""
+        self._count = len(depsgraph.object_instances)
+        numbers = np.zeros(self._count, dtype=np.int32)
+        if self._scatters:
+            depsgraph.object_instances.foreach_get("random_id", numbers)
+        _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        distinct: list[int] = (numbers * (counts[places] == 1)).tolist()
+        return distinct
+
+    def _is_copy(self, instancer: str, source: str) -> bool:
+        """Whether an instance is a particle or the like, of an object whose mesh never changes."""
+        return instancer in self._scatters and source in self._sources
 
     def _report_broken(self, broken: Bools, frame: float) -> Bools:
         for row in np.flatnonzero(broken):

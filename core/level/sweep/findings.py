@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from ...base.arrays import Floats, Ints
+from ...base.tolerances import inclusive
 from ...base.vectors import closest_fraction, dot, length
 from ...mesh.collisions import Verdict
 from ...mesh.triangles import nearest_on_triangles
@@ -75,8 +76,13 @@ def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overl
     times = np.vstack([best, start + _DEPTH_FRACTIONS[:, None] * (end - start)])
     for _ in range(_DEPTH_ROUNDS):
         times = np.clip(_onto_samples(samples, times, step / 4), start, end)
-        verdicts = yield from snapshots.collide(np.tile(bodies, len(times)), times.ravel())
-        found = np.vstack([depths, np.nan_to_num(verdicts.depth).reshape(times.shape)])
+        pairs = np.tile(bodies, len(times))
+        found, upper = yield from snapshots.bounds(pairs, times.ravel())
+        least = np.maximum(least, np.maximum(depths, found.reshape(times.shape).max(axis=0)))
+        # Only a moment that may be deeper than the deepest so far is worth measuring.
+        rows = np.flatnonzero(upper > inclusive(np.tile(least, len(times))))
+        found[rows] = np.nan_to_num((yield from snapshots.collide(pairs[:, rows], times.ravel()[rows])).depth)
+        found = np.vstack([depths, found.reshape(times.shape)])
         deepest = found.argmax(axis=0)
         best, depths, step = np.vstack([best, times])[deepest, columns], found[deepest, columns], step / 2
         times = np.array([best - step, best + step])

@@ -109,31 +109,40 @@ def probe_times(start: Floats, end: Floats, sampled: Bools) -> Floats:
     return np.vstack([start, np.where(sampled, snapped(probes), probes), end])
 
 
-def bound_motion(
-    samples: Samples, bodies: Ints, times: Floats, maps: Floats, near: Floats | None = None
-) -> Work[MotionBounds]:
-    """Bound the motion of bodies over (4, n) times, at which their (4, 3, 4, n) maps place them in the world.
+def bound_motion(samples: Samples, bodies: Ints, times: Floats) -> Work[MotionBounds]:
+    """Bound the motion of bodies in the world, over (4, n) times."""
+    bounds = bound_rigid(samples, bodies, times, samples.maps(bodies, times))
+    yield from bound_deforming(samples, bodies, times, bounds)
+    return bounds
 
-    With (lower or upper, 3, n) boxes, a deforming body's deviation and travel are those of the part that comes `near`.
+
+def bound_deforming(
+    samples: Samples, bodies: Ints, times: Floats, bounds: MotionBounds, near: Floats | None = None
+) -> Work[None]:
+    """Correct what `bound_rigid` gave for the bodies that deform.
+
+    With (lower or upper, 3, n) boxes, their deviation and travel are those of the part that comes `near`.
     """
-    shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
-    bounds = bound_rigid(samples, bodies, times, maps, shown)
-    rows = np.flatnonzero(deformed.any(axis=0))
-    bounds.deformed[rows] = True
+    rows = np.flatnonzero(bounds.deformed)
     keys = np.vstack([bodies[rows], times[0, rows], times[3, rows]])
     _, firsts, numbers = np.unique(keys, axis=1, return_index=True, return_inverse=True)
     for number, row in enumerate(rows[firsts].tolist()):
         alike = rows[numbers.ravel() == number]
-        moving = _bound_deforming(samples, int(bodies[row]), times[:, row], bounds, alike)
+        moving = _bound_vertices(samples, int(bodies[row]), times[:, row], bounds, alike)
         # An unbounded path may bring any part near.
         if moving and near is not None and bounds.travel[row] > 0 and not bounds[alike[:1]].unbounded(0)[0]:
             _keep_near(moving, near[..., alike], bounds, alike)
         yield
-    return bounds
 
 
-def bound_rigid(samples: Samples, bodies: Ints, times: Floats, maps: Floats, shown: Bools) -> MotionBounds:
-    """The bounds of bodies that keep their shape."""
+def bound_rigid(
+    samples: Samples, bodies: Ints, times: Floats, maps: Floats, like: MotionBounds | None = None
+) -> MotionBounds:
+    """The bounds of bodies that keep their shape, placed by (4, 3, 4, n) maps. `like` has them in another frame."""
+    if like is None:
+        shown, deformed = (flags.reshape(4, -1) for flags in samples.flags(np.tile(bodies, 4), times.ravel()))
+    else:
+        shown, deformed = like.shown, like.deformed[None]
     centre, half = samples.animated.centres[:, bodies], samples.animated.halves[:, bodies]
     if not (whole := shown.all(axis=0)).all():
         # Stand in for the hidden samples with the first and the last that show.
@@ -144,15 +153,14 @@ def bound_rigid(samples: Samples, bodies: Ints, times: Floats, maps: Floats, sho
     deviation = np.maximum(*(max_displacement(offset, centre, half) for offset in off_chord(maps, times))) * whole
     boxes = np.array([transformed_box(maps[k], centre, half) for k in (0, 3)])
     sides = 2 * half * np.maximum(length(maps[0, :, :3]), length(maps[3, :, :3]))
-    deformed, topology_changes = np.zeros((2, len(bodies)), dtype=bool)
     return MotionBounds(
         maps[::3],
         boxes,
         deviation,
         length(max_displacement(change, centre, half)),
         sides,
-        deformed,
-        topology_changes,
+        deformed[0] | deformed[1:].any(axis=0),
+        np.zeros(len(bodies), dtype=bool),
         shown,
     )
 
@@ -198,7 +206,7 @@ def off_chord(values: Floats | list[Floats], times: Floats) -> list[Floats]:
     return [values[k] - values[0] - fraction * change for k, fraction in enumerate(fractions, 1)]
 
 
-def _bound_deforming(
+def _bound_vertices(
     samples: Samples, body: int, times: Floats, bounds: MotionBounds, rows: Ints
 ) -> VertexMotion | None:
     shown = bounds.shown[:, rows[0]]

@@ -24,6 +24,7 @@ from .bodies import AnimatedBodies
 from .motion_bounds import (
     SAFETY,
     MotionBounds,
+    bound_deforming,
     bound_motion,
     bound_rigid,
     indivisible,
@@ -150,11 +151,9 @@ def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMo
     times = probe_times(spans.times[0], spans.times[1], sampled)
     yield from samples.take(times[1:3, sampled], MEMORY_BUDGET)
     maps = [samples.maps(bodies, times) for bodies in spans.bodies]
-    a = yield from bound_motion(samples, spans.bodies[0], times, maps[0])
-    # A jump is told by the whole body, and an unbounded path may lead anywhere.
-    room = np.where(atomic | a.unbounded(0), np.inf, CONTACT_BAND * np.maximum(tolerance, resolution(_farthest(a))))
-    lower, upper = a.swept_box()
-    b = yield from bound_motion(samples, spans.bodies[1], times, maps[1], np.array([lower - room, upper + room]))
+    a, b = (bound_rigid(samples, bodies, times, own) for bodies, own in zip(spans.bodies, maps, strict=True))
+    yield from bound_deforming(samples, spans.bodies[0], times, a, _surroundings(b, atomic | b.deformed, tolerance))
+    yield from bound_deforming(samples, spans.bodies[1], times, b, _surroundings(a, atomic, tolerance))
 
     tolerances = np.maximum(tolerance, _contact_resolution(a, b))
     # What never moves adds no noise, however far it reaches.
@@ -171,7 +170,7 @@ def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMo
 
     rigid, twist = ~(a.deformed | b.deformed), np.zeros(len(spans))
     for bodies, bounds, own in zip(spans.bodies, (a, b), maps, strict=True):
-        seen = bound_rigid(samples, bodies, times, seen_from(maps[1], own, rigid), bounds.shown)
+        seen = bound_rigid(samples, bodies, times, seen_from(maps[1], own, rigid), bounds)
         for name in "maps", "boxes", "deviation", "travel":
             np.copyto(getattr(bounds, name), getattr(seen, name), where=rigid)
         twist += length(mul(np.abs(seen.maps[1, :, :3] - seen.maps[0, :, :3]), samples.animated.halves[:, bodies]))
@@ -208,6 +207,14 @@ def doubled(samples: Samples, motion: PairMotion) -> Bools:
     return same
 
 
+def _surroundings(bounds: MotionBounds, everywhere: Bools, tolerance: float) -> Floats:
+    """The boxes in which another body matters. An unbounded path may lead anywhere, and a jump is told by all of it."""
+    room = CONTACT_BAND * np.maximum(tolerance, resolution(_farthest(bounds)))
+    room[everywhere | bounds.unbounded(0)] = np.inf
+    lower, upper = bounds.swept_box()
+    return np.array([lower - room, upper + room])
+
+
 def _contact_resolution(a: MotionBounds, b: MotionBounds) -> Floats:
     """The rounding where swept boxes meet, in the world or in either mesh's own frame, as `MeshPairs` takes it."""
     (low_a, high_a), (low_b, high_b) = a.swept_box(), b.swept_box()
@@ -230,6 +237,6 @@ def _jumps(samples: Samples, bodies: Ints, times: Floats, travel: Floats) -> Wor
     usual = np.zeros(len(bodies))
     for start, end in (outer[0], times[0]), (times[1], outer[1]):
         beside = probe_times(start, end, np.zeros(len(bodies), dtype=bool))
-        bounds = yield from bound_motion(samples, bodies, beside, samples.maps(bodies, beside))
+        bounds = yield from bound_motion(samples, bodies, beside)
         usual = np.maximum(usual, bounds.travel)
     return travel > _JUMP * usual

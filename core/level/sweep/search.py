@@ -10,12 +10,15 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, chunks, expand, mask_of
 from ...base.tolerances import PIERCING, SHORTEST_SPAN, THIN
+from ...base.vectors import ratio
 from ...tasks import Work
 from .contacts import ContactIntervals, contact_intervals
 from .convex import ball_misses, cast_interval, convex_pairs, max_depth, min_depth
+from .lasting import lasting_overlaps
 from .motion_bounds import indivisible, too_brief
 from .overlaps import Crossings
 from .pair_motion import PairMotion, doubled, pair_motion, unchanged
+from .revolution import spins_clear
 from .samples import Samples
 from .snapshots import Snapshots
 from .spans import Spans, pair_keys
@@ -35,7 +38,9 @@ _SLIGHT_BEND = 1 / 128
 _LONG_TRAVEL = 1 / 2
 _MOST_SLIDE_SNAPSHOTS = 16
 # A round of bisection costs as much as this many snapshots of rigid pairs, so a few spans are each cut into many parts.
-_SNAPSHOTS_A_ROUND, _MOST_PARTS = 48, 12
+_SNAPSHOTS_A_ROUND, _MOST_PARTS = 24, 6
+# In this many rounds, snapshots go where the secant of the depths points. Later ones are evenly spaced.
+_GUESSED_ROUNDS = 5
 
 
 class SpanSearch:
@@ -67,17 +72,24 @@ class SpanSearch:
                     motion = motion[~unchanged(self._samples.animated, motion) & ~doubled(self._samples, motion)]
                     self.moved.append(motion.spans)
                     self.widest_tolerance = float(motion.tolerance.max(initial=self.widest_tolerance))
-                yield from self._search(motion)
+                motion = yield from self._dismiss_parted(motion)
+                if whole_steps:
+                    motion = motion[~(yield from spins_clear(self._samples, motion))]
+                lasting = yield from lasting_overlaps(self._samples, self._snapshots, motion, whole_steps=whole_steps)
+                yield from self._search(motion[~lasting])
             spans, whole_steps = Spans.joined(self._queue), False
 
-    def _search(self, motion: PairMotion) -> Work[None]:
-        """Dismiss the spans whose boxes stay apart, and hand each of the rest to the search that suits it."""
+    def _dismiss_parted(self, motion: PairMotion) -> Work[PairMotion]:
+        """Dismiss the spans whose boxes stay apart, and return the rest."""
         apart, touching = motion.boxes_apart()
         # Thick solids that a plane parts can only meet face to face.
         spans = motion.spans[touching]
         solid = yield from self._samples.animated.thick_solids(spans.bodies, THIN * motion.tolerance[touching])
         self.flush.append(spans[~(solid[0] & solid[1])])
-        motion = self._dismiss(motion, apart)
+        return self._dismiss(motion, apart)
+
+    def _search(self, motion: PairMotion) -> Work[None]:
+        """Hand each span to the search that suits it."""
         motion = motion[motion.spans.duration > SHORTEST_SPAN]
         yield from self._search_jumps(motion[motion.discontinuous])
         motion = motion[~motion.discontinuous]
@@ -206,15 +218,23 @@ class SpanSearch:
         leaves, depth = spans.depths[0] > 0, spans.depths.max(axis=0)
         clear, deep = np.where(leaves, spans.times[::-1], spans.times)
         gaps = np.full(len(spans), np.nan)  # A clear moment beyond the first deep one: that span changes again.
+        guess, rounds = np.full(len(spans), np.nan), 0  # Where the depths so far say that the change is.
         while (rows := np.flatnonzero((np.abs(deep - clear) > finest) & np.isnan(gaps))).size:
-            parts = int(np.clip(1 + _SNAPSHOTS_A_ROUND // len(rows), 2, 2 if motion.deformed.any() else _MOST_PARTS))
+            parts = int(np.clip(1 + _SNAPSHOTS_A_ROUND // len(rows), 3, 3 if motion.deformed.any() else _MOST_PARTS))
             times, each = np.linspace(clear[rows], deep[rows], parts + 1), np.arange(len(rows))
-            found = yield from self._snapshots.take(np.tile(spans.bodies[:, rows], parts - 1), times[1:-1].ravel())
+            if (rounds := rounds + 1) <= _GUESSED_ROUNDS:
+                _gather_about(times, guess[rows], finest[rows])
+            found = yield from self._snapshots.depths(np.tile(spans.bodies[:, rows], parts - 1), times[1:-1].ravel())
             depths = np.vstack([np.zeros(len(rows)), found.reshape(-1, len(rows)), depth[rows]])
             first, last_clear = (depths > 0).argmax(axis=0), parts - (depths[::-1] == 0).argmax(axis=0)
             clear[rows], deep[rows], depth[rows] = times[first - 1, each], times[first, each], depths[first, each]
+            after = np.minimum(first + 1, parts)
+            slope = ratio(depths[after, each] - depth[rows], times[after, each] - deep[rows])
+            guess[rows] = deep[rows] - ratio(depth[rows] - motion.tolerance[rows], slope)
             gaps[rows] = np.where(last_clear > first, times[last_clear, each], np.nan)
 
+        # Only the brackets are kept: later samples refine the path, and may contradict a snapshot that was close.
+        self._snapshots.note(np.tile(spans.bodies, 2), np.append(clear, deep), np.append(np.zeros(len(spans)), depth))
         once = np.isnan(gaps)
         self._queue.append(spans.cut(np.flatnonzero(~once), gaps[~once]))
         for end, overlaps in enumerate((leaves, ~leaves)):
@@ -229,13 +249,22 @@ class SpanSearch:
 
     def _dismiss(self, motion: PairMotion, apart: Bools) -> PairMotion:
         """Record the spans that are `apart` as clear, and return the rest."""
-        self._snapshots.note_clear(motion.spans.bodies[:, apart], motion.spans.times[:, apart].mean(axis=0))
+        spans = motion.spans[apart]
+        self._snapshots.note(spans.bodies, spans.times.mean(axis=0), np.zeros(len(spans)))
         return motion[~apart]
 
     def _is_simple(self, motion: PairMotion) -> Bools:
         fewest = self._samples.animated.triangle_counts[motion.spans.bodies].min(axis=0)
         simple: Bools = (fewest <= _SIMPLE) & ~motion.deformed
         return simple
+
+
+def _gather_about(times: Floats, guess: Floats, finest: Floats) -> None:
+    """Put the inner ones of (k, n) evenly spaced times just under `finest` apart, about each guess between the ends."""
+    offsets = (np.arange(1, len(times) - 1)[:, None] - (len(times) - 1) / 2) * np.copysign(finest, times[-1] - times[0])
+    gathered = guess + 0.95 * offsets
+    within = ((gathered - times[0]) * (times[-1] - gathered) > 0).all(axis=0)
+    times[1:-1, within] = gathered[:, within]
 
 
 def _is_short(motion: PairMotion, fraction: Floats | float) -> Bools:

@@ -9,16 +9,19 @@ from ...base.arrays import Floats, Ints
 from ...base.batching import Batches
 from ...mesh.collisions import Collisions
 from ...mesh.instances import MeshInstances
+from ...mesh.intersection import find_contact
+from ...mesh.pairs import MeshPairs
 from ...tasks import Work, finish
+from .depth_bounds import DepthBounds, depth_bounds
 from .overlaps import OverlapSamples
 from .samples import Samples
 from .spans import Spans, pair_keys
 
-# A pair weighs as much as the triangles of its smaller mesh and some more, and a deformed mesh as much as its own.
+# A pair weighs as much as the triangles of its smaller mesh and some more, and a deformed mesh twice its own.
 _A_PAIR = 250
 # What a pair really costs varies a hundredfold, so batches grow from the first weight to the last as time allows.
-_FIRST_BATCH, _LARGEST_BATCH = 30_000, 400_000
-_SECONDS_A_BATCH = 0.15
+_FIRST_BATCH, _LARGEST_BATCH = 60_000, 1_000_000
+_SECONDS_A_BATCH = 0.35
 
 
 class Snapshots:
@@ -28,8 +31,8 @@ class Snapshots:
         self._samples, self._tolerance = samples, tolerance
         self.taken = [OverlapSamples(np.empty((2, 0), dtype=np.intp), np.empty(0), np.empty(0))]
 
-    def note_clear(self, bodies: Ints, times: Floats) -> None:
-        self.taken.append(OverlapSamples(bodies, times, np.zeros(len(times))))
+    def note(self, bodies: Ints, times: Floats, depths: Floats) -> None:
+        self.taken.append(OverlapSamples(bodies, times.copy(), depths.copy()))
 
     def test_ends(self, spans: Spans) -> Work[None]:
         """Fill in the depths that these spans lack."""
@@ -37,6 +40,12 @@ class Snapshots:
         spans.depths[ends, rows] = yield from self.take(spans.bodies[:, rows], spans.times[ends, rows])
 
     def take(self, bodies: Ints, times: Floats) -> Work[Floats]:
+        """As `depths`, and keep them."""
+        depths = yield from self.depths(bodies, times)
+        self.note(bodies, times, depths)
+        return depths
+
+    def depths(self, bodies: Ints, times: Floats) -> Work[Floats]:
         """A depth that each of (2, n) pairs has at least, or zero if it does not overlap by more than the tolerance."""
         if not len(times):
             return np.empty(0)
@@ -44,15 +53,30 @@ class Snapshots:
         order = np.lexsort([times, keys])
         fresh = (np.diff(keys[order], prepend=-1) != 0) | (np.diff(times[order], prepend=np.nan) != 0)
         bodies, times = bodies[:, order[fresh]], times[order[fresh]]
-        depths = np.zeros(len(times))
+        depths, upper = yield from self.bounds(bodies, times)
+        unsure = np.flatnonzero((depths == 0) & (upper > self._tolerance))
 
         def test(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            depths[rows] = dispatch.penetration(a, b, self._tolerance).depth
+            depths[unsure[rows]] = dispatch.penetration(a, b, self._tolerance).depth
 
-        yield from self._in_batches(bodies, times, test)
-        self.taken.append(OverlapSamples(bodies, times, depths))
+        yield from self._in_batches(bodies[:, unsure], times[unsure], test)
         asked: Floats = depths[np.cumsum(fresh) - 1][np.argsort(order)]
         return asked
+
+    def bounds(self, bodies: Ints, times: Floats) -> Work[DepthBounds]:
+        return depth_bounds(self._samples, bodies, times, self._tolerance)
+
+    def crossing_triangles(self, pair: Ints, time: float, most: int) -> Work[Ints]:
+        """Up to `most` of the triangles that cross deepest, (2, k), by their numbers in the bodies' surfaces."""
+        found: list[Ints] = [np.empty((2, 0), dtype=np.intp)]
+
+        def test(_: Ints, a: MeshInstances, b: MeshInstances) -> None:
+            segments = finish(find_contact(MeshPairs.of(a, b, self._tolerance).narrowed())).segments
+            found.append(a.store.source[segments.triangles[:, np.argsort(-segments.straddle)[:most]]])
+
+        if (yield from self.bounds(pair[:, None], np.array([time]))).upper[0] > self._tolerance:
+            yield from self._in_batches(pair[:, None], np.array([time]), test)
+        return found[-1]
 
     def collide(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Collisions]:
         found = Collisions.clear(len(times))
@@ -75,7 +99,7 @@ class Snapshots:
         numbers[~deformed] = (yield from animated.instances(bodies[~deformed])).mesh
         counts = animated.triangle_counts[bodies[:, order]]
         new = (counts * deformed[:, order]).sum(axis=0) * (np.diff(times[order], prepend=np.nan) != 0)
-        weights = counts.min(axis=0) + _A_PAIR + new
+        weights = counts.min(axis=0) + _A_PAIR + 2 * new
         for part in Batches(weights, _FIRST_BATCH, largest=_LARGEST_BATCH, seconds=_SECONDS_A_BATCH):
             rows = order[part]
             meshes, poses = numbers[:, rows], np.array([samples.poses(own, times[rows]) for own in bodies[:, rows]])
