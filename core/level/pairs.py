@@ -66,7 +66,8 @@ def _watched(scene: LevelWorld) -> Bools:
 
 def _smaller(scene: LevelWorld, pairs: Ints) -> Ints:
     first, second = (scene.world.high[pairs] - scene.world.low[pairs]).sum(axis=2)
-    return np.where(first < second, pairs[0], pairs[1])
+    smaller: Ints = np.where(first < second, pairs[0], pairs[1])
+    return smaller
 
 
 def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[tuple[Collisions, Bools]]:
