@@ -37,7 +37,7 @@ _WIDTH = 0.4  # What is narrower is a ledge, a bar or an edge.
 _PARALLEL = np.cos(np.radians(12))  # Two faces that meet at more are an edge.
 _FINE, _COARSE = 0.5, 4.0  # The longest edges of the cells whose centres are measured.
 _TINT = 1 / 24  # Of its body's size: a cell that is known to be thin need be no smaller.
-_CLUSTER = 0.1  # Of a mesh's many small triangles, one is measured in each cube of this size.
+_CLUSTER = 0.2  # Of a mesh's many small triangles, one is measured in each cube of this size.
 _AROUND = 6  # How many lines around a cell must find it thin too.
 # Whether a small piece is part of a wall is asked from so many of its cells, in so many directions and steps.
 _TRIES, _SPOKES, _STEPS = 3, 16, 9
@@ -133,7 +133,7 @@ class _Search:
                 size = longest_edges(cells.corners)
                 # Small neighbours that face one way share a measurement.
                 key = *np.floor(cells.centre / _CLUSTER), *np.round(2 * cells.normal), cells.shell, cells.body
-                once, again = unique_inverse(hash_rows(*key, np.where(size < 2 * _CLUSTER, -1, np.arange(len(size)))))
+                once, again = unique_inverse(hash_rows(*key, np.where(size < 1.5 * _CLUSTER, -1, np.arange(len(size)))))
                 suspect = ~self._is_thick_alone(cells[once])[again]
                 # A thin place in a thick body has a face of its own on at least one side, so one may look coarsely.
                 finest = np.maximum(np.where(suspect, _FINE, _COARSE), _TINT * sizes[cells.body])
@@ -207,12 +207,18 @@ class _Search:
     def _is_carried_on(self, cells: _Cells) -> Bools:
         """Whether what lies in each cell's plane, as far as it runs without a break, is as large as a wall."""
         step = _WALL / _STEPS
-        steps = step * np.arange(1, _STEPS + 1)
-        points = cells.centre[:, None, :, None] + cells.tangents(_SPOKES)[..., None] * steps
-        normals = np.broadcast_to(cells.normal[:, None, :, None], points.shape)
-        offsets = self._sections(points.reshape(3, -1), normals.reshape(3, -1), _WIDTH).offset.reshape(points.shape[1:])
-        met = offsets <= 0.05 + 0.15 * steps  # A wall may curve.
-        radii = step * (met.cumprod(axis=-1).sum(axis=-1) + 0.5)
+        ways, centres = cells.tangents(_SPOKES).reshape(3, -1), np.tile(cells.centre, _SPOKES)
+        normals, radii = np.tile(cells.normal, _SPOKES), np.full(_SPOKES * len(cells), step / 2)
+        going = np.arange(len(radii))
+        for steps in step * np.arange(1, _STEPS + 1).reshape(3, -1):  # Most spokes end early.
+            if not len(going):
+                break
+            points = (centres[:, going, None] + ways[:, going, None] * steps).reshape(3, -1)
+            offsets = self._sections(points, normals[:, going].repeat(len(steps), axis=1), _WIDTH).offset
+            met = (offsets.reshape(len(going), -1) <= 0.05 + 0.15 * steps).cumprod(axis=1)  # A wall may curve.
+            radii[going] += step * met.sum(axis=1)
+            going = going[met[:, -1] > 0]
+        radii = radii.reshape(_SPOKES, -1)
         narrowest = radii.reshape(2, _SPOKES // 2, -1).sum(axis=0).min(axis=0)
         carried: Bools = (np.pi * (radii**2).mean(axis=0) >= _WALL**2) & (narrowest >= _WALL - _WIDTH)
         return carried
