@@ -21,7 +21,7 @@ from .faults import Faults, find_faults
 
 MAX_MESH_TRIANGLES = 5_000_000
 MAX_LOOKS = 10_000  # A mesh's hidden patches, times the copies on which they are looked for.
-_SMALLEST_SEEN = 1e-4  # Square metres.
+_SMALLEST_SEEN = 5e-4  # Square metres.
 _TRIANGLES_AT_ONCE = 100_000
 
 _known: WeakKeyDictionary[Mesh, tuple[object, Faults]] = WeakKeyDictionary()
