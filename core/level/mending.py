@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..mesh.instances import box_overlap
 from ..base.arrays import Floats, Ints
+from ..mesh.instances import box_overlap
 from ..mesh.store import MeshStore
 from ..tasks import finish
 from ..world import World
@@ -17,7 +17,7 @@ from .filters import asset_name
 from .findings import Finding, Side
 from .options import Options
 from .placement import RESTING, Placement
-from .prop import GRID, PIECE, edges, is_floor, on_grid, prop_first
+from .prop import GRID, PIECE, alignment, edges, is_floor, prop_first
 from .world import LevelWorld
 
 _LARGEST_LOAD = 3  # Times its carrier's size. A roof does not ride on a pillar.
@@ -156,8 +156,10 @@ class Plan:
             choices.append((other, row, found.normal[:, 0]))
             choices.sort(key=lambda choice: -self._grid_gain(choice[0], choice[2] * np.nan_to_num(found.depth[0])))
         for mover, obstacle, hint in choices:
+            if self.refused.get(owner_of(self._bodies[mover])) == Refusal.GRID:
+                continue
             placement, side = self._placement(mover), self._side(mover)
-            if obstacle in placement.moving:
+            if obstacle in placement.moving or self._is_part_of(mover, obstacle):
                 self.refused.setdefault(owner_of(side.body), Refusal.ONE_OBJECT)
             elif is_floor(side) and edges(side)[1] >= PIECE and not is_floor(self._side(obstacle)):
                 self.refused.setdefault(owner_of(side.body), Refusal.FLOOR)
@@ -209,6 +211,10 @@ class Plan:
         lowest = min(ground.height.min(initial=np.inf), load.height)
         return bool(np.isin(ground.body[ground.height <= lowest + RESTING], carrier.moving).any())
 
+    def _is_part_of(self, row: int, other: int) -> bool:
+        """A gate is not slid off the hinges of its parent."""
+        return owner_of(self._bodies[other]) in self._bodies[row].parents and not is_floor(self._side(other))
+
     def _is_movable(self, row: int) -> bool:
         name = owner_of(self._bodies[row])
         if self._bodies[row].instance and self._size(self._owned[name]) > _SCATTERED * self._size(row):
@@ -217,7 +223,7 @@ class Plan:
         return True
 
     def _grid_gain(self, row: int, move: Floats) -> int:
-        """For a kit's piece, with how many more of its neighbours a move puts it in step."""
+        """For a kit's piece, how much a move adds to its `alignment` with its neighbours."""
         world, side = self._world, self._side(row)
         thickness, width, _ = edges(side)
         repeated = self._copies[asset_name(side.body.source or side.body.object)] > 1
@@ -232,7 +238,7 @@ class Plan:
         rows = rows[box_overlap(world.instances(np.full(len(rows), row)), world.instances(rows)) > -GRID / 2]
         pieces = [self._side(each) for each in rows.tolist()]
         pieces = [piece for piece in pieces if thin or not is_floor(piece)]  # A tree in a tile's middle is a prop.
-        return sum(on_grid(side, piece, move) for piece in pieces) - sum(on_grid(side, piece) for piece in pieces)
+        return sum(alignment(side, piece, move) for piece in pieces) - sum(alignment(side, piece) for piece in pieces)
 
     def _size(self, rows: int | Sequence[int] | Ints) -> float:
         rows = np.atleast_1d(rows)

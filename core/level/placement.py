@@ -57,7 +57,9 @@ class Placement:
         if not pairs.size:
             return pairs, np.zeros(0)
         # A verdict on a deep overlap costs far more than this bound, and adds nothing here.
-        depth = dispatch.penetration(*map(self.world.instances, pairs), self.tolerance).depth.copy()
+        depth = dispatch.penetration(
+            self.world.instances(pairs[0]), self.world.instances(pairs[1]), self.tolerance
+        ).depth.copy()
         met, rest = depth > 0, np.flatnonzero(depth == 0)
         if len(rest):
             verdict = finish(self.world.collide(pairs[:, rest], self.tolerance, RESTING, touching=True)).verdict
@@ -110,12 +112,16 @@ class Placement:
         sunk = (ground.height > self.tolerance) & np.isin(ground.body, self.overlapped)
         if 2 * sunk.sum() <= len(sunk):
             return None
-        showing = sunk & (ground.height < self.height)
+        # A floor is wider than what is sunk in it is deep. The top of a wall is not, unless it holds most of the prop.
+        bodies, own = np.unique(ground.body, return_inverse=True)
+        wide = ground.height <= np.array([self._narrow_side(body) for body in bodies])[own]
+        showing = (
+            sunk & (ground.height < self.height - self.tolerance) & (wide | (2 * sunk.sum() > len(self.footprint)))
+        )
         if showing.any():
             return Ground(ground.body[showing], ground.height[showing])
-        # Nothing of it shows above that surface, which may be the top of a wall or a roof.
-        narrowest = (self.world.high - self.world.low)[ground.body, :2].min(axis=1)
-        if sunk.sum() < len(self.footprint) or (ground.height > narrowest).any():
+        # Nothing of it shows above that surface, which may be a roof.
+        if (sunk & wide).sum() < len(self.footprint):
             return None
         inside = self.world.contains(self.footprint + self.tolerance * UP, mask=self.others) >= 0
         return ground if inside.all() or not self.has_ground_below else None
@@ -136,7 +142,7 @@ class Placement:
         if is_free(np.outer([estimate - 2 * self.tolerance, estimate], UP)).tolist() == [False, True]:
             return np.array([0, 0, estimate])
         pairs, depth = self.contacts
-        limit = estimate + _COVERING + max(2 * np.nanmax(depth[np.isin(pairs[1], floors)]), self._spread / 2)
+        limit = estimate + _COVERING + max(2 * float(np.nanmax(depth[np.isin(pairs[1], floors)])), self._spread / 2)
         # Any lower, it may be free because it is under the floor.
         least = float(self.floor.height.min()) * UP / 2
         found = shortest_move(is_free, least, UP[None], np.linspace(0, limit - least[2], _STEPS), self.tolerance)
@@ -161,6 +167,14 @@ class Placement:
     def slide(self, other: int, hint: Floats, base: Floats | None = None) -> Floats | None:
         """The shortest move out of `other` that makes no overlap new or deeper, and keeps its ground under it."""
         base = np.zeros(3) if base is None else base
+        if not base.any() and (rise := self.world.high[other, 2] - self.bottom) <= _COVERING:
+            # It stands on a floor's pebbles, or on the edge of a rug.
+            ladder = np.linspace(0, max(rise, 0) + self.tolerance, _STEPS)
+            heeded = self.others.copy()
+            heeded[self.overlapped], heeded[other] = False, True
+            found = shortest_move(lambda moves: self.is_free(moves, heeded), base, UP[None], ladder, self.tolerance)
+            if found is not None and self._stands(base):
+                return self._just_clear(found, UP, heeded)
         axes = np.vstack([_level_axes(self.world.poses[other]), self.axes])
         ways = unit(np.vstack([hint, hint * (1 - UP), UP, axes, -axes, -UP]).T).T
         stands = self._stands(base)
@@ -203,6 +217,10 @@ class Placement:
             own = np.flatnonzero(part & ~failed[row])
             failed[row[own[~leaves_no_fault(a[own], b[own], self.tolerance, allowed[own])]]] = True
         return ~failed
+
+    def _narrow_side(self, body: int) -> float:
+        edges = self.world.instances(np.array([body])).box()[1][:, :, 0]
+        return float(2 * np.abs(_level_axes(self.world.poses[body]) @ edges).sum(axis=1).min())
 
     def _hit(self, move: Floats, bodies: Ints) -> Bools:
         rows = np.arange(len(self.world))

@@ -55,11 +55,13 @@ def prop_first(finding: Finding) -> tuple[Side, Side | None]:
     return (b, a) if other.max() > tile.max() and (rises or towers) else (a, b)
 
 
-def on_grid(side: Side, other: Side, move: Floats | float = 0.0) -> bool:
-    """Whether two large pieces are square to each other, and a whole number of steps apart after `side` has moved."""
+def alignment(side: Side, other: Side, move: Floats | float = 0.0) -> int:
+    """How well two large pieces are in step after `side` has moved: 0 if not on one grid, more if on coarser ones."""
     if min(edges(side)[1], edges(other)[1]) < PIECE:
-        return False
+        return 0
     axes, others = unit(side.pose[:3, :3]), unit(other.pose[:3, :3])
-    steps = (side.pose[:3, 3] + move - other.pose[:3, 3]) @ axes / GRID
+    grids = GRID * np.array([[1], [2], [4]])
+    steps = (side.pose[:3, 3] + move - other.pose[:3, 3]) @ axes / grids
+    whole = grids * np.abs(steps - steps.round()) < _GRID_SLACK
     square = np.abs(axes.T @ others).max(axis=0).min() > 1 - _GRID_SLACK**2
-    return bool(square and GRID * np.abs(steps - steps.round()).max() < _GRID_SLACK)
+    return int(whole.sum()) if square and whole[0].all() else 0

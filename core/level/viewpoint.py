@@ -16,22 +16,25 @@ _TURNS, _RISES = (
 _WAYS = np.stack([np.cos(_TURNS) * np.cos(_RISES), np.sin(_TURNS) * np.cos(_RISES), np.sin(_RISES)], axis=1)
 
 
-def clear_view(world: World, own: Bools, points: Floats, centre: Floats, eye: Floats) -> Floats:
+def clear_view(world: World, own: Bools, points: Floats, centre: Floats, eye: Floats, aside: float = 0.0) -> Floats:
     """Where to put an eye that looks at `centre`, to see `points`: as near to `eye` as will do.
 
     The finding's `own` bodies may hide it from everywhere, as when one is buried. Then only the others count.
+    The real eye will stand `aside` to the right, as a fraction of its distance, to make room for a sidebar.
     """
     points = points[np.unique(np.linspace(0, len(points) - 1, _POINTS).astype(int))]
     distance = float(np.linalg.norm(eye - centre))
     ways = np.vstack([(eye - centre) / distance, _WAYS])
     eyes = (centre + distance * _CLOSER[:, None, None] * ways).reshape(-1, 3)
+    right = unit(np.cross((0, 0, 1), ways).T).T
+    real = eyes + (aside * distance * _CLOSER[:, None, None] * right).reshape(-1, 3)
     # Turning is better than going closer, and either is better than looking from below.
     costs = (np.arccos(np.clip(ways @ ways[0], -1, 1)) + 2 * (ways[:, 2] < 0) + 6 * (1 - _CLOSER[:, None])).ravel()
     costs[0] = 0
-    if _seen(world, None, points, eyes[:1], distance)[0] >= 0.5:
+    if _seen(world, None, points, real[:1], distance)[0] >= 0.5:
         return eye
     for mask in None, ~own:
-        scores = _seen(world, mask, points, eyes, distance)
+        scores = _seen(world, mask, points, real, distance)
         if scores.max() > 0:
             best: Floats = eyes[np.where(scores >= _ENOUGH * min(scores.max(), 0.5), costs, np.inf).argmin()]
             return best

@@ -6,9 +6,9 @@ import pytest
 from mathutils import Euler, Vector
 
 from collision_check.addon.settings import store_options
-from collision_check.core.level.options import Options
 from collision_check.addon.ui.actions.pushing import push
 from collision_check.addon.ui.layout import shortened
+from collision_check.core.level.options import Options
 from scenes.kit import add, animate, blocks, box, floor, scattered
 from support.reviewing import checked, choose, found, listing, ops, review, select, view, viewport
 

@@ -109,6 +109,11 @@ def test_a_prop_is_not_lifted_into_a_ceiling(mend):
     assert mend(FLOOR, ceiling, side("Crate", (0, 0, 0.3))) == ({}, {"Crate": Refusal.NO_ROOM}, [["Crate", "Floor"]])
 
 
+def test_a_sign_is_not_put_on_top_of_its_wall(mend):
+    wall, sign = side("Wall", (0, 0, 1.5), (0.2, 8, 3)), side("Sign", (0.45, 0, 2.8))
+    assert mend(FLOOR, wall, sign) == ({"Sign": pytest.approx((0.15, 0, 0), abs=0.0011)}, {}, [])
+
+
 def test_a_lamp_in_a_ceiling_comes_down(mend):
     ceiling = side("Ceiling", (0, 0, 3.1), (20, 20, 0.2))
     assert mend(FLOOR, ceiling, side("Lamp", (0, 0, 2.8), 0.5)) == ({"Lamp": (0, 0, -0.05)}, {}, [])
@@ -134,8 +139,19 @@ def test_only_the_piece_that_is_off_the_grid_moves(mend):
     assert mend(*row) == ({"Tile.002": (0.07, 0, 0)}, {}, [])
 
 
-def test_a_kit_is_kept_on_its_grid(mend):
-    row = [side(f"Wall.00{n}", (2 * n, 0, 1.5), (2.1, 0.2, 3)) for n in range(2)]
+def test_a_prop_steps_on_to_a_pebble(mend):
+    ground = joined("Ground", FLOOR, side("Pebble", (0.54, 0, 0), (0.1, 0.1, 0.06)))
+    assert mend(ground, side("Crate", (0, 0, 0.5))) == ({"Crate": pytest.approx((0, 0, 0.03), abs=0.0011)}, {}, [])
+
+
+def test_a_gate_is_not_slid_off_its_parent(mend):
+    gate = side("Gate", (0.65, 0, 1), (1, 0.1, 1.5), parents=("Post",))
+    assert mend(side("Post", (0, 0, 1.5), (0.4, 0.4, 3)), gate)[:2] == ({}, {"Gate": Refusal.ONE_OBJECT})
+
+
+@pytest.mark.parametrize("length", [2.1, 2.25])
+def test_a_kit_is_kept_on_its_grid(mend, length):
+    row = [side(f"Wall.00{n}", (2 * n, 0, 1.5), (length, 0.2, 3)) for n in range(2)]
     assert mend(*row) == ({}, dict.fromkeys(("Wall.000", "Wall.001"), Refusal.GRID), [["Wall.000", "Wall.001"]])
 
 
@@ -169,3 +185,9 @@ def test_a_view_is_found_past_a_wall_and_inside_a_room():
         found = clear_view(world, np.zeros(count + 1, dtype=bool), points, centre, eye)
         assert (world.ray_cast(points, found - points, np.linalg.norm(found - points, axis=1)).body < 0).all()
         assert (found is eye, np.linalg.norm(found - centre) < 3, found[2] > 0) == (count == 0, inside, True)
+
+
+def test_a_view_allows_for_the_eye_standing_aside():
+    world, centre, eye = core.World(CUBE, side("Pillar", (6, 1.8, 2)).pose), np.zeros(3), np.array([6.0, 0, 2])
+    views = [clear_view(world, np.array([False]), centre[None], centre, eye, aside) for aside in (0, 0.28)]
+    assert [view is eye for view in views] == [True, False]

@@ -172,7 +172,7 @@ def step_without_live_mode_a_deleted_object_leaves_no_highlight(user):
 
 
 def step_accepting_takes_a_note_and_can_be_undone(user):
-    yield from user.call("collision_check.accept", "INVOKE_DEFAULT", True)
+    yield from user.call("collision_check.accept", "INVOKE_DEFAULT", True, ask=True)
     for key in "OK":
         yield from user.press(key, key.lower())
     yield from user.press("RET")

@@ -56,7 +56,8 @@ def _look_past_obstacles(context: Context, review: Review, finding: Finding, fra
     centre, marks = (framed.min(axis=0) + framed.max(axis=0)) / 2, finding.marks.points
     back = np.array(view.view_rotation.to_matrix().col[2]) * view.view_distance * unit
     points = marks if len(marks) else np.array([finding.point])
-    found = clear_view(world, np.arange(len(world)) < len(sides), points, centre, centre + back) - centre
+    aside = float(np.linalg.norm(np.array(view.view_location) * unit - centre) / np.linalg.norm(back))
+    found = clear_view(world, np.arange(len(world)) < len(sides), points, centre, centre + back, aside) - centre
     if not np.allclose(found, back):
         view.view_rotation = Vector(found.tolist()).to_track_quat("Z", "Y")
         frame_points(context, framed / unit, MARGIN * float(np.linalg.norm(found) / np.linalg.norm(back)))
