@@ -13,7 +13,21 @@ from .running import jobs, watch
 from .text import translations
 
 # Blender shows panels in the order of their registration, which is that of their definition.
-_MODULES = preferences, view, rows, checking, navigating, editing, fixing, mending, colliders, triaging, files, main, details
+_MODULES = (
+    preferences,
+    view,
+    rows,
+    checking,
+    navigating,
+    editing,
+    fixing,
+    mending,
+    colliders,
+    triaging,
+    files,
+    main,
+    details,
+)
 CLASSES: list[Any] = [
     member
     for module in _MODULES

@@ -27,6 +27,7 @@ from ..bvh.broad_phase import candidate_pairs
 NEXT = [1, 2, 0]
 _DIRECTION_STEPS = 32  # Edges from one vertex that round alike in this many steps to a unit run along each other.
 _FLAT_PATCH = 0.9  # A patch whose area vector is this fraction of its area is flat, as fins and inner faces are.
+_SLIT = 1e-5  # A hole with less area than this fraction of its radius squared is as good as shut.
 _MOST_FINS = 3  # On one edge.
 
 
@@ -86,11 +87,14 @@ class Rims(Table):
     shell: Ints
     fan: Ints  # (3, m) Those three vertices.
 
-    def measure(self, vertices: Floats, origins: Floats) -> tuple[Floats, Floats]:
-        """For each shell: what its caps add to its volume about its origin, and about the area of its holes."""
+    def measure(self, vertices: Floats, origins: Floats) -> tuple[Floats, Floats, Bools]:
+        """For each shell, what its caps add to its volume about its origin, and about the area of its holes.
+
+        Also gives which edges are around a real hole, and not a slit.
+        """
         count = origins.shape[1]
         if not len(self):
-            return np.zeros(count), np.zeros(count)
+            return np.zeros(count), np.zeros(count), np.zeros(0, dtype=bool)
         corners, starts = vertices.take(self.fan, axis=1), hole_starts(self.shell, self.fan[0])
         areas = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
         volume = np.bincount(self.shell, dot(corners[:, 0] - origins[:, self.shell], areas), count) / 3
@@ -103,7 +107,8 @@ class Rims(Table):
         moments -= np.eye(3)[:, :, None] * np.trace(moments) / 3
         radius = np.maximum.reduceat(length(corners[:, 1]), starts)
         sizes = np.maximum(length(np.add.reduceat(areas, starts, axis=1)), ratio(length(length(moments)), radius))
-        return volume, np.bincount(self.shell[starts], sizes, count).astype(np.float64)
+        holes = np.bincount(self.shell[starts], sizes, count).astype(np.float64)
+        return volume, holes, np.repeat(sizes > _SLIT * radius**2, counts)
 
 
 def hole_starts(owner: Ints, apex: Ints) -> Ints:

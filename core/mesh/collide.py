@@ -19,9 +19,10 @@ from .containment import is_duplicate, is_enclosed, is_nudged_duplicate, sample_
 from .coplanar import MAX_DRAWN, CoplanarPolygons
 from .depth import depth_of
 from .instances import box_overlap, smaller_first
-from .intersection import CrowdedError, IntersectionCurves, SurfaceContact, find_contact, find_curves
+from .intersection import CrowdedError, IntersectionCurves, SurfaceContact, find_curves
 from .pairs import MeshPairs, PenetrationBound
 from .penetration import penetration_bound
+from .tangles import are_foliage, sampled_contact, tangle_depths
 from .triangle_pairs import closest_points
 
 # Given pairs and how far their boxes overlap: the signed distance of those that another kernel serves, as convex
@@ -72,7 +73,7 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
         found.add(rows, -known.distance, (known.point_a + known.point_b).T / 2)
         if len(rows := rows[~known.decided]):
             narrow = pairs[rows].narrowed()
-            contact = yield from find_contact(narrow, _MOST_CLOSE)
+            contact, _ = yield from sampled_contact(narrow, _MOST_CLOSE)
             bound = penetration_bound(narrow, contact, np.ones(len(rows), dtype=bool))
             if (unsure := (bound.depth > narrow.tolerance) & (bound.depth <= pairs.tolerance[rows])).any():
                 depths = depth_of(narrow, find_curves(narrow, contact.segments, unsure), bound, unsure)
@@ -125,7 +126,7 @@ def _narrow_phase(
 ) -> Generator[None, None, Collisions]:
     """One batch of pairs whose a is the smaller, and whose boxes `overlap` by so much."""
     narrow = pairs.narrowed()
-    contact = yield from find_contact(narrow, _MOST_CLOSE)
+    contact, tangled = yield from sampled_contact(narrow, _MOST_CLOSE)
     same = _find_duplicates(pairs, contact)
     nudged = is_nudged_duplicate(pairs, np.flatnonzero(~same))
     # A duplicate needs no depth, and all of it is in contact, which makes a bound slow to find.
@@ -142,7 +143,9 @@ def _narrow_phase(
     buried = _find_buried(found, narrow, contact, sunk, shallow)
     curves = find_curves(narrow, contact.segments, sunk)
     yield
-    yield from _measure_depths(found, narrow, curves.of(~buried), bound, exact, sunk | buried)
+    yield from _measure_depths(
+        found, narrow, curves.of(~buried), bound, exact, sunk | buried, (tangled | are_foliage(pairs)) & ~buried
+    )
     # Where the tolerance was narrowed, the depth has the last word. What is out of sight is buried, however shallow.
     deep = (found.depth > pairs.tolerance) | (buried & (found.depth > pairs.flush))
     _classify(found, pairs, contact, same, deep, buried)
@@ -201,12 +204,18 @@ def _measure_depths(
     bound: PenetrationBound,
     exact: Contacts,
     sunk: Bools,
+    tangled: Bools,
 ) -> Generator[None, None, None]:
     found.depth[sunk], found.point[:, sunk] = bound.depth[sunk], bound.point[:, sunk]
     found.normal[:, sunk & exact.decided] = exact.normal[sunk & exact.decided].T
     if len(on_line := np.flatnonzero(exact.decided[curves.row])):
         found.point[:, curves.row[on_line]] = curves.point()[:, on_line]
-    rows = np.flatnonzero(sunk & ~exact.decided)
+    # A tangle has no way out to measure along.
+    if len(crossings := curves.segments[(tangled & ~exact.decided)[curves.segments.row]]):
+        zones = tangle_depths(pairs, crossings)
+        found.depth[zones.row] = np.maximum(zones.depth, bound.depth[zones.row])
+        found.point[:, zones.row], found.normal[:, zones.row] = zones.point, -zones.direction
+    rows = np.flatnonzero(sunk & ~exact.decided & ~mask_of(crossings.row, len(pairs)))
     for part in weighted_chunks(np.bincount(curves.segments.row, minlength=len(pairs))[rows], _SEGMENTS_AT_ONCE):
         estimated = mask_of(rows[part], len(pairs))
         depths = depth_of(pairs, curves.of(estimated), bound, estimated)

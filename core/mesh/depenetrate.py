@@ -68,13 +68,13 @@ def depenetrate(
 
 
 def shortened(
-    pairs: MeshPairs, curves: IntersectionCurves, depths: Depths, bounded: Bools, bound: PenetrationBound
+    pairs: MeshPairs, curves: IntersectionCurves, depths: Depths, bounded: Bools, hollow: Bools, bound: PenetrationBound
 ) -> Depths:
     """From the depth of each curve, that of each pair: its deepest curve's, or a much shorter move that frees it.
 
     A ray from the far side of a ring passes through a pole that only bites its near side. No overlap is deeper than a
     move that frees it, so where one is much thinner than it is said to be deep, shorter moves are tried.
-    `bounded` marks the depths that no ray bears out.
+    `bounded` marks the depths that no ray bears out, and `hollow` is as `thickness.is_hollow` gives it.
     """
     curve = argmax_by_group(depths.row, depths.depth, len(pairs))
     found = depths[curve]
@@ -87,10 +87,7 @@ def shortened(
         found.row
     ]
     odd = ((depth > _SLENDER * width) | bounded[curve]) & curves.is_loop()[curve] & (length(found.direction) > 0)
-    doubted = np.flatnonzero(odd & (least < _WELL_SHORT * depth) & simple & ~in_room)
-    if len(doubted):
-        thickness = _thickness(pairs, curves, curve[doubted], found.direction[:, doubted], depth[doubted])
-        doubted = doubted[(thickness < _WELL_SHORT * depth[doubted]) | np.isinf(thickness)]
+    doubted = np.flatnonzero(odd & hollow[curve] & (least < _WELL_SHORT * depth) & simple & ~in_room)
     if len(doubted):
         directions = _directions(curves, depths, curve[doubted])
         rows = found.row[doubted]
@@ -104,16 +101,6 @@ def shortened(
         freed = np.isfinite(lengths)
         found.depth[doubted[freed]], found.direction[:, doubted[freed]] = lengths[freed], directions[:, freed]
     return found
-
-
-def _thickness(pairs: MeshPairs, curves: IntersectionCurves, chosen: Ints, direction: Floats, depth: Floats) -> Floats:
-    """How far it is from a's surface up to b's through each curve's centre. Infinite if either is missed."""
-    starts = curves.centre[:, chosen] - direction * depth
-    of_b, of_a = (ray_cast(side, curves.row[chosen], starts, direction, 2 * depth) for side in (pairs.b, pairs.a))
-    of_b = of_b[argmax_by_group(of_b.ray, -np.abs(of_b.distance - depth[of_b.ray]), len(chosen))]
-    top = max_by_group(of_b.ray, of_b.distance, len(chosen), 0)
-    of_a = of_a[of_a.distance < top[of_a.ray]]
-    return top - max_by_group(of_a.ray, of_a.distance, len(chosen))
 
 
 def _directions(curves: IntersectionCurves, depths: Depths, chosen: Ints) -> Floats:

@@ -34,7 +34,7 @@ from .intersection import SAME_DIRECTION, IntersectionCurves
 from .pairs import Depths, MeshPairs, PenetrationBound
 from .queries import RayHits, closest_point, first_hits, ray_cast, shell_points, slant
 from .solids import contains
-from .thickness import thinned
+from .thickness import is_hollow, thinned
 from .triangles import pick
 
 _FLARE = 2  # How much steeper than at the crossing b may rise within it.
@@ -162,7 +162,8 @@ def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBou
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), bound.point[:, rows])]
     if len(curves.starts):
         depths, bounded = _depth_of_curves(pairs, curves)
-        found.append(shortened(pairs, curves, thinned(pairs, curves, depths), bounded, bound))
+        hollow = is_hollow(pairs, curves, depths)
+        found.append(shortened(pairs, curves, thinned(pairs, curves, depths, hollow), bounded, hollow, bound))
     if len(buried := np.flatnonzero(asked & ~mask_of(curves.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, direction=-of_b.direction)]

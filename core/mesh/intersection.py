@@ -92,14 +92,19 @@ class CrowdedError(Exception):
     """These pairs have too many triangles in contact to hold at once: take fewer pairs."""
 
 
-def find_contact(pairs: MeshPairs, most: float = np.inf) -> Generator[None, None, SurfaceContact]:
+def find_contact(
+    pairs: MeshPairs, most: float = np.inf, rows: Ints | None = None, *, sampled: bool = False
+) -> Generator[None, None, SurfaceContact]:
     """Test the triangles that the trees bring together. Yields between chunks.
 
     Several pairs may have at `most` so many close triangles among them. A single pair has as many as it has.
+    Only the pairs in `rows` are tested, if it is given. `sampled` is as in `triangle_pairs`.
     """
     patches, held = CoplanarOverlap(pairs), 0
     parts = [_test(pairs, np.zeros((3, 0), dtype=np.intp), patches)]
-    for items in triangle_pairs(pairs.a, pairs.b, np.maximum(pairs.tolerance, pairs.flush)):
+    rows, some = (np.arange(len(pairs)), pairs) if rows is None else (rows, pairs[rows])
+    for items in triangle_pairs(some.a, some.b, np.maximum(some.tolerance, some.flush), sampled=sampled):
+        items[0] = rows[items[0]]
         parts.append(_test(pairs, items, patches))
         held += len(parts[-1][0])
         if held > most and len(pairs) > 1:

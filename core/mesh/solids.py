@@ -23,6 +23,7 @@ _ASKEW = np.array(
     [[0.1373209154067, 0.2190841735921, 0.9659942871353], [-0.2519746203311, -0.1637052948173, -0.9537863417029]]
 ).T
 _BY_A_HOLE = 0.1  # A point is by a hole that takes up this fraction of its view.
+_LONG_RIMS = 256  # With more edges around its holes, as a whole level has, a shell's caps only settle rays that differ.
 _RIM_EDGES_AT_ONCE = 50_000
 
 
@@ -59,7 +60,10 @@ def contains(
     winding = np.bincount(2 * place + second[hits.ray], np.where(hits.from_behind, 1, -1), 2 * len(first))
     winding = winding.reshape(-1, 2).T
     unsure = np.zeros(len(first), dtype=bool)
-    holed = np.flatnonzero(store.shell_rims[1, shell])
+    # An inward shell only matters where it may cancel an outward one.
+    matters = mask_of(point[volumes[shell] > 0], len(rows))[point]
+    rims = store.shell_rims[1, shell]
+    holed = np.flatnonzero(matters & (rims > 0) & ((rims <= _LONG_RIMS) | (winding[0] != winding[1])))
     for part in weighted_chunks(store.shell_rims[1, shell[holed]], _RIM_EDGES_AT_ONCE):
         own, at = holed[part], point[holed[part]]
         crossings, unsure[own] = _through_caps(instances, rows[at], shell[own], local[:, at], np.abs(margin[at]))

@@ -23,10 +23,33 @@ _GRAZING = np.cos(np.radians(15))
 _MOSTLY = 0.6  # The fraction of a curve's places at which the surfaces must face each other.
 
 
-def thinned(pairs: MeshPairs, curves: IntersectionCurves, depths: Depths) -> Depths:
+def is_hollow(pairs: MeshPairs, curves: IntersectionCurves, depths: Depths) -> Bools:
+    """Whether each curve's overlap is missing, or much thinner than its depth, on the line through its centre."""
+    count, depth = len(depths), np.minimum(depths.depth, 2 * pairs.a.radius()[curves.row])
+    rays = np.flatnonzero(depths.direction.any(axis=0))
+    rows, ways, depth = curves.row[rays], depths.direction[:, rays], depth[rays]
+    starts = curves.centre[:, rays] - ways * depth
+    of_b, of_a = (ray_cast(side, rows, starts, ways, 2 * depth) for side in (pairs.b, pairs.a))
+    of_b = of_b[argmax_by_group(of_b.ray, -np.abs(of_b.distance - depth[of_b.ray]), len(rays))]
+    top = max_by_group(of_b.ray, of_b.distance, len(rays), 0)
+    of_a = of_a[of_a.distance < top[of_a.ray]]
+    of_a = of_a[argmax_by_group(of_a.ray, of_a.distance, len(rays))]
+    # The line goes into a, and then out of b.
+    solid = pairs.a.store.encloses
+    of_a = of_a[~(of_a.from_behind & solid(of_a.triangle))]
+    filled = (top[of_a.ray] - of_a.distance >= _THIN * depth[of_a.ray]) & np.isin(
+        of_a.ray, of_b.ray[of_b.from_behind | ~solid(of_b.triangle)]
+    )
+    return ~mask_of(rays[of_a.ray[filled]], count)
+
+
+def thinned(pairs: MeshPairs, curves: IntersectionCurves, depths: Depths, hollow: Bools) -> Depths:
     """The depth of each curve, cut down to the thickness of its overlap where that is much less."""
     limit = _THIN * np.minimum(depths.depth, 2 * pairs.a.radius()[curves.row])
-    curve = np.flatnonzero(limit > pairs.tolerance[curves.row])
+    # A curve that is no deeper than one whose depth stands does not matter to its pair.
+    limit *= hollow & (depths.depth > max_by_group(curves.row[~hollow], depths.depth[~hollow], len(pairs))[curves.row])
+    if not len(curve := np.flatnonzero(limit > pairs.tolerance[curves.row])):
+        return depths
     # The overlap is behind the faces of a solid, but may be on either side of any other surface.
     store, triangles = pairs.a.store, curves.segments.triangles[:, curves.starts[curve]]
     sides = np.array([[1, 1, -1, -1], [1, -1, 1, -1]])

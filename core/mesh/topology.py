@@ -79,10 +79,10 @@ def topology(vertices: Floats, owners: Ints, corners: Ints) -> Topology:
 
     def capping(flipped: Bools, surplus: Bools) -> _Capping:
         rims = find_rims(loose.turned(flipped).among(~surplus[loose.triangle]), shell, len(weld))
-        caps, holes = rims.measure(vertices, origins)
+        caps, holes, wide = rims.measure(vertices, origins)
         area = np.bincount(shell, areas * ~surplus, shells).astype(np.float64)
         volume = np.bincount(shell, np.where(flipped, -cones, cones) * ~surplus, shells) + caps
-        return _Capping(rims, area, volume, ratio(holes, area + holes))
+        return _Capping(rims[wide], area, volume, ratio(holes, area + holes))
 
     # A T-junction at an edge of four faces makes sound faces look flipped or surplus. Each repair must close holes.
     none = np.zeros(count, dtype=bool)

@@ -13,6 +13,7 @@ from .instances import MeshInstances
 from .queries import ROUNDING
 from .triangles import nearest_between
 
+_RUN, _PERIOD = 8, 128  # A sample is the first triangles of each period. Being in tree order, they are neighbours.
 _TIE = 1e-9  # Faces that lie parallel offer countless pairs that are as near, to this share.
 
 
@@ -47,10 +48,13 @@ def closest_points(a: MeshInstances, b: MeshInstances, limit: Floats) -> Closest
     return gaps
 
 
-def triangle_pairs(a: MeshInstances, b: MeshInstances, margin: Floats, *, nearest: bool = False) -> Iterator[Ints]:
+def triangle_pairs(
+    a: MeshInstances, b: MeshInstances, margin: Floats, *, nearest: bool = False, sampled: bool = False
+) -> Iterator[Ints]:
     """Yield (row, triangle of a, triangle of b) for all triangles within `margin`, and some a little farther apart.
 
     With `nearest`, each row's margin shrinks as the search goes, and only its nearest pair is sure to come.
+    With `sampled`, only every sixteenth run of a's triangles takes part.
     """
     store, margin = a.store, margin.astype(np.float32)
     views = np.array([_view(a, b), _view(b, a)])
@@ -71,7 +75,11 @@ def triangle_pairs(a: MeshInstances, b: MeshInstances, margin: Floats, *, neares
             )
         else:
             least = np.maximum(*gaps, out=gaps[0]).max(axis=0)
-        return least <= margin[rows], boxes[3:].max(axis=0) * gather(scales, rows)[:, None]
+        near = least <= margin[rows]
+        if sampled:
+            first, end = np.array(store.tree.span_of(nodes[0])) - store.ranges[0, a.mesh[rows]]
+            near &= (-((_RUN - 1 - first) // _PERIOD) * _PERIOD < end)[:, None]
+        return near, boxes[3:].max(axis=0) * gather(scales, rows)[:, None]
 
     return query_blocks(store.tree, store.tree, np.array([np.arange(len(a)), a.root, b.root]), test)
 

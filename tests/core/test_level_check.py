@@ -14,9 +14,22 @@ from collision_check.core.level.errors import LimitError
 from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, StandIn
 from collision_check.core.level.pushout import push_out
-from collision_check.core.mesh import collide
+from collision_check.core.mesh import collide, tangles
 from collision_check.core.tasks import finish
-from support.surfaces import ball, blocks, box, checked, joined, level_of, moved, pose, random_pose, sheet, shuffled
+from support.surfaces import (
+    ball,
+    blocks,
+    box,
+    checked,
+    from_quads,
+    joined,
+    level_of,
+    moved,
+    pose,
+    random_pose,
+    sheet,
+    shuffled,
+)
 
 WALLS = -3.5, -3, 3, 3.5
 ROOM = blocks(WALLS, WALLS, (-0.5, 0, 3), [(1, 1, 1)])
@@ -247,7 +260,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
     rng = np.random.default_rng(3)
     bush = joined(*(moved(sheet(0.5), random_pose(rng, 0.4)) for _ in range(30)))
     level = level_of(**{f"Bush{i}": (bush, random_pose(rng, 0.8)) for i in range(8)})
-    held, find_contact = [], collide.find_contact
+    held, find_contact = [], tangles.find_contact
 
     def watched(pairs, most):
         contact = yield from find_contact(pairs, most)
@@ -258,7 +271,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
         held.clear()
         return [(finding.labels, finding.depth, finding.point) for finding in checked(level).findings]
 
-    monkeypatch.setattr(collide, "find_contact", watched)
+    monkeypatch.setattr(tangles, "find_contact", watched)
     whole = outcome()
     assert len(whole) > 10 and len(held) == 1
     most = held[0][1] // 8
@@ -272,7 +285,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
 def test_a_twin_gets_the_verdict_of_a_reordered_copy_without_a_search(mesh, monkeypatch):
     at = pose((3, 1, 2), (0.3, 0.2, 0.1), (1, -2, 0.5))
     (slow,) = checked(level_of(A=(mesh, at), B=(shuffled(mesh, np.random.default_rng(0)), at))).findings
-    monkeypatch.delattr(collide, "find_contact")
+    monkeypatch.delattr(tangles, "find_contact")
     (quick,) = checked(level_of(A=(mesh, at), B=(mesh, pose((2e-5, 0, 0)) @ at))).findings
     assert (quick.kind, quick.depth) == (slow.kind, slow.depth) == ("duplicate", None)
     assert quick.area == pytest.approx(slow.area, rel=1e-6)
@@ -304,3 +317,23 @@ def test_the_check_honours_a_registered_kernel(monkeypatch):
     monkeypatch.setattr(dispatch, "TABLE", dict(dispatch.TABLE))
     core.register(Foam, core.Mesh, yields)
     assert [finding.depth for finding in checked(level).findings] == [0.02]
+
+
+def bush(rng, cards=1500):
+    middles, (u, v) = rng.normal(size=(cards, 1, 3)) * 0.5, 0.1 * rng.normal(size=(2, cards, 1, 3))
+    corners = middles + u * np.array([[-1], [1], [1], [-1]]) + v * np.array([[-1], [-1], [1], [1]])
+    return from_quads(corners.reshape(-1, 3), np.arange(4 * cards).reshape(-1, 4))
+
+
+def test_a_sample_of_foliage_gives_the_verdicts_of_the_whole(monkeypatch):
+    rng = np.random.default_rng(11)
+    leaves = bush(rng)
+    level = level_of(**{f"Bush{i}": (leaves, pose((0.3 * i * i, 0, 0), (0, 0, i))) for i in range(6)})
+    quick = {tuple(finding.labels): finding for finding in checked(level).findings}
+    alone = finish(check_level(level, Options(), only=[1])).findings
+    assert [finding.depth for finding in alone] == [quick[tuple(finding.labels)].depth for finding in alone]
+    monkeypatch.setattr(tangles, "_MANY_PARTS", 10**9)
+    whole = {tuple(finding.labels): finding for finding in checked(level).findings}
+    assert quick.keys() == whole.keys() and 4 < len(whole) < 15
+    assert all(0.3 * whole[pair].depth < quick[pair].depth <= whole[pair].depth for pair in whole)
+    assert sum(len(f.marks.lines) for f in quick.values()) < sum(len(f.marks.lines) for f in whole.values()) / 5
