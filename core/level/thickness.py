@@ -34,7 +34,8 @@ def sections(world: World, points: Floats, directions: Floats, reach: float, dia
     order = np.lexsort((np.r_[np.full(count, -np.inf), places, np.full(count, np.inf)], np.r_[lines, hits.ray, lines]))
 
     def stops(first: float, middle: Floats | Ints, last: float) -> Floats:
-        return np.concatenate([np.full(count, first), middle, np.full(count, last)])[order]
+        values: Floats = np.concatenate([np.full(count, first), middle, np.full(count, last)], dtype=np.float64)
+        return values[order]
 
     line, at = np.r_[lines, hits.ray, lines][order], stops(0, hits.distance, 2 * half) - half
     entering, body = stops(0, np.where(hits.back_face, -1, 1), 0), stops(-1, hits.body, -1).astype(np.intp)

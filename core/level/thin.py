@@ -35,6 +35,7 @@ _STAGE = "Measuring walls"
 _WALL = 1.8  # A floor or a wall runs at least this far in two directions, as one piece or several.
 _WIDTH = 0.4  # What is narrower is a ledge, a bar or an edge.
 _PARALLEL = np.cos(np.radians(12))  # Two faces that meet at more are an edge.
+_CURVED = np.cos(np.radians(30))  # How far a wall may turn from the plane of one of its pieces.
 _FINE, _COARSE = 0.5, 4.0  # The longest edges of the cells whose centres are measured.
 _TINT = 1 / 24  # Of its body's size: a cell that is known to be thin need be no smaller.
 _CLUSTER = 0.2  # Of a mesh's many small triangles, one is measured in each cube of this size.
@@ -214,7 +215,9 @@ class _Search:
             if not len(going):
                 break
             points = (centres[:, going, None] + ways[:, going, None] * steps).reshape(3, -1)
-            offsets = self._sections(points, normals[:, going].repeat(len(steps), axis=1), _WIDTH).offset
+            there = self._sections(points, normals[:, going].repeat(len(steps), axis=1), _WIDTH)
+            # The ground that a prop stands on crosses its plane, but does not lie in it.
+            offsets = np.where(np.isfinite(there.thickness) & (there.alignment >= _CURVED), there.offset, np.inf)
             met = (offsets.reshape(len(going), -1) <= 0.05 + 0.15 * steps).cumprod(axis=1)  # A wall may curve.
             radii[going] += step * met.sum(axis=1)
             going = going[met[:, -1] > 0]

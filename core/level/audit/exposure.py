@@ -48,7 +48,7 @@ class Exposure:
         world, mask = self.other
         near = world.closest_point(points.T, mask=mask)
         found = Readings(near.distance, near.distance.copy(), _regions(world, _NEAR, near.body, near.triangle))
-        far = np.flatnonzero(near.distance > self.fit)
+        far: Ints = np.flatnonzero(near.distance > self.fit)
         found.region[far] = -1
 
         def excuse(chosen: Bools, room: Floats, regions: Ints | int = -1) -> Ints:
@@ -94,8 +94,7 @@ class Exposure:
         back, front = (
             each.reshape(len(_AROUND), -1).any(axis=0) for each in (hits.back_face & square, ~hits.back_face & square)
         )
-        behind: Bools = back & ~front
-        return behind
+        return np.asarray(back & ~front)
 
     def _depth_underground(self, bodies: Ints, points: Floats) -> Floats:
         """How far each point is under an open floor that its body reaches up to, with no other floor below. Else 0."""
