@@ -72,7 +72,7 @@ def _faces_of(edited: Any, checked: Mesh, triangles: Ints) -> set[int]:
     counts = [len(face.verts) - 2 for face in edited.faces]
     if (len(edited.verts), sum(counts)) == (len(checked.vertices), len(checked.triangles)):
         return set(np.repeat(np.arange(len(counts)), counts)[triangles].tolist())
-    tree: Any = BVHTree.FromBMesh(edited)  # type: ignore[func-returns-value]
+    tree: Any = BVHTree.FromBMesh(edited)
     corners = checked.vertices[checked.triangles[triangles]]
     reaches = _SAME_FACE * np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).max(axis=1)
     nearest = (tree.find_nearest(*place)[2] for place in zip(corners.mean(axis=1), reaches, strict=True))
