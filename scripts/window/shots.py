@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import product
-from math import radians
+from math import cos, radians, sin
+from typing import Any
 
 import bpy
 from mathutils import Euler
@@ -129,3 +130,34 @@ def step_seams(user: User) -> Pause:
     yield from choose(user, "Wall")
     yield from aim(user, (1.6, 0, 0.8), 21, 66, -10)
     photograph(user, "seams")
+
+
+def step_colliders(user: User) -> Pause:
+    blender: Any = bpy
+    user.window.scene = bpy.data.scenes.new("Kit")
+    yield from user.settle()
+
+    def prism(name: str, outline: list[tuple[float, float]], depth: float, x: float) -> None:
+        mesh = bpy.data.meshes.new(name)
+        mesh.from_pydata([(across, 0, up) for across, up in outline], [], [list(range(len(outline)))])
+        obj: Any = bpy.data.objects.new(name, mesh)
+        obj.location.x, obj.modifiers.new("Depth", "SOLIDIFY").thickness = x, depth
+        user.scene.collection.objects.link(obj)
+
+    curve = [(-cos(radians(angle)), 1.7 + sin(radians(angle))) for angle in range(0, 181, 10)]
+    prism("Arch", [(-1.6, 0), (-1, 0), *curve, (1, 0), (1.6, 0), (1.6, 3.2), (-1.6, 3.2)], 0.5, -2.8)
+    steps = [(0.3 * (step + back), 0.25 * (step + 1)) for step in range(6) for back in (0, 1)]
+    prism("Stairs", [(0, 0), (1.8, 0), *steps[::-1]], 1.2, -0.6)
+    with user.in_viewport():
+        blender.ops.mesh.primitive_torus_add(major_radius=0.7, minor_radius=0.16, location=(2.6, 0, 0.86))
+        context.object.rotation_euler.x = radians(90)
+        blender.ops.mesh.primitive_uv_sphere_add(radius=0.4, location=(4.4, 0, 2.6))
+        blender.ops.mesh.primitive_cylinder_add(radius=0.07, depth=2.2, location=(4.4, 0, 1.2))
+        blender.ops.mesh.primitive_cube_add(size=1, location=(4.4, 0, 0.15), scale=(0.6, 0.6, 0.3))
+    yield from user.call("object.select_all", action="SELECT")
+    yield from user.call("collision_check.create_colliders", shape="AUTO")
+    for obj in user.scene.objects:
+        obj.select_set(obj.parent is not None)
+    user.space.show_region_ui = False
+    yield from aim(user, (0.2, 0, 1.5), 11.5, 76, -16)
+    photograph(user, "colliders")

@@ -135,7 +135,7 @@ class AnimatedBodies:
         for body, surface in surfaces.items():
             column = self.column[body]
             kind = self._kinds[column]
-            if kind is StandIn.MESH:
+            if kind in (StandIn.MESH, StandIn.CONVEX):  # New pieces for each frame would be slow, and would jump.
                 kept[body] = surface
             elif kind is StandIn.HULL and len((hull := convex_hull(surface.vertices))[1]):
                 kept[body] = Surface(*hull)
