@@ -63,7 +63,6 @@ class Mending:
 class Fix(NamedTuple):
     meaning: str  # What Mend does, for its tooltip.
     apply: Callable[[Mending, Sequence[Finding]], None]
-    within: bool = False  # It also serves a finding within one mesh.
 
 
 def _key(finding: Finding) -> Hashable:
@@ -198,5 +197,5 @@ FIXES: dict[Kind, Fix] = {
 
 
 def fix_for(finding: Finding) -> Fix | None:
-    fix = FIXES.get(finding.kind)
-    return fix if fix and (fix.within or not finding.is_local) else None
+    """None also for a fault within one mesh, which no move or deletion mends."""
+    return None if finding.is_local else FIXES.get(finding.kind)
