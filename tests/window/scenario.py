@@ -262,6 +262,29 @@ def step_scrubbing_shows_what_overlaps_on_that_frame(user):
     user.view.through = False
 
 
+def step_create_colliders_from_the_dialog_can_be_stopped_and_undone(user):
+    def confirm_dialog():
+        yield from user.point_at_viewport()
+        yield from user.call("collision_check.create_colliders", "INVOKE_DEFAULT")
+        yield from user.press("RET")
+
+    yield from user.call("mesh.primitive_torus_add", major_radius=3, minor_radius=0.5, location=(0, 0, 30))
+    yield from user.call("ed.undo_push")
+    before = set(user.scene.objects.keys())
+    yield from confirm_dialog()
+    assert user.job
+    yield from user.press("ESC")
+    assert (user.job, set(user.scene.objects.keys())) == (None, before)
+
+    bpy.context.view_layer.objects.active.scale = 0.05, 0.05, 0.05
+    yield from confirm_dialog()
+    yield from user.finish_check()
+    assert len(user.scene.objects["Torus"].children) > 2
+    yield from user.press("Z", ctrl=True)
+    assert set(user.scene.objects.keys()) == before
+    bpy.data.objects.remove(user.scene.objects["Torus"])
+
+
 def step_stand_ins_show_on_request(user):
     user.scene.collision_check.shape = "HULL"
     yield from user.call("collision_check.check")
