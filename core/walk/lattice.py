@@ -14,7 +14,7 @@ from .spans import MAX_BINS, Spans, bin_height, free_spans
 WAYS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 ROUNDING = 2e-4  # Metres: heights that differ by less are the same.
 _HALF = 1 << 30
-_TILES_AT_ONCE, _BINS_AT_ONCE, _TRIANGLES_AT_ONCE = 96, 1_500_000, 30_000
+_TILES_AT_ONCE, _COLUMNS_AT_ONCE, _BINS_AT_ONCE, _TRIANGLES_AT_ONCE = 256, 64_000, 1_500_000, 30_000
 
 
 def pack(cells: Ints) -> Ints:
@@ -135,7 +135,7 @@ class Lattice:
         limits = np.full(len(keys), np.inf) if highest is None else max_by_group(number, highest, len(keys))
         new = np.flatnonzero(lookup(self._keys, keys) < 0)
         first = len(self.tiles)
-        for part in chunks(len(new), _TILES_AT_ONCE):
+        for part in chunks(len(new), min(_COLUMNS_AT_ONCE // self.side**2 + 1, _TILES_AT_ONCE)):
             yield from self._build(unpack(keys[new[part]]), limits[new[part]])
         if len(new):
             keys = pack(self.tiles)

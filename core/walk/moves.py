@@ -15,6 +15,7 @@ from .player import Player
 _TURNS = 16
 _HEADINGS = np.array([np.cos(angles := np.arange(_TURNS) * 2 * np.pi / _TURNS), np.sin(angles)]).round(12)
 _SLIDE = 0.35  # A slide goes down by at least this fraction of the slope limit, so that none follows a contour.
+_HANGING = 0.7  # Where the contact is less upward than this, a hole may lie between the columns.
 _CREASE = 0.3  # The steepest gradient at which the player gets up a crease between steep faces.
 _LONGEST_JUMP = 3  # In leaps. One that goes down carries farther than one on the flat.
 _FLIGHTS_AT_ONCE = 40_000
@@ -109,6 +110,7 @@ def walks(lattice: Lattice, player: Player, nodes: Ints) -> Walks:
     rows = rows[within_step(lattice, player, source[rows], below[rows] + 1)]
     links[rows], open_above[rows] = below[rows] + 1, False
     inner = np.logical_and.reduce(((links >= 0) & ~open_above).reshape(4, count))
+    inner &= lattice.contact_up(nodes) >= _HANGING
 
     rows = np.flatnonzero(open_below & (links != below))
     drop = lattice.floor[source[rows]] - lattice.floor[below[rows]]

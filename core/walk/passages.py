@@ -55,7 +55,7 @@ class Passages:
     def __init__(self, graph: Graph) -> None:
         self._graph, lattice, player = graph, graph.lattice, graph.player
         self._thin = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell)
-        self._hints = Lattice(lattice.ground, lattice.cell, lattice.side, self._thin.radius, self._thin.height)
+        self._hints = Lattice(lattice.ground, lattice.cell, lattice.side // 2, self._thin.radius, self._thin.height)
         self.finest = max(3, math.ceil(lattice.cell / _FINEST))
         self._drops: list[Ints] = [np.zeros((2, 0), np.intp)]  # Where it stood far below where it set out, and that.
         self.skipped: list[Gap] = []  # Those that were too long to decide.
@@ -65,7 +65,7 @@ class Passages:
         graph, hints, thin, lattice = self._graph, self._hints, self._thin, self._graph.lattice
         front = NO_NODES
         for _ in range(3):  # At a brink the thin capsule has fallen already, so it starts from farther back.
-            yield from hints.add(lattice.tiles_of(sources))
+            yield from hints.add(lattice.cells(sources) // hints.side)
             own = hints.find(hints.column_at(lattice.cells(sources)), lattice.floor[sources] + ROUNDING)
             held = hints.floor[own] >= lattice.floor[sources] - lattice.radius
             front, sources = np.union1d(front, own[held]), np.unique(graph.links[:, sources[~held]])
@@ -89,7 +89,7 @@ class Passages:
             roots = roots[np.searchsorted(front, parent[nodes])]
             origin = pack(hints.cells(roots) // 4)
             cells, void = hints.cells(nodes), hints.is_void(nodes)
-            yield from graph.add(hints.tiles_of(nodes))
+            yield from graph.add(dilated(cells // lattice.side, 0))
             floor = hints.floor[nodes]
             own = lattice.find(lattice.column_at(cells), floor + lattice.radius)
             same = ~void & (lattice.floor[own] >= floor - lattice.cell) & lattice.fits(own, graph.player)
@@ -227,7 +227,7 @@ class Passages:
             yield batch
 
     def _patch(self, gaps: list[Gap], player: Player, factor: int) -> Work[tuple[Graph, Ints, Ints]]:
-        """A finer graph around the gaps. With it, for each node, its coarse cell, and the coarse node that it is or -1."""
+        """A finer graph around the gaps, and for each node its coarse cell, and the coarse node that it is or -1."""
         graph, coarse = self._graph, self._graph.lattice
         side, around = factor * max(1, _SIDE // factor), [dilated(gap.cells, _MARGIN) for gap in gaps]
         highest = np.repeat([gap.heights.max() + player.step + player.radius for gap in gaps], list(map(len, around)))

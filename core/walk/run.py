@@ -219,9 +219,12 @@ class _Walker:
 
     def find_traps(self) -> Work[None]:
         graph, lattice, is_reached = self.graph, self.lattice, self.graph.chooser(self.reached)
+        footprint = np.pi * self.player.radius**2
         pockets = yield from self.passages.pockets(is_reached, lambda nodes: graph.is_room(nodes, self.goal_nodes))
         for source, route, body, area in pockets:
-            self.found.append((Fault(kind="trap", point=route[-1], body=body, area=area, path=route), source))
+            self.found.append(
+                (Fault(kind="trap", point=route[-1], body=body, area=max(area, footprint), path=route), source)
+            )
         stuck = yield from self._free()
         stuck = graph.padded(stuck)
         nodes = np.flatnonzero(graph.members(stuck))
@@ -231,7 +234,7 @@ class _Walker:
                 own[areas > 0] if areas.any() else own[lattice.floor[own] <= lattice.floor[own].min() + lattice.cell]
             )
             node = int(bottom[_most_central(lattice.feet(bottom))])
-            area = float(areas.sum()) or len(own) * lattice.cell**2
+            area = max(float(areas.sum()), footprint)
             point, floor = lattice.feet(np.array(node)), floors.tint(lattice, own)
             self.found.append(
                 (Fault(kind="trap", point=point, body=int(lattice.body[node]), area=area, floor=floor), node)

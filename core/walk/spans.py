@@ -9,14 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, Table, chunks, expand, groups, run_starts
-from ..base.vectors import cross, length, ratio
+from ..base.arrays import Bools, Floats, Ints, Table, chunks, columns, expand, groups, run_starts
+from ..base.vectors import cross, dot, length, ratio
 from ..tasks import Work
 from .player import PERCH
 
 MAX_BINS = 160
 _PATCH = 9  # A triangle is tested against rectangles of at most this many columns a side.
 _TESTS_AT_ONCE = 24_000  # So that the working arrays stay in the cache.
+_EDGES = np.argsort(~np.arange(8) >> np.arange(3)[:, None] & 1, axis=0)  # For each set as bits, its members first.
 _UPRIGHT = 1e-4  # The sine within which an edge or a face counts as vertical.
 _FLATTER_WINS = 1e-3  # Metres. Of the faces that share the edge that holds the capsule, the flattest is stood on.
 
@@ -47,24 +48,30 @@ class _Triangles(Table):
     gradient: Floats
     sine: Floats
     lean: Floats  # How far inward of the contact with the face the axis of a capsule on top of it is.
-    plane: Floats  # (3, n): its gradients along x and y, and how far above it a ball's centre rests. NaN if upright.
+    plane: Floats  # (4, n), or NaN if upright: the gradients, a resting ball's centre above it, and its height at 0.
     up: Floats
 
     @classmethod
     def of(cls, corners: Floats, radius: float) -> "_Triangles":
         normal = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        corners = np.where(normal[2] < 0, corners[:, ::-1], corners)
+        corners = np.ascontiguousarray(np.where(normal[2] < 0, corners[:, ::-1], corners))
         normal = ratio(normal, np.copysign(length(normal), normal[2]))
-        dx, dy, dz = corners[:, [1, 2, 0]] - corners
+        dx, dy, dz = corners.take([1, 2, 0], axis=1) - corners
         run = np.sqrt(dx * dx + dy * dy)
         slanted = run > _UPRIGHT * np.abs(dz)
         inverse = slanted / np.where(slanted, run, 1)
         along_x, along_y, gradient = dx * inverse + ~slanted, dy * inverse, dz * inverse
         sine = gradient / np.sqrt(1 + gradient * gradient) * (1 - 1e-6)
         lean = radius * (normal[1] * along_x - normal[0] * along_y)
-        plane = np.array([-normal[0], -normal[1], np.full(run.shape[1], radius)])
+        plane = np.array([-normal[0], -normal[1], np.full(run.shape[1], radius), dot(normal, corners[:, 0])])
         plane /= np.where(normal[2] > _UPRIGHT, normal[2], np.nan)
         return cls(*corners, along_x, along_y, run * slanted, gradient, sine, lean, plane, normal[2])  # type: ignore[call-arg]
+
+    def near(self, rows: Ints, edges: Ints) -> "_Triangles":
+        """These triangles with only some of their edges, (k, n)."""
+        places = edges * len(self) + rows
+        *by_edge, plane, up = vars(self).values()
+        return _Triangles(*(array.take(places) for array in by_edge), plane.take(rows, axis=1), up[rows])  # type: ignore[call-arg]
 
     def offsets(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """How far each point is along each edge of its triangle, and inward from it."""
@@ -72,7 +79,7 @@ class _Triangles(Table):
         return x * self.along_x + y * self.along_y, y * self.along_x - x * self.along_y
 
     def plane_at(self, x: Floats, y: Floats) -> Floats:
-        height: Floats = self.z[0] + (x - self.x[0]) * self.plane[0] + (y - self.y[0]) * self.plane[1]
+        height: Floats = self.plane[3] + x * self.plane[0] + y * self.plane[1]
         return height
 
 
@@ -91,12 +98,12 @@ def free_spans(
     triangles, count = _Triangles.of(corners, radius), tiles * side * side
     size = bin_height(radius, height)
     intervals = _Intervals(count, size, int((corners[2].max(initial=0) + radius) / size) + 2)
-    for rows, i, j, wide, deep, inner in _patches(triangles, side, cell, radius):
-        top, bottom = _ball_heights(triangles[rows], i * cell, j * cell, wide, deep, cell, radius, inner=inner)
+    for rows, edges, i, j, wide, deep in _patches(triangles, side, cell, radius):
+        top, bottom = _ball_heights(triangles.near(rows, edges), i * cell, j * cell, wide, deep, cell, radius)
         top += (_FLATTER_WINS * triangles.up[rows]).astype(np.float32)
         within = (np.arange(wide)[:, None] * side + np.arange(deep)).astype(np.int32)
-        columns = within[..., None] + ((tile[rows] * side + i) * side + j).astype(np.int32)
-        intervals.add(columns.ravel(), top.ravel(), bottom.ravel(), rows)
+        tested = within[..., None] + ((tile[rows] * side + i) * side + j).astype(np.int32)
+        intervals.add(tested.ravel(), top.ravel(), bottom.ravel(), rows)
         yield
     column, top, bottom, triangle = intervals.sorted()
     yield
@@ -134,10 +141,10 @@ def free_spans(
 
 def _patches(
     triangles: _Triangles, side: int, cell: float, radius: float
-) -> Iterator[tuple[Ints, Ints, Ints, int, int, bool]]:
+) -> Iterator[tuple[Ints, Ints, Ints, Ints, int, int]]:
     """Chunks of equal rectangles that cover what each triangle can reach.
 
-    Each is the triangles, their first columns along x and y, the size, and whether all edges are out of reach.
+    Each is the triangles, their edges that are within reach, their first columns along x and y, and the size.
     """
     flat = np.array([triangles.x, triangles.y])
     low = np.clip(np.ceil((flat.min(axis=1) - radius) / cell), 0, side).astype(np.intp)
@@ -145,53 +152,61 @@ def _patches(
     parts = -(-size // _PATCH)
     size = np.minimum(-(-size // np.maximum(parts, 1)) | 1, side)  # Odd sizes alone make fewer, longer chunks.
     rows, number = expand(np.zeros(len(triangles), np.intp), parts[0] * parts[1])
-    size = size[:, rows]
-    first = np.minimum(low[:, rows] + np.array(np.divmod(number, parts[1, rows])) * size, side - size)
-    x, y = (first + (size - 1) / 2) * cell
-    along_x, along_y = triangles.along_x[:, rows], triangles.along_y[:, rows]
-    inward = (y - triangles.y[:, rows]) * along_x - (x - triangles.x[:, rows]) * along_y
-    reach = radius + (np.abs(along_y) * (size[0] - 1) + np.abs(along_x) * (size[1] - 1)) * (cell / 2)
-    near = np.flatnonzero(((inward >= -reach) | (triangles.run[:, rows] == 0)).all(axis=0))
-    inner = (inward > reach).all(axis=0)
-    for form, members in groups(((size[0] * 16 + size[1]) * 2 + inner)[near]):
-        wide, deep = divmod(form // 2, 16)
+    low, size = low.take(rows, axis=1), size.take(rows, axis=1)
+    first = np.minimum(low + np.array(np.divmod(number, parts[1, rows])) * size, side - size)
+    (x, y), (half_x, half_y) = (first + (size - 1) / 2) * cell, (size - 1) * (cell / 2)
+    x0, y0, along_x, along_y, run = columns(
+        rows, triangles.x, triangles.y, triangles.along_x, triangles.along_y, triangles.run
+    )
+    inward = (y - y0) * along_x - (x - x0) * along_y
+    reach = radius + np.abs(along_y) * half_x + np.abs(along_x) * half_y
+    near = np.flatnonzero(((inward >= -reach) | (run == 0)).all(axis=0))
+    # An upright edge is only its first corner, which the edge before it covers unless that is upright too.
+    needed = (inward <= reach) & ((run > 0) | (run[[2, 0, 1]] == 0))
+    which = needed[0] + 2 * needed[1] + 4 * needed[2]
+    for form, members in groups(((size[0] * 16 + size[1]) * 4 + needed.sum(axis=0))[near]):
+        wide, deep = divmod(form // 4, 16)
         for part in chunks(len(members), _TESTS_AT_ONCE // (wide * deep)):
             own = near[members[part]]
-            yield rows[own], first[0, own], first[1, own], wide, deep, bool(form % 2)
+            yield rows[own], _EDGES[: form % 4].take(which[own], axis=1), first[0, own], first[1, own], wide, deep
 
 
 def _ball_heights(
-    triangles: _Triangles, x: Floats, y: Floats, wide: int, deep: int, cell: float, radius: float, *, inner: bool
+    triangles: _Triangles, x: Floats, y: Floats, wide: int, deep: int, cell: float, radius: float
 ) -> tuple[Floats, Floats]:
     """The highest and lowest centre of a ball that touches each triangle, (wide, deep, n). NaN where none does."""
     dx, dy = ((np.arange(count, dtype=np.float32) * np.float32(cell))[:, None] for count in (wide, deep))
 
     def linear(start: Floats, per_x: Floats, per_y: Floats) -> Floats:
-        values: Floats = (start + dx * per_x).astype(np.float32)[:, None] + (dy * per_y).astype(np.float32)
+        start, per_x, per_y = np.array([start, per_x, per_y], dtype=np.float32)
+        values: Floats = (start + dx * per_x)[:, None] + dy * per_y
         return values
 
     plane, lift = linear(triangles.plane_at(x, y), *triangles.plane[:2]), triangles.plane[2].astype(np.float32)
     top, bottom = plane + lift, plane - lift
-    if inner:
-        return top, bottom
-    starts = triangles.offsets(x, y)
-    inward = [linear(starts[1][k], -triangles.along_y[k], triangles.along_x[k]) for k in range(3)]
+    starts, edges = triangles.offsets(x, y), range(len(triangles.x))
+    inward = [linear(starts[1][k], -triangles.along_y[k], triangles.along_x[k]) for k in edges]
     z, run, gradient, sine, lean = np.array(
         [triangles.z, triangles.run, triangles.gradient, triangles.sine, triangles.lean], dtype=np.float32
     )
     with np.errstate(invalid="ignore"):
-        # The root is NaN outside the triangle, and adds nothing within it.
         for ends, sign in (top, 1), (bottom, -1):
-            inside = np.minimum(inward[0] - sign * lean[0], inward[1] - sign * lean[1])
-            ends += np.sqrt(np.minimum(np.minimum(inside, inward[2] - sign * lean[2], out=inside), 0, out=inside))
-        for k in range(3):
+            inside = np.zeros_like(ends)
+            for k in edges:
+                np.minimum(inside, inward[k] - sign * lean[k], out=inside)
+            ends += np.sqrt(inside, out=inside)  # NaN outside the triangle, and nothing within it.
+        for k in edges:
             behind = linear(-starts[0][k], -triangles.along_x[k], -triangles.along_y[k])
-            room = np.float32(radius * radius) - inward[k] * inward[k]
+            room = np.subtract(np.float32(radius * radius), np.square(inward[k], out=inward[k]), out=inward[k])
             shift, ahead, level = np.sqrt(room) * sine[k], behind + run[k], z[k] - behind * gradient[k]
-            offset = np.minimum(np.maximum(shift, behind), ahead)
-            np.fmax(top, level + offset * gradient[k] + np.sqrt(room - offset * offset), out=top)
-            offset = np.minimum(np.maximum(-shift, behind), ahead)
-            np.fmin(bottom, level + offset * gradient[k] - np.sqrt(room - offset * offset), out=bottom)
+            for ends, move, better in (top, np.add, np.fmax), (bottom, np.subtract, np.fmin):
+                offset = np.minimum(np.maximum(shift, behind), ahead)
+                rise = np.square(offset)
+                np.sqrt(np.subtract(room, rise, out=rise), out=rise)
+                offset *= gradient[k]
+                offset += level
+                better(ends, move(offset, rise, out=offset), out=ends)
+                np.negative(shift, out=shift)
     return top, bottom
 
 
