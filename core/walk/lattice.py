@@ -147,7 +147,7 @@ class Lattice:
         ground, radius, count = self.ground, self.radius, len(tiles)
         origins = np.column_stack([tiles * (self.side * self.cell), np.full(count, ground.low[2] - 1)])
         high = origins + (self.side - 1) * self.cell + radius
-        high[:, 2] = np.clip(highest + 2 * self.height, origins[:, 2], ground.high[2] + 1)
+        high[:, 2] = np.clip(highest + self.height, origins[:, 2], ground.high[2] + 1)
         tile, body, corners = ground.triangles(origins - radius, high)
         yield
         origins[:, 2], tall = 0, np.zeros(count)
@@ -173,7 +173,7 @@ class Lattice:
             setattr(self, name, with_room(getattr(self, name), rows.stop + 1, -np.inf))
         self.column, self.body = with_room(self.column, rows.stop), with_room(self.body, rows.stop)
         self.floor[rows], self.contact[rows], self.up[rows] = spans.floor + base, spans.contact + base, spans.up
-        self.ceiling[rows] = np.minimum(spans.ceiling + base, (highest + self.height).astype(np.float32)[tile])
+        self.ceiling[rows] = np.minimum(spans.ceiling + base, highest.astype(np.float32)[tile])
         self.column[rows], self.body[rows] = spans.column + first, bodies[spans.triangle]
         self.on_face = with_room(self.on_face, rows.stop)
         self.on_face[rows] = spans.on_face

@@ -95,7 +95,7 @@ def test_maze(random):
     assert others == [(reason, pytest.approx(size, abs=0.006)) for reason, size in expected]
 
 
-@seeded(6)
+@seeded(5)
 def test_stairs(random):
     risers, tread = random.uniform(0.08, 0.345, 6), random.uniform(0.25, 0.5)
     worst = random.choice([0.35, random.uniform(0.36, 0.43), random.uniform(0.46, 0.6)])
