@@ -43,7 +43,7 @@ def in_the_open(graph: Graph, nodes: Ints) -> Work[Bools]:
     names, number = np.unique(graph.region[nodes], return_inverse=True)
     probes = nodes[argmax_by_group(number, -lattice.ceiling[nodes].clip(max=1e30), len(names))]
     covered, outside = np.flatnonzero(lattice.ceiling[probes] < np.inf), np.ones(len(names), dtype=bool)
-    for part in chunks(len(covered), 1000):
+    for part in chunks(len(covered), 200):
         centres = lattice.feet(probes[covered[part]]) + np.array([0, 0, lattice.height / 2])
         outside[covered[part]] = lattice.ground.solid_at(centres) < 0
         yield

@@ -117,7 +117,7 @@ class _Walker:
                 self.starts = np.append(self.starts, own[0])
         if not len(starts):
             self.starts = yield from self._largest_floor()
-        elif not len(self.starts):
+        elif not self.graph.floor_areas(self.starts).any():
             yield from self._require_floor()
         if len(self.starts) and np.prod(ground.high[:2] - ground.low[:2]) > MAX_AREA * player.radius**2:
             # Sparse columns soon show a level that is far too large, and no wall slips between them.
