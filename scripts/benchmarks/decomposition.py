@@ -41,7 +41,9 @@ def main(path: str, *names: str) -> None:
             print("{:32} {:10} {:4} pieces {:7.2f} s".format(name, label, *runs[label][-1]), flush=True)
     for label, rows in runs.items():
         counts, seconds = zip(*rows, strict=True)
-        print(f"{label}: {sum(counts)} pieces in {sum(seconds):.1f} s; the median is {statistics.median(seconds):.2f} s")
+        print(
+            f"{label}: {sum(counts)} pieces in {sum(seconds):.1f} s; the median is {statistics.median(seconds):.2f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -319,7 +319,7 @@ def test_a_loose_vertex_of_a_deforming_mesh_hits_nothing():
 
 def test_many_things_that_appear_between_frames_are_found_where_they_first_show():
     def spark(n):
-        return box(0.1, 0.1, 0.1), lambda t: pose((10 * (t - 2.45), 3 * n, 0)) if t > 2.4 + n / 50 else None
+        return box(0.1, 0.1, 0.1), lambda t: pose((10 * (t - 2.45), 30 * n, 0)) if t > 2.4 + n / 50 else None
 
     animation = Scripted((1, 4), Wall=WALL, **{f"Spark{n}": spark(n) for n in range(12)})
     assert np.array(stretches(animation.swept())) == pytest.approx(np.array([(2.44, 2.46)]), abs=0.001)

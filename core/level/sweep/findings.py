@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints, chunks
 from ...base.tolerances import inclusive
-from ...base.vectors import closest_fraction, dot, length
+from ...base.vectors import closest_fraction, dot, length, ratio
 from ...mesh.collisions import Verdict
 from ...mesh.triangles import nearest_on_triangles
 from ...tasks import Work
@@ -23,6 +23,7 @@ from .snapshots import Snapshots
 # Where in a stretch its depth is measured first. Each later round looks to both sides of the deepest, half as far.
 _DEPTH_FRACTIONS = np.array([0.25, 0.5, 0.75])
 _DEPTH_ROUNDS = 2
+_FINDINGS_AT_ONCE = 64
 _PATH_POINTS = 17
 _ENDS_AND_PROBES = 4
 _STRAIGHT = 0.002  # Of a path's length: a pixel or two when it is framed.
@@ -53,16 +54,21 @@ def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
     """A finding for each pair as it is at its time, with the faster body first. Its stretch has no length yet."""
     verdicts = yield from snapshots.collide(bodies, times, touching=True)
     findings = []
-    for row, (pair, time) in enumerate(zip(bodies.T.tolist(), times.tolist(), strict=True)):
-        a, b = (samples.side(body, time) for body in pair)
-        if verdicts.verdict[row] == Verdict.CLEAR:
-            verdicts.verdict[row], verdicts.point[:, row] = Verdict.INTERSECTING, _middle(a)
-        velocities = [_velocity(samples, body, time, verdicts.point[:, row]) for body in pair]
-        speed_a, speed_b, speed = np.linalg.norm([*velocities, velocities[1] - velocities[0]], axis=1).tolist()
-        verdicts.swapped[row] = speed_b > speed_a
-        finding = finding_of(verdicts, row, a, b, time)
-        stretch = Stretch(time, time, speed * samples.animated.timeline.fps)
-        findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
+    for part in chunks(len(times), _FINDINGS_AT_ONCE):
+        sides = [samples.sides(own, times[part]) for own in bodies[:, part]]
+        for row in np.flatnonzero(verdicts.verdict[part] == Verdict.CLEAR).tolist():
+            verdicts.verdict[part][row], verdicts.point[:, part][:, row] = Verdict.INTERSECTING, _middle(sides[0][row])
+        of_a, of_b = (
+            _velocities(samples, own, times[part], seen, verdicts.point[:, part].T)
+            for own, seen in zip(bodies[:, part], sides, strict=True)
+        )
+        verdicts.swapped[part] = length(of_b.T) > length(of_a.T)
+        speeds = length((of_b - of_a).T) * samples.animated.timeline.fps
+        for row, (a, b, time, speed) in enumerate(
+            zip(*sides, times[part].tolist(), speeds.tolist(), strict=True), part.start
+        ):
+            finding, stretch = finding_of(verdicts, row, a, b, time), Stretch(time, time, speed)
+            findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
         yield
     return findings
 
@@ -146,20 +152,23 @@ def _middle(side: Side) -> Floats:
     return middle
 
 
-def _velocity(samples: Samples, body: int, time: float, point: Floats) -> Floats:
-    """The velocity, per frame, of the part of a body at this point: as it arrives, unless it jumped there."""
-    if samples.animated.column[body] < 0:
-        return np.zeros(3)
-    place = int(np.searchsorted(samples.times, time))
-    for first in place - 1, place:
-        times = samples.times[max(first, 0) : first + 2]
-        if len(times) == 2 and samples.flags(np.full(2, body), times)[0].all():
-            start, end = _track(samples, body, samples.side(body, time), point, times)
-            # Samples come that close only at a jump, or where they have to follow great speed.
-            if first == place or not (times[1] == time and indivisible(times[:1], times[1:])[0]):
-                velocity: Floats = (end - start) / (times[1] - times[0])
-                return velocity
-    return np.zeros(3)
+def _velocities(samples: Samples, bodies: Ints, times: Floats, sides: list[Side], points: Floats) -> Floats:
+    """The velocity, per frame, of the part of each body at its point, (n, 3): as it arrives, unless it jumped there."""
+    places = np.searchsorted(samples.times, times) + np.array([[-1], [0], [1]])
+    before, now, after = around = samples.times[np.clip(places, 0, len(samples.times) - 1)]
+    shown, deformed = (flags.reshape(3, -1) for flags in samples.flags(np.tile(bodies, 3), around.ravel()))
+    # Samples come that close only at a jump, or where they have to follow great speed.
+    arrives = shown[0] & shown[1] & (before < now) & ~((now == times) & indivisible(before, now))
+    ends = np.where(arrives, around[:2], around[1:])
+    known = arrives | shown[1] & shown[2] & (now < after)
+
+    poses = np.array([side.pose for side in sides])
+    local = np.linalg.pinv(poses[:, :3, :3]) @ (points - poses[:, :3, 3])[..., None]
+    change = samples.poses(bodies, ends[1]) - samples.poses(bodies, ends[0])
+    moves = (change[..., :3] @ local)[..., 0] + change[..., 3]
+    for row in np.flatnonzero(known & deformed.any(axis=0)).tolist():
+        moves[row] = np.diff(_track(samples, bodies[row], sides[row], points[row], ends[:, row]), axis=0)[0]
+    return ratio(moves, ((ends[1] - ends[0]) * known)[:, None])
 
 
 def _track(samples: Samples, body: int, side: Side, point: Floats, times: Floats) -> Floats:

@@ -95,7 +95,7 @@ def _profiles_apart(a: MeshInstances, b: MeshInstances, point: Floats, axis: Flo
 
 
 def _profile(corners: Floats, axis: Floats) -> Floats:
-    """The boxes of (3, 3, m) triangles in radius and height about an axis through the origin: (lower or upper, 3, m)."""
+    """The boxes of (3, 3, m) triangles in radius and height about an axis through 0: (lower or upper, 3, m)."""
     heights = dot(corners, axis[:, None])
     across = corners - axis[:, None] * heights
     edges = edges_of(across)

@@ -95,18 +95,25 @@ class Samples:
         return Surface(earlier.vertices + fraction * (later.vertices - earlier.vertices), earlier.triangles)
 
     def side(self, body: int, time: float) -> Side:
-        """The body as a snapshot sees it. One that has deformed gets a new mesh."""
-        bodies, times = np.array([body]), np.array([time])
-        mesh, pose = self.animated.meshes[body], np.eye(4)
-        pose[:3] = self.poses(bodies, times)[0]
-        if self.flags(bodies, times)[1][0]:
-            # A mirror stays in the pose: in the vertices it would turn a solid inside out.
-            pose = np.diag([-1.0 if np.linalg.det(pose) < 0 else 1.0, 1, 1, 1])
-            if (known := self._meshes.get((body, time))) is None:
-                vertices, triangles = self.surface(body, time)
-                known = self._meshes[body, time] = Mesh(vertices * pose.diagonal()[:3], triangles)
-            mesh = known
-        return Side(self.animated.level.bodies[body], mesh, pose)
+        return self.sides(np.array([body]), np.array([time]))[0]
+
+    def sides(self, bodies: Ints, times: Floats) -> list[Side]:
+        """Each body as a snapshot sees it. One that has deformed gets a new mesh."""
+        poses, sides = np.tile(np.eye(4), (len(bodies), 1, 1)), []
+        poses[:, :3] = self.poses(bodies, times)
+        for body, time, pose, deformed in zip(
+            bodies.tolist(), times.tolist(), poses, self.flags(bodies, times)[1], strict=True
+        ):
+            mesh = self.animated.meshes[body]
+            if deformed:
+                # A mirror stays in the pose: in the vertices it would turn a solid inside out.
+                pose[:] = np.diag([-1.0 if np.linalg.det(pose) < 0 else 1.0, 1, 1, 1])
+                if (known := self._meshes.get((body, time))) is None:
+                    vertices, triangles = self.surface(body, time)
+                    known = self._meshes[body, time] = Mesh(vertices * pose.diagonal()[:3], triangles)
+                mesh = known
+            sides.append(Side(self.animated.level.bodies[body], mesh, pose))
+        return sides
 
     def _surface(self, body: int, place: int) -> Surface:
         slot, column = int(self._slots[place]), self.animated.column[body]

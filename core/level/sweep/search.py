@@ -10,8 +10,8 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, chunks, expand, mask_of
 from ...base.tolerances import PIERCING, SHORTEST_SPAN, THIN
-from ...base.vectors import ratio
 from ...tasks import Work
+from .bisection import Changes, bisect_contact_time
 from .contacts import ContactIntervals, contact_intervals
 from .convex import ball_misses, cast_interval, convex_pairs, max_depth, min_depth
 from .lasting import lasting_overlaps
@@ -37,10 +37,6 @@ _SLIGHT_BEND = 1 / 128
 # A convex pair that travels farther than this in a span is cast. Surfaces that slide this far get another snapshot.
 _LONG_TRAVEL = 1 / 2
 _MOST_SLIDE_SNAPSHOTS = 16
-# A round of bisection costs as much as this many snapshots of rigid pairs, so a few spans are each cut into many parts.
-_SNAPSHOTS_A_ROUND, _MOST_PARTS = 24, 6
-# In this many rounds, snapshots go where the secant of the depths points. Later ones are evenly spaced.
-_GUESSED_ROUNDS = 5
 
 
 class SpanSearch:
@@ -49,6 +45,7 @@ class SpanSearch:
     def __init__(self, samples: Samples, snapshots: Snapshots, tolerance: float) -> None:
         self._samples, self._snapshots, self._tolerance = samples, snapshots, tolerance
         self._queue: list[Spans] = []
+        self._changes: list[Changes] = []  # They wait until nothing else is left, which makes one large batch.
         self.moved: list[Spans] = []  # Whole steps in which a pair does not keep its relative pose and shape.
         self.crossings: list[Crossings] = []
         self.flush: list[Spans] = []  # At their ends, faces may lie on each other.
@@ -78,6 +75,9 @@ class SpanSearch:
                 lasting = yield from lasting_overlaps(self._samples, self._snapshots, motion, whole_steps=whole_steps)
                 yield from self._search(motion[~lasting])
             spans, whole_steps = Spans.joined(self._queue), False
+            if not len(spans) and self._changes:
+                changes, self._changes = Changes.joined(self._changes), []
+                spans = yield from bisect_contact_time(self._snapshots, changes)
 
     def _dismiss_parted(self, motion: PairMotion) -> Work[PairMotion]:
         """Dismiss the spans whose boxes stay apart, and return the rest."""
@@ -210,37 +210,7 @@ class SpanSearch:
         yield from self._snapshots.test_ends(motion.spans)
         changing = ~motion.spans.clear & ~motion.spans.overlapping
         self._subdivide(motion[changing & ~motion.spans.fitted])
-        yield from self._bisect_contact_time(motion[changing & motion.spans.fitted])
-
-    def _bisect_contact_time(self, motion: PairMotion) -> Work[None]:
-        """Find a change in each span that overlaps at one end only, and queue what is left to either side of it."""
-        spans, finest = motion.spans, motion.finest_step
-        leaves, depth = spans.depths[0] > 0, spans.depths.max(axis=0)
-        clear, deep = np.where(leaves, spans.times[::-1], spans.times)
-        gaps = np.full(len(spans), np.nan)  # A clear moment beyond the first deep one: that span changes again.
-        guess, rounds = np.full(len(spans), np.nan), 0  # Where the depths so far say that the change is.
-        while (rows := np.flatnonzero((np.abs(deep - clear) > finest) & np.isnan(gaps))).size:
-            parts = int(np.clip(1 + _SNAPSHOTS_A_ROUND // len(rows), 3, 3 if motion.deformed.any() else _MOST_PARTS))
-            times, each = np.linspace(clear[rows], deep[rows], parts + 1), np.arange(len(rows))
-            if (rounds := rounds + 1) <= _GUESSED_ROUNDS:
-                _gather_about(times, guess[rows], finest[rows])
-            found = yield from self._snapshots.depths(np.tile(spans.bodies[:, rows], parts - 1), times[1:-1].ravel())
-            depths = np.vstack([np.zeros(len(rows)), found.reshape(-1, len(rows)), depth[rows]])
-            first, last_clear = (depths > 0).argmax(axis=0), parts - (depths[::-1] == 0).argmax(axis=0)
-            clear[rows], deep[rows], depth[rows] = times[first - 1, each], times[first, each], depths[first, each]
-            after = np.minimum(first + 1, parts)
-            slope = ratio(depths[after, each] - depth[rows], times[after, each] - deep[rows])
-            guess[rows] = deep[rows] - ratio(depth[rows] - motion.tolerance[rows], slope)
-            gaps[rows] = np.where(last_clear > first, times[last_clear, each], np.nan)
-
-        # Only the brackets are kept: later samples refine the path, and may contradict a snapshot that was close.
-        self._snapshots.note(np.tile(spans.bodies, 2), np.append(clear, deep), np.append(np.zeros(len(spans)), depth))
-        once = np.isnan(gaps)
-        self._queue.append(spans.cut(np.flatnonzero(~once), gaps[~once]))
-        for end, overlaps in enumerate((leaves, ~leaves)):
-            rest = spans[once]
-            rest.times[1 - end], rest.depths[1 - end] = np.where(overlaps, deep, clear)[once], (depth * overlaps)[once]
-            self._queue.append(rest[rest.duration > 0])
+        self._changes.append(Changes.of(motion[changing & motion.spans.fitted]))
 
     def _subdivide(self, motion: PairMotion) -> None:
         """Queue the halves of the spans whose path is known, and cut the others at their probes, which are sampled."""
@@ -257,14 +227,6 @@ class SpanSearch:
         fewest = self._samples.animated.triangle_counts[motion.spans.bodies].min(axis=0)
         simple: Bools = (fewest <= _SIMPLE) & ~motion.deformed
         return simple
-
-
-def _gather_about(times: Floats, guess: Floats, finest: Floats) -> None:
-    """Put the inner ones of (k, n) evenly spaced times just under `finest` apart, about each guess between the ends."""
-    offsets = (np.arange(1, len(times) - 1)[:, None] - (len(times) - 1) / 2) * np.copysign(finest, times[-1] - times[0])
-    gathered = guess + 0.95 * offsets
-    within = ((gathered - times[0]) * (times[-1] - gathered) > 0).all(axis=0)
-    times[1:-1, within] = gathered[:, within]
 
 
 def _is_short(motion: PairMotion, fraction: Floats | float) -> Bools:
