@@ -1,4 +1,4 @@
-"""A small courtyard with one fault of each common sort, and many pieces that only touch."""
+"""A small courtyard and a walled garden, with one fault of each common sort, and many pieces that only touch."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -32,6 +32,7 @@ def build_demo(scene: bpy.types.Scene) -> None:
     _place_props(builder)
     _hang_door(builder)
     _fire_bullet(builder)
+    _enclose_garden(builder)
     scene.frame_set(1)
 
 
@@ -55,7 +56,7 @@ class _Builder:
         mesh.materials.append(self._materials[colour])
         return mesh
 
-    def place(self, name: str, mesh: bpy.types.Mesh, at: Vector, degrees: float = 0) -> bpy.types.Object:
+    def place(self, name: str, mesh: bpy.types.Mesh | None, at: Vector, degrees: float = 0) -> bpy.types.Object:
         obj = bpy.data.objects.new(name, mesh)
         obj.location = at
         obj.rotation_euler.z = radians(degrees)
@@ -144,6 +145,33 @@ def _fire_bullet(builder: _Builder) -> None:
     # Fault: on frame 12 it is in front of the target, and on frame 13 behind it.
     flight = {10: (4.5, -1.2, 1.25), 15: (-4.1, -1.2, 1.25)}
     _animate(builder.place("Bullet", bullet, flight[10]), "location", flight)
+
+
+def _enclose_garden(builder: _Builder) -> None:
+    """For the walk. Its walls are too high to jump onto, so the courtyard's open sides are out of reach."""
+    builder.start_collection("Garden")
+    tiles = [builder.piece("Paving", colour, (-1, 1), (-1, 1), (-0.25, 0)) for colour in ("Slate", "Flagstone")]
+    # Faults: one tile is missing, and another is a pit that is deeper than a jump.
+    hole, pit = (2, 1), (0, 2)
+    for column, row in itertools.product(range(3), range(4)):
+        if (column, row) not in (hole, pit):
+            builder.place("Paving", tiles[(column + row) % 2], (2 * column + 6, 2 * row - 3, 0))
+    rim = -1, -0.75, 0.75, 1
+    builder.place("Pit", builder.piece("Pit", "Stone", rim, rim, (-1.45, -1.2, 0), without=[(1, 1, 1)]), (6, 1, 0))
+    ring = builder.piece(
+        "Garden Wall", "Plaster", (-3, -2.8, 2.8, 3), (-4, -3.8, 3.8, 4), (0, 1.8), without=[(1, 1, 0)]
+    )
+    builder.place("Garden Wall", ring, (8, 0, 0))
+    builder.place("Hurdle", builder.piece("Hurdle", "Pine", (-2.8, 2.8), (-0.1, 0.1), (0, 0.6)), (8, -2.1, 0))
+    # Fault: 62 cm wide, where the player needs 68.
+    across, openings = (
+        (-2.8, -0.7, -0.31, 0.31, 0.7, 2.8),
+        [(0, 0, 1), (0, 0, 2), (2, 0, 0), (2, 0, 1), (4, 0, 1), (4, 0, 2)],
+    )
+    gate = builder.piece("Tight Door", "Plaster", across, (-0.1, 0.1), (0, 1.8, 2.1, 2.4), without=openings)
+    builder.place("Tight Door", gate, (8, 1.9, 0))
+    start = builder.place("PlayerStart", None, (6.5, -3, 0))
+    start.empty_display_type, start.empty_display_size = "SINGLE_ARROW", 1.76
 
 
 def _animate(obj: bpy.types.Object, path: str, keys: dict[int, tuple[float, float, float]]) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from collision_check.addon import api, settings
+from collision_check.addon.demo import build_demo
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.rules import Effect, Rule, Selector
@@ -111,3 +112,14 @@ def test_bad_input(scene, flags, message):
     kit.mesh("Cliff", [(0, 0, 0), (4, 0, 0), (0, 0.1, 9)], [(0, 1, 2)])
     with pytest.raises(CheckError, match=message):
         record_for(*flags)
+
+
+def test_the_demo_has_a_hole_a_pit_and_a_tight_door(scene):
+    build_demo(scene)
+    result = api.check(walk=True)
+    found = {finding.kind.value: finding for finding in result.findings}
+    assert kinds(result) == ["blocked", "fall", "trap"]
+    assert result.unchecked == result.warnings == []
+    assert (found["trap"].a.body.object, found["blocked"].a.body.object) == ("Pit", "Tight Door")
+    assert np.abs(np.subtract(found["fall"].point, (10, -1, 0))).max() < 1
+    assert (found["blocked"].measured, found["blocked"].needed) == pytest.approx((0.62, 0.68), abs=0.01)
