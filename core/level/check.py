@@ -85,14 +85,16 @@ def check_level(
     only: Ints | Sequence[int] | None = None,
     keep: Callable[[Ints, Ints], Bools] | None = None,
     checks: Sequence[Check] = CHECKS,
+    on_found: Callable[[list[Finding]], None] | None = None,
 ) -> Task[Result]:
     """Every finding at rest, worst first, before rules and acceptances.
 
     `judge` keeps trees for the next check. `only` limits the check to pairs with one of these bodies, and `keep`, given
     the two bodies of each pair, to those that it picks. Neither limits a check of the other view.
+    `on_found` is given findings while the check runs, for a first look.
     """
     subset = Subset(None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies)), keep)
-    scene = yield from _prepare(level, options, judge)
+    scene = replace((yield from _prepare(level, options, judge)), on_found=on_found)
     subsets = {c: Subset() if _has_other_view(c, scene) else subset for c in checks if c.applies(options)}
     outcomes = yield from _run(scene, subsets)
     return _result(scene, outcomes, sorted((f for outcome in outcomes.values() for f in outcome.findings), key=rank))

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, chunks, mask_of
+from ..base.arrays import Bools, Floats, Ints, mask_of
+from ..base.batching import Batches
 from ..base.tolerances import inclusive
 from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
@@ -18,7 +19,7 @@ from .swallowed import with_swallowed
 from .visibility import sight_depends_on, with_visible_areas
 from .world import LevelWorld, Subset
 
-_PAIRS_AT_ONCE = 100_000
+_FIRST_PAIRS, _GROWTH, _PAIRS_AT_ONCE = 50, 8, 100_000
 _FINDINGS_AT_ONCE = 5_000
 
 
@@ -32,17 +33,25 @@ def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     if keep is not None:
         pairs = pairs[:, keep(pairs[0], pairs[1])]
 
-    found = [(pairs[:, :0], Collisions.clear(0))]
+    findings: list[Finding] = []
     tolerances, watched = np.zeros(pairs.shape[1]), _watched(scene)
-    for some in chunks(pairs.shape[1], _PAIRS_AT_ONCE):
-        start, end = (0.05 + 0.9 * done / pairs.shape[1] for done in (some.start, some.stop))
+    # Small batches cost more in all, so they are only for someone who waits for the first rows.
+    batches = Batches(
+        np.ones(len(tolerances), dtype=np.intp),
+        _FIRST_PAIRS if scene.on_found else _PAIRS_AT_ONCE,
+        largest=_PAIRS_AT_ONCE,
+    )
+    for some in batches:
+        start, end = (0.05 + 0.92 * done / pairs.shape[1] for done in (some.start, some.stop))
         verdicts, if_seen = yield from part(_verdicts(scene, pairs[:, some]), start, end)
         watched[_smaller(scene, pairs[:, some][:, if_seen])] = True
         tolerances[some], listed = verdicts.tolerance, verdicts.verdict != Verdict.CLEAR
-        found.append((pairs[:, some][:, listed], verdicts[listed]))
-        require_within(sum(len(verdicts) for _, verdicts in found), MAX_FINDINGS, "findings", IN_PARTS)
-    bodies, parts = zip(*found, strict=True)
-    findings = yield from part(_findings(scene, np.hstack(bodies), Collisions.joined(parts)), 0.95, 0.97)
+        require_within(len(findings) + int(listed.sum()), MAX_FINDINGS, "findings", IN_PARTS)
+        found = yield from part(_findings(scene, pairs[:, some][:, listed], verdicts[listed]), end, end)
+        findings += found
+        if scene.on_found:
+            scene.on_found(found)
+        batches.scale(_GROWTH)
     findings = yield from part(with_visible_areas(scene.world, with_swallowed(findings)), 0.97, 1)
     warnings = _precision_warnings(scene, pairs, tolerances)
     return Outcome(findings=findings, warnings=warnings, pairs=pairs.shape[1], memory=np.flatnonzero(watched))

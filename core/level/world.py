@@ -17,7 +17,7 @@ from .bodies import Level, Unchecked
 from .changes import Change
 from .errors import IN_PARTS, MAX_PAIRS, MAX_TRIANGLES, require_within
 from .filters import wanted_pairs
-from .findings import Side
+from .findings import Finding, Side
 from .judge import Judge
 from .options import Geometry, Options
 from .standins import stand_ins
@@ -46,6 +46,7 @@ class LevelWorld:
     change: Change | None = None  # Since the last check, when that is being brought up to date.
     # Pairs, (2, k), that a check has told to meet or not, so that the next need not test them.
     contacts: list[tuple[Ints, Bools]] = field(default_factory=list)
+    on_found: Callable[[list[Finding]], None] | None = None  # Gets findings as they come, before they are ranked.
 
     @classmethod
     def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:

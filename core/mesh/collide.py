@@ -3,7 +3,7 @@
 The dispatch table, `signed_distance`, the level check and the sweep all come here.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..base.batching import Batches
 from ..base.tolerances import MAX_NUDGE
 from ..base.vectors import cross, length, unit
 from ..shapes.results import Contacts
-from ..tasks import Progress, Task
+from ..tasks import Progress, Task, Work
 from .collisions import NO_LINES, NO_TRIANGLES, Collisions, ContactGeometry, Verdict
 from .containment import is_duplicate, is_enclosed, is_nudged_duplicate, sample_triangles
 from .coplanar import MAX_DRAWN, CoplanarPolygons
@@ -48,13 +48,12 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
     distinct, alike = pairs[close].distinct(max_gap[close])
     found = Collisions.clear(len(pairs))
 
-    def run(rows: Ints) -> Generator[None, None, None]:
+    def run(rows: Ints) -> Work[None]:
         if len(same := rows[pairs[rows].coincident()]):
             found[same] = _whole_duplicates(pairs[same])
             yield
         if len(rows := rows[found.verdict[rows] == Verdict.CLEAR]):
-            own = pairs[rows]
-            found[rows] = yield from _narrow_phase(own, exact(own, overlap[rows]), overlap[rows], max_gap[rows])
+            found[rows] = yield from _narrow_phase(pairs[rows], exact, overlap[rows], max_gap[rows])
 
     yield from in_batches(pairs, np.sort(close[distinct]), run)
     found.copy_to(close, close[distinct][alike], small)
@@ -68,20 +67,20 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
     """The early exit of `collide`: a depth that each pair has at least, or zero if it is within the tolerance."""
     overlap, found = box_overlap(pairs.a, pairs.b), PenetrationBound.none(len(pairs))
 
-    def run(rows: Ints) -> Generator[None, None, None]:
+    def run(rows: Ints) -> Work[None]:
         known = exact(pairs[rows], overlap[rows])
         found.add(rows, -known.distance, (known.point_a + known.point_b).T / 2)
         if len(rows := rows[~known.decided]):
             narrow = pairs[rows].narrowed()
             contact, _ = yield from sampled_contact(narrow, _MOST_CLOSE)
-            bound = penetration_bound(narrow, contact, np.ones(len(rows), dtype=bool))
+            bound = yield from penetration_bound(narrow, contact, np.ones(len(rows), dtype=bool))
             if (unsure := (bound.depth > narrow.tolerance) & (bound.depth <= pairs.tolerance[rows])).any():
                 depths = depth_of(narrow, find_curves(narrow, contact.segments, unsure), bound, unsure)
                 bound.add(depths.row, depths.depth, depths.point)
             found.add(rows, bound.depth, bound.point)
             # No point of an open shell lies within its own double, and yet they share all their volume.
             doubled = np.flatnonzero((found.depth <= pairs.tolerance)[rows] & narrow.a.store.bounded[narrow.a.mesh])
-            doubled = np.flatnonzero(is_nudged_duplicate(narrow, doubled))
+            doubled = np.flatnonzero((yield from is_nudged_duplicate(narrow, doubled)))
             found.add(rows[doubled], overlap[rows[doubled]], narrow.a.box()[0][:, doubled])
 
     yield from in_batches(pairs, np.flatnonzero(overlap > pairs.tolerance), run)
@@ -89,7 +88,7 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
     return found
 
 
-def in_batches(pairs: MeshPairs, rows: Ints, run: Callable[[Ints], Generator[None, None, None]]) -> Task[None]:
+def in_batches(pairs: MeshPairs, rows: Ints, run: Callable[[Ints], Work[None]]) -> Task[None]:
     """Foliage has many times more contacts than triangles, so after a crowded batch the rest are smaller."""
     triangles = pairs.a.store.ranges[1]
     weights = np.minimum(triangles[pairs.a.mesh[rows]], triangles[pairs.b.mesh[rows]]) + _PAIR_OVERHEAD
@@ -122,16 +121,18 @@ def _whole_duplicates(pairs: MeshPairs) -> Collisions:
 
 
 def _narrow_phase(
-    pairs: MeshPairs, exact: Contacts, overlap: Floats, max_gap: Floats
-) -> Generator[None, None, Collisions]:
+    pairs: MeshPairs, exact_contacts: ExactContacts, overlap: Floats, max_gap: Floats
+) -> Work[Collisions]:
     """One batch of pairs whose a is the smaller, and whose boxes `overlap` by so much."""
     narrow = pairs.narrowed()
     contact, tangled = yield from sampled_contact(narrow, _MOST_CLOSE)
-    same = _find_duplicates(pairs, contact)
-    nudged = is_nudged_duplicate(pairs, np.flatnonzero(~same))
+    same = yield from _find_duplicates(pairs, contact)
+    nudged = yield from is_nudged_duplicate(pairs, np.flatnonzero(~same))
     # A duplicate needs no depth, and all of it is in contact, which makes a bound slow to find.
     same, unsettled = same | nudged, ~(same & (contact.patches.area > 0)) & ~nudged
-    bound = penetration_bound(narrow, contact, unsettled & ~exact.decided & (overlap > pairs.tolerance))
+    exact, rows = Contacts.undecided(len(pairs)), np.flatnonzero(unsettled)
+    exact[rows] = exact_contacts(pairs[rows], overlap[rows])
+    bound = yield from penetration_bound(narrow, contact, unsettled & ~exact.decided & (overlap > pairs.tolerance))
     rows = np.flatnonzero(exact.decided)
     bound.add(rows, -exact.distance[rows], (exact.point_a[rows] + exact.point_b[rows]).T / 2)
     yield
@@ -164,11 +165,11 @@ def _find_buried(found: Collisions, pairs: MeshPairs, contact: SurfaceContact, s
     return buried | found.swapped
 
 
-def _find_duplicates(pairs: MeshPairs, contact: SurfaceContact) -> Bools:
+def _find_duplicates(pairs: MeshPairs, contact: SurfaceContact) -> Work[Bools]:
     solid = pairs.a.store.solid
     # Two sheets back to back are the two sides of a wall, not one surface twice.
     alike = (contact.patches.area > 0) | ((solid[pairs.a.mesh] != solid[pairs.b.mesh]) & _meet(pairs, contact))
-    return is_duplicate(pairs, np.flatnonzero(alike)) if alike.any() else alike
+    return is_duplicate(pairs, np.flatnonzero(alike))
 
 
 def _classify(
@@ -205,7 +206,7 @@ def _measure_depths(
     exact: Contacts,
     sunk: Bools,
     tangled: Bools,
-) -> Generator[None, None, None]:
+) -> Work[None]:
     found.depth[sunk], found.point[:, sunk] = bound.depth[sunk], bound.point[:, sunk]
     found.normal[:, sunk & exact.decided] = exact.normal[sunk & exact.decided].T
     if len(on_line := np.flatnonzero(exact.decided[curves.row])):

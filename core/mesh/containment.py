@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, columns, expand, mask_of, unique_inverse, weighted_chunks
+from ..base.arrays import Bools, Floats, Ints, chunks, columns, expand, mask_of, unique_inverse, weighted_chunks
 from ..base.tolerances import MAX_NUDGE
 from ..base.vectors import cross, dot, length, ratio
+from ..tasks import Work
 from .coplanar import is_two_sided
 from .instances import MeshInstances
 from .intersection import SurfaceContact
@@ -18,7 +19,7 @@ from .triangles import pick
 _GLANCE = 12  # Vertices that are tried first; they settle nearly every pair that is not enclosed.
 _SLIGHT = 0.05  # A nudge is at most this fraction of a mesh's radius.
 _FACES_COMPARED, _SAME_FACING = 48, 0.9
-_TRIANGLES_AT_ONCE = 100_000
+_TRIANGLES_AT_ONCE = 10_000
 _BESIDE = 3  # In flush distances: how far in front of b a probe beside a segment is put.
 
 
@@ -40,13 +41,14 @@ def _glance(instances: MeshInstances, asked: Bools) -> tuple[Ints, Floats]:
     return rows, corners[:, 0]
 
 
-def is_nudged_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
+def is_nudged_duplicate(pairs: MeshPairs, rows: Ints) -> Work[Bools]:
     """For all pairs: whether it is one of `rows`, and one mesh is the other, doubled and moved by about `NUDGE`."""
     a, b, store = pairs.a, pairs.b, pairs.a.store
     radius = np.minimum(a.radius(), b.radius())
     rows = rows[(length(a.box()[0] - b.box()[0]) + np.abs(a.radius() - b.radius()) < radius)[rows]]
     limit = np.maximum(np.minimum(MAX_NUDGE, _SLIGHT * radius), pairs.flush)
-    if not len(rows := np.flatnonzero(is_duplicate(replace(pairs, flush=limit), rows))):
+    rows = np.flatnonzero((yield from is_duplicate(replace(pairs, flush=limit), rows)))
+    if not len(rows):
         return np.zeros(len(pairs), dtype=bool)
 
     # Sheets back to back face apart, and thin plates in a stack share no volume.
@@ -64,9 +66,11 @@ def is_nudged_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
     return same
 
 
-def is_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
+def is_duplicate(pairs: MeshPairs, rows: Ints) -> Work[Bools]:
     """For all pairs: whether it is one of `rows`, and each surface is flush with the other all over."""
     same = mask_of(rows, len(pairs))
+    if not len(rows):
+        return same
 
     def refute(sides: MeshPairs, own: Ints, points: Floats) -> None:
         same[own[~within(sides.b, own, points, sides.flush[own])]] = False
@@ -77,7 +81,10 @@ def is_duplicate(pairs: MeshPairs, rows: Ints) -> Bools:
         rows = np.flatnonzero(same)
         for part in weighted_chunks(sides.a.store.ranges[1, sides.a.mesh[rows]], _TRIANGLES_AT_ONCE):
             owner, triangles = sides.a.store.triangles_of(sides.a.mesh[rows[part]])
-            refute(sides, *probes_on(sides.a, rows[part][owner], triangles))
+            for some in chunks(len(owner), _TRIANGLES_AT_ONCE):
+                own = rows[part][owner[some]]
+                refute(sides, *probes_on(sides.a, own[same[own]], triangles[some][same[own]]))
+                yield
     return same
 
 

@@ -120,7 +120,7 @@ def _is_free(pairs: MeshPairs, rows: Ints, moves: Floats) -> Bools:
     )
     free = ~_plainly_overlap(moved)
     if len(rest := moved[np.flatnonzero(free)]):
-        bound = penetration_bound(rest, finish(find_contact(rest)), np.ones(len(rest), dtype=bool))
+        bound = finish(penetration_bound(rest, finish(find_contact(rest)), np.ones(len(rest), dtype=bool)))
         free[free] = bound.depth <= rest.tolerance
     return free
 

@@ -5,14 +5,16 @@ parts of a's edges that stay within the tolerance of b are joined into bands. A 
 front of b and behind it, away from b's rim, cannot be pulled free by a move of the tolerance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, chunks, components, hash_rows, mask_of, unique_inverse
 from ..base.vectors import dot, length, ratio
 from ..bvh.tree import ITEMS_AT_ONCE
+from ..tasks import Work
 from .boundary import direction_cells
 from .coplanar import bends
 from .intersection import NearTriangles, sector
@@ -41,28 +43,43 @@ class _Anchors(Table):
     heights: Floats  # (4, m) Over that triangle: of the corners of a's, and of `point`.
 
 
-def passes_through(pairs: MeshPairs, close: NearTriangles, bound: PenetrationBound) -> None:
+def passes_through(pairs: MeshPairs, close: NearTriangles, bound: PenetrationBound) -> Work[None]:
     """Add the places where a passes through b."""
     # Most pairs that touch never leave a band on b's far side, so that is asked first, of the few edges that could.
-    anchors = _anchors(pairs, close[close.behind[0]])
-    suspects = mask_of(anchors.row[_leaves(pairs, anchors, -1)], len(pairs))
+    anchors = yield from _anchors(pairs, close[close.behind[0]])
+    suspects = mask_of(anchors.row[(yield from _picked(anchors, lambda own: _leaves(pairs, own, -1)))], len(pairs))
     if not suspects.any():
         return
-    anchors = _anchors(pairs, close[suspects[close.row]])
-    tolerance = pairs.tolerance[anchors.row]
-    near = within(pairs.b, anchors.row, anchors.point, _PROBE * tolerance)
-    anchors = anchors[near & ~_near_rim(pairs, anchors.row, anchors.point)]
+
+    def is_on_surface(own: _Anchors) -> Bools:
+        near = within(pairs.b, own.row, own.point, _PROBE * pairs.tolerance[own.row])
+        return near & ~_near_rim(pairs, own.row, own.point)
+
+    anchors = yield from _anchors(pairs, close[suspects[close.row]])
+    anchors = anchors[(yield from _picked(anchors, is_on_surface))]
     band = _bands(anchors, pairs.a.store.vertices)
     for side in -1, 1:
-        kept = mask_of(band[_leaves(pairs, anchors, side)], len(band) and band.max() + 1)[band]
+        leaving = yield from _picked(anchors, partial(_leaves, pairs, side=side))
+        kept = mask_of(band[leaving], len(band) and band.max() + 1)[band]
         anchors, band = anchors[kept], band[kept]
     bound.add(anchors.row, np.nextafter(pairs.tolerance[anchors.row], np.inf), anchors.point)
 
 
-def _anchors(pairs: MeshPairs, close: NearTriangles) -> _Anchors:
-    places = np.arange(len(close))
-    parts = [places[part] for part in chunks(len(close), ITEMS_AT_ONCE // 2)] or [places]
-    return _Anchors.joined([_clip_edges(pairs, close[part]) for part in parts])
+def _anchors(pairs: MeshPairs, close: NearTriangles) -> Work[_Anchors]:
+    places, parts = np.arange(len(close)), []
+    for part in [*chunks(len(close), ITEMS_AT_ONCE // 2)] or [slice(0)]:
+        parts.append(_clip_edges(pairs, close[places[part]]))
+        yield
+    return _Anchors.joined(parts)
+
+
+def _picked(anchors: _Anchors, test: Callable[[_Anchors], Bools]) -> Work[Bools]:
+    """A test's answer for each anchor, a chunk at a time."""
+    places, picked = np.arange(len(anchors)), np.zeros(len(anchors), dtype=bool)
+    for part in chunks(len(anchors), ITEMS_AT_ONCE // 2):
+        picked[part] = test(anchors[places[part]])
+        yield
+    return picked
 
 
 def _clip_edges(pairs: MeshPairs, close: NearTriangles) -> _Anchors:

@@ -6,6 +6,7 @@ from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of,
 from ..base.vectors import dot, length
 from ..bvh.tree import ITEMS_AT_ONCE
 from ..convex.sat import crossing_depths
+from ..tasks import Work
 from .coplanar import CoplanarPolygons
 from .instances import box_overlaps
 from .intersection import IntersectionSegments, NearTriangles, SurfaceContact
@@ -16,7 +17,7 @@ from .solids import caps_of, sunk
 from .triangles import pick
 
 
-def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -> PenetrationBound:
+def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -> Work[PenetrationBound]:
     """Look, for the pairs that are `asked`, until a depth above the tolerance is shown. The cheapest comes first."""
     bound = PenetrationBound.none(len(pairs))
 
@@ -26,13 +27,13 @@ def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -
     segments = contact.segments
     promise = np.minimum(segments.straddle, length(segments.steps))
     asked_segments = np.flatnonzero(asked[segments.row])
-    _pierce(
+    yield from _pierce(
         pairs,
         segments,
         asked_segments[argmax_by_group(segments.row[asked_segments], promise[asked_segments], len(pairs))],
         bound,
     )
-    _pierce(
+    yield from _pierce(
         pairs,
         segments,
         np.flatnonzero(undecided()[segments.row] & (segments.straddle > pairs.tolerance[segments.row])),
@@ -42,13 +43,13 @@ def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -
     views = (pairs, contact.close), (pairs.swapped(), contact.close.swapped())
     for sides, _ in views:
         if len(rows := np.flatnonzero(undecided())):
-            _probe_shells(sides, rows, bound)
+            yield from _probe_shells(sides, rows, bound)
     meet = mask_of(segments.row, len(pairs))
     for follow, possible in (_probe_contacts, asked), (passes_through, meet):
         for sides, close in views:
             wanted = (undecided() & possible)[close.row]
             if (wanted & close.behind[0]).any():
-                follow(sides, close[wanted], bound)
+                yield from follow(sides, close[wanted], bound)
     pieces = CoplanarPolygons.joined(contact.patches.samples)
     if len(pieces := pieces[undecided()[pieces.row]]):
         _probe_under_patches(pairs, pieces, bound)
@@ -56,34 +57,35 @@ def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -
     bounded = store.bounded[pairs.a.mesh] & store.bounded[pairs.b.mesh]
     holed = store.rim_ranges[1, pairs.a.mesh] + store.rim_ranges[1, pairs.b.mesh] > 0
     if (slid := undecided() & bounded & holed & mask_of(close.row[close.parallel], len(pairs))).any():
-        _probe_open_shells(pairs, close, slid, bound)
+        yield from _probe_open_shells(pairs, close, slid, bound)
     return bound
 
 
-def _pierce(pairs: MeshPairs, segments: IntersectionSegments, places: Ints, bound: PenetrationBound) -> None:
+def _pierce(pairs: MeshPairs, segments: IntersectionSegments, places: Ints, bound: PenetrationBound) -> Work[None]:
     """The depth by which single triangles cross. It needs no solid."""
     for part in chunks(len(places), ITEMS_AT_ONCE // 4):
         own = segments[places[part]]
         a, b = pairs.a.corners(own.row, own.triangles[0]), pairs.b.corners(own.row, own.triangles[1])
         bound.add(own.row, crossing_depths(a, b), own.middles)
+        yield
 
 
-_PROBES_AT_ONCE = 50_000
+_PROBES_AT_ONCE = 20_000
 # A ball of this many tolerances' radius is wider than the tolerance, yet fits in an overlap that is not much more.
 _BALL = 0.6
 
 
-def _probe_contacts(pairs: MeshPairs, close: NearTriangles, bound: PenetrationBound) -> None:
+def _probe_contacts(pairs: MeshPairs, close: NearTriangles, bound: PenetrationBound) -> Work[None]:
     """Probe the corners and centres of a's triangles that go behind b's. This finds boxes slid into each other."""
     close = close[close.behind[0] & pairs.b.store.solid[pairs.b.mesh[close.row]]]
     rows, points = probes_on(pairs.a, close.row, close.triangles[0])
-    _probe(pairs, rows, points, bound)
+    yield from _probe(pairs, rows, points, bound)
 
 
-def _probe_shells(pairs: MeshPairs, rows: Ints, bound: PenetrationBound) -> None:
+def _probe_shells(pairs: MeshPairs, rows: Ints, bound: PenetrationBound) -> Work[None]:
     """Probe a point of each of a's shells. This finds a shell that is buried without touching anything."""
     rows = rows[pairs.b.store.solid[pairs.b.mesh[rows]]]
-    _probe(pairs, *shell_points(pairs.a, rows, pairs.b), bound)
+    yield from _probe(pairs, *shell_points(pairs.a, rows, pairs.b), bound)
 
 
 def _probe_under_patches(pairs: MeshPairs, pieces: CoplanarPolygons, bound: PenetrationBound) -> None:
@@ -106,7 +108,7 @@ def _probe_under_patches(pairs: MeshPairs, pieces: CoplanarPolygons, bound: Pene
     bound.add(rows, np.where(np.isinf(depth), 0, depth) + _BALL * pairs.tolerance[rows] + pairs.flush[rows], centres)
 
 
-def _probe_open_shells(pairs: MeshPairs, close: NearTriangles, asked: Bools, bound: PenetrationBound) -> None:
+def _probe_open_shells(pairs: MeshPairs, close: NearTriangles, asked: Bools, bound: PenetrationBound) -> Work[None]:
     """Find open pieces that are slid into each other: with their holes capped, each has a point within the other.
 
     One alone proves nothing. An apple is within its bucket, and the middle of a label within its bottle.
@@ -120,7 +122,7 @@ def _probe_open_shells(pairs: MeshPairs, close: NearTriangles, asked: Bools, bou
             middles = np.add.reduceat(caps[:, 1], holes, axis=1) / np.diff(holes, append=len(cap_rows))
             rows, points = np.concatenate([rows, cap_rows[holes]]), np.hstack([points, middles])
         found.append(PenetrationBound.none(len(pairs)))
-        _probe(sides, rows, points, found[-1], capped=True)
+        yield from _probe(sides, rows, points, found[-1], capped=True)
         asked = found[-1].depth > 0
     rows = np.flatnonzero(asked)
     # The two points are at the ends of the overlap, which runs along the axis on which the boxes overlap least.
@@ -129,9 +131,12 @@ def _probe_open_shells(pairs: MeshPairs, close: NearTriangles, asked: Bools, bou
     bound.add(rows, np.maximum(between, np.nextafter(pairs.tolerance[rows], np.inf)), found[0].point[:, rows])
 
 
-def _probe(pairs: MeshPairs, rows: Ints, points: Floats, bound: PenetrationBound, *, capped: bool = False) -> None:
+def _probe(
+    pairs: MeshPairs, rows: Ints, points: Floats, bound: PenetrationBound, *, capped: bool = False
+) -> Work[None]:
     for part in chunks(len(rows), _PROBES_AT_ONCE):
         own, places = rows[part], points[:, part]
         deep = np.flatnonzero(sunk(pairs.b, own, places, pairs.tolerance[own], capped=capped))
         deep = deep[unique_inverse(own[deep])[0]]  # One in a row is proof enough.
         bound.add(own[deep], closest_point(pairs.b, own[deep], places[:, deep]).distance, places[:, deep])
+        yield

@@ -337,3 +337,11 @@ def test_a_sample_of_foliage_gives_the_verdicts_of_the_whole(monkeypatch):
     assert quick.keys() == whole.keys() and 4 < len(whole) < 15
     assert all(0.3 * whole[pair].depth < quick[pair].depth <= whole[pair].depth for pair in whole)
     assert sum(len(f.marks.lines) for f in quick.values()) < sum(len(f.marks.lines) for f in whole.values()) / 5
+
+
+def test_findings_come_in_as_they_are_found():
+    level = level_of(Ground=sheet(300), **{f"Crate{i}": (CRATE, pose((2 * i - 100, 0, -0.1))) for i in range(100)})
+    early = []
+    result = finish(check_level(level, Options(), on_found=early.append))
+    assert 0 < len(early[0]) < len(result.findings) == 100
+    assert {finding.id for found in early for finding in found} == {finding.id for finding in result.findings}
