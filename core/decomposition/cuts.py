@@ -161,17 +161,25 @@ def _candidates(vertices: Floats, corners: Ints, frame: Floats, snap: float) -> 
     square = np.hstack([each * (np.abs(frame @ each).max(axis=0) > 0.9999) for each in upright])
     across = unit(cross(rims, normals[:, rim % corners.shape[1]]))
 
+    faces = _heaviest(normals, triangles[:, 0], length(areas), vertices, FACE_PLANES, snap)
+    # No face's plane passes through a room, but one with the rest in front of it still takes that face off.
+    walls = np.argsort(-length(areas), kind="stable")[: 0 if len(faces[1]) else FACE_PLANES]
+    fronts, backs = normals[:, walls].T, dot(normals[:, walls], triangles[:, 0, walls])
+    facing = (fronts @ vertices).max(axis=1) > backs + snap
+
     families = (
-        _heaviest(normals, triangles[:, 0], length(areas), vertices, FACE_PLANES, snap),
+        faces,
         _heaviest(unit(first - second), starts, bends, vertices, EDGE_PLANES, snap),
         _heaviest(square, np.tile(starts, 3), np.tile(bends, 3), vertices, EDGE_PLANES, snap),
         _heaviest(across, vertices[:, tails[rim]], length(rims), vertices, RIM_PLANES, snap),
         (frame.repeat(len(EVEN_STEPS), axis=0), (low[:, None] + np.outer(high - low, EVEN_STEPS)).ravel()),
     )
-    normals, levels = map(np.concatenate, zip(*families, strict=True))
+    # In a flat sheet, only a cut along the edge of a hole is of use.
+    holed = len(families[3][1]) and (high - low).min() <= snap
+    normals, levels = map(np.concatenate, zip(*families[: 4 if holed else None], strict=True))
     heights = normals @ vertices - levels[:, None]
     through = (heights.min(axis=1) < -snap) & (heights.max(axis=1) > snap)
-    return normals[through], levels[through]
+    return np.vstack([normals[through], fronts[facing]]), np.concatenate([levels[through], backs[facing]])
 
 
 def _heaviest(

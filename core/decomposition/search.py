@@ -105,6 +105,8 @@ class _Search:
         if limit < FINEST * size:
             raise ValueError(f"the error must be at least {FINEST * size:.2g} for a mesh of this size, not {limit:g}")
         self.solid, self.limit, self.max_vertices, self.rounded = Solid(mesh), limit, max_vertices, rounded
+        if not area_vectors(self.solid.triangles).any():
+            raise ValueError("the mesh has no surface: its triangles are all lines")
         self.snap = min(1e-4 * size, limit / 20)
         self.thickness = min(limit / 4, size / 100)
         self.sag = min(limit / 10, size / 100)

@@ -138,7 +138,7 @@ def test_a_sheet_gets_its_thickness_behind_it_and_keeps_its_hole():
     assert all(ConvexHull(piece).volume > 0 and 0 <= piece[:, 1].min() < piece[:, 1].max() < 0.05 for piece in pieces)
 
 
-@pytest.mark.parametrize("vertices", [CUBE.vertices * 1e-7, CUBE.vertices * [1, 0, 0], CUBE.vertices * [1, 1, 0]])
+@pytest.mark.parametrize("vertices", [CUBE.vertices * 1e-7, CUBE.vertices * [1, 1, 0]])
 def test_a_tiny_or_flattened_mesh_gets_one_piece(vertices):
     (piece,) = core.decompose(vertices, CUBE.triangles, 0.05).pieces
     assert held(vertices / np.ptp(vertices), [piece / np.ptp(vertices)]).all()
@@ -154,6 +154,7 @@ def test_a_tiny_or_flattened_mesh_gets_one_piece(vertices):
         ({"max_vertices": 3}, "max_vertices must be a whole number"),
         ({"vertices": CUBE.vertices * np.nan}, "NaN"),
         ({"vertices": CUBE.vertices * 0}, "no size"),
+        ({"vertices": CUBE.vertices * [1, 0, 0]}, "no surface"),
         ({"triangles": []}, "empty"),
     ],
 )
