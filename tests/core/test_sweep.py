@@ -326,6 +326,19 @@ def test_many_things_that_appear_between_frames_are_found_where_they_first_show(
     assert len(set(animation.asked)) < 150
 
 
+@pytest.mark.parametrize("reordered", [False, True])
+def test_doubled_water_is_one_duplicate_and_needs_no_more_samples_than_the_probes(reordered):
+    def water(mesh, lift):
+        x = mesh.vertices[:, 0]
+        return mesh, pose((0, 0, lift)), lambda t: mesh.vertices + np.outer((t - 1) * np.sin(x) / 50, (0, 0, 1))
+
+    lake = sheet(10, cuts=10)
+    copy = surfaces.shuffled(lake, np.random.default_rng(0)) if reordered else lake
+    animation = Scripted(A=water(lake, 0), B=water(copy, 5e-4))
+    assert [finding.kind for finding in animation.swept().findings] == [Kind.DUPLICATE]
+    assert len(set(animation.asked)) == 1 + 10 * 3
+
+
 def test_the_example_in_the_manual_runs():
     text = (Path(__file__).parents[2] / "docs" / "sweeps.md").read_text("utf-8")
     names = {}

@@ -625,6 +625,14 @@ def cover_lifts_off_a_coin():
     return [finds("contained", "Coin", "Cover")]
 
 
+@everywhere
+def cover_comes_down_on_a_coin_and_a_shade_on_a_bulb():
+    floor(), box("Coin", (0.1,) * 3, (0, 0, 0.05)), box("Bulb", (0.1,) * 3, (3, 0, 2))
+    animate(bottomless(box("Cover")), "location", {1: (0, 0, 2), 4: (0, 0, 0.5), 8: (0, 0, 0.5), 11: (0, 0, 2)})
+    animate(bottomless(box("Shade")), "location", {1: (3, 0, 4), 4: (3, 0, 2)})
+    return [finds("contained", "Coin", "Cover", frame=(4, 4))]
+
+
 def bending(name, at=(0, 0, 0), size=2, cuts=2):
     flag = sheet(name, size, at, cuts)
     flag.shape_key_add()

@@ -1,10 +1,12 @@
 """The bodies of a sweep as they are checked: their stand-ins, moved as the animation moves the bodies."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints
+from ...base.arrays import Bools, Floats, Ints, mask_of
 from ...base.tolerances import FARTHEST
 from ...base.vectors import length
 from ...convex.hull import convex_hull
@@ -13,6 +15,7 @@ from ...mesh.instances import MeshInstances
 from ...shapes import Capsule, Cone, Cylinder, Mesh, Sphere
 from ...shapes.bounds import local_boxes
 from ...tasks import Work
+from ...world import World
 from ..bodies import Level, Unchecked
 from ..judge import Judge
 from ..options import Options, StandIn
@@ -93,6 +96,20 @@ class AnimatedBodies:
         for _ in self.world.prepare(bodies):
             yield
         return self.world.instances(bodies, None if maps is None else maps.transpose(2, 0, 1))
+
+    @contextmanager
+    def placed(self, poses: Floats, shown: Bools) -> Iterator[World]:
+        """The world, with its movers in these (m, 3, 4) poses for the duration of the block."""
+        world, matrices = self.world, self.poses[self.movers]
+        before, enabled = world.poses[self.movers], world.enabled
+        matrices[:, :3], matrices[:, 3, 3] = poses, 1
+        world.move(self.movers, matrices)
+        world.enabled = mask_of(np.append(self.fixed, self.movers[shown]), len(world))
+        try:
+            yield world
+        finally:
+            world.move(self.movers, before)
+            world.enabled = enabled
 
     def thick_solids(self, bodies: Ints, thickness: Floats | float) -> Work[Bools]:
         """Which of (2, n) bodies are solids, and thicker than this on the first frame."""

@@ -43,6 +43,7 @@ _UNMOVED = 2e-5
 _JUMP = 4
 # A double is off by no more than this fraction of its size.
 _SLIGHT_NUDGE = 0.02
+_ASKEW = np.array([0.7390851, 0.5671433, 0.3633802])  # No grid has two points level along this.
 
 
 @dataclass(frozen=True)
@@ -195,15 +196,14 @@ def doubled(samples: Samples, motion: PairMotion) -> Bools:
     """Which pairs are one deforming mesh twice. However it bends, they stay the duplicate that they were."""
     same = np.zeros(len(motion), dtype=bool)
     alike = np.abs(motion.a.boxes - motion.b.boxes).max(axis=(0, 1, 2)) <= MAX_NUDGE
-    for row in np.flatnonzero(alike & motion.deformed & ~motion.visibility_changes).tolist():
+    for row in np.flatnonzero(alike & motion.deformed & ~motion.visibility_changes & ~motion.topology_changes).tolist():
         limit = min(MAX_NUDGE, _SLIGHT_NUDGE * motion.size[row])
-        surfaces = ([samples.surface(body, time) for body in motion.spans.bodies[:, row]] for time in motion.times[row])
-        same[row] = all(
-            a.vertices.shape == b.vertices.shape
-            and np.array_equal(a.triangles, b.triangles)
-            and length((a.vertices - b.vertices).T).max() <= limit
-            for a, b in surfaces
-        )
+        surfaces = [[samples.surface(body, time) for time in motion.times[row]] for body in motion.spans.bodies[:, row]]
+        if len(surfaces[0][0].triangles) == len(surfaces[1][0].triangles):
+            a, b = (np.array([vertices[triangles].mean(axis=1).T for vertices, triangles in own]) for own in surfaces)
+            # A copy that went through a file may list its triangles in another order.
+            orders = (slice(None), slice(None)), (np.argsort(_ASKEW @ a[0]), np.argsort(_ASKEW @ b[0]))
+            same[row] = any(length((a[..., i] - b[..., j]).swapaxes(0, 1)).max() <= limit for i, j in orders)
     return same
 
 

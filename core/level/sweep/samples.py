@@ -14,7 +14,8 @@ from .animation import Surface
 from .bodies import AnimatedBodies
 
 MEMORY_BUDGET = 400 * 2**20
-_RECENT_SURFACES = 8
+# Surfaces that were placed in the world are kept, up to about this many triangles: some 100 MB.
+_RECENT_TRIANGLES, _FEWEST_RECENT = 6_000_000, 8
 
 
 class OverBudgetError(Exception):
@@ -34,7 +35,10 @@ class Samples:
         self._deformed: Bools = self._shown.copy()
         self._surfaces: list[dict[int, Surface]] = []
         self._meshes: WeakValueDictionary[tuple[int, float], Mesh] = WeakValueDictionary()
-        self._in_world = lru_cache(_RECENT_SURFACES)(partial(_placed, animated, self._surfaces))
+        largest = int(animated.triangle_counts[animated.movers].max(initial=1))
+        self._in_world = lru_cache(max(_RECENT_TRIANGLES // largest, _FEWEST_RECENT))(
+            partial(_placed, animated, self._surfaces)
+        )
 
     def take(self, times: Floats, budget: float = np.inf) -> Work[None]:
         """Sample those of the times that have not been yet. After an `OverBudgetError`, start afresh."""
