@@ -38,5 +38,5 @@ def _placed(view_layer: bpy.types.ViewLayer, names: set[str]) -> Iterator[tuple[
             yield name_of(obj), name_of(obj), obj, obj.evaluated_get(depsgraph).matrix_world
     if any(collection.users_dupli_group for obj in wanted for collection in obj.users_collection):
         for item in depsgraph.object_instances:
-            if item.is_instance and item.parent and item.object and (obj := item.object.original) in wanted:
-                yield f"{name_of(item.parent)} / {obj.name}", name_of(obj), item.object, item.matrix_world
+            if item.is_instance and item.parent and item.object and (own := item.object.original) and own in wanted:
+                yield f"{name_of(item.parent)} / {own.name}", name_of(own), item.object, item.matrix_world

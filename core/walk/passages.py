@@ -166,7 +166,7 @@ class Passages:
         graph, player, cell = self._graph, self._graph.player, self._graph.lattice.cell
         gaps, found = (yield from self._slots(is_reached)), []
         for factor, body in (3, thinner(player, player.radius, cell / 3)), (self.finest, player):
-            likely = [np.zeros((0, 2), np.intp)]
+            likely: list[Ints] = [np.zeros((0, 2), np.intp)]
             for batch in self._batches(gaps, factor):
                 fine, cells, twin = yield from self._patch(batch, body, factor)
                 shared = np.flatnonzero(twin >= 0)
