@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .. import dispatch
 from ..base.arrays import (
     Bools,
     Floats,
@@ -47,8 +48,12 @@ def bury_out_of_sight(world: World, pairs: Ints, found: Collisions) -> None:
             np.flatnonzero(_look(shells, owner, eyes, from_behind, _GLANCE)[0][0]), rows, from_behind
         )
         for part in chunks(len(rows), _PAIRS_AT_ONCE):
-            own = rows[part]
-            place, points = _hidden(world, inner[own], outer[own], from_behind[part])
+            own, behind = rows[part], from_behind[part]
+            # Within a wide tolerance, a body may be half sunk and yet no fault.
+            sunk = dispatch.penetration(world.instances(inner[own]), world.instances(outer[own]), TOLERANCE).depth > 0
+            if not len(own := own[~sunk]):
+                continue
+            place, points = _hidden(world, inner[own], outer[own], behind[~sunk])
             near, own = closest_point(world.instances(outer[own]), place, points), own[place]
             best = argmax_by_group(place, near.distance, len(rows))
             own, near, points = own[best], near[best], points[:, best]
