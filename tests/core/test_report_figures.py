@@ -59,7 +59,7 @@ def test_odd_scales_far_away_draw_without_a_warning(size):
     a, b = side("A", (1e5, 0, 0), size), side("B", (1e5, 0, 0), size)
     found = finding(a, b, Kind.DUPLICATE, normal=(0.0, 0.0, 0.0))
     assert pixels_of(draw_pair(found)).any() == (size != 0)
-    assert pixels_of(level_map.draw_map(result_of(found).level, [found.point])).any() == (size != 0)
+    assert pixels_of(level_map.draw_map(result_of(found).level, [found])).any() == (size != 0)
 
 
 @pytest.mark.parametrize("triangles", [10**6, 24])
@@ -70,7 +70,7 @@ def test_the_map_looks_through_the_sky_and_shows_height(monkeypatch, triangles):
     if triangles > 100:
         pairs.append(finding(sky, ground))
     monkeypatch.setattr(level_map, "_MAX_TRIANGLES", triangles)
-    figure = level_map.draw_map(result_of(*pairs).level, [(6, 3, 0)])
+    figure = level_map.draw_map(result_of(*pairs).level, pairs[:1])
     assert figure["view"] == "top"
     assert figure["size"][0] < 30
     assert shade_at(figure, (6, 3, 0)) > shade_at(figure, (6, -3, 0)) == shade_at(figure, (-6, 3, 0)) > 0
@@ -78,6 +78,6 @@ def test_the_map_looks_through_the_sky_and_shows_height(monkeypatch, triangles):
 
 def test_a_side_scroller_is_mapped_from_the_front():
     found = finding(side("Ledge", (30, 0, 12)), side("Ground", size=(80, 2, 1)))
-    figure = level_map.draw_map(result_of(found).level, [found.point])
+    figure = level_map.draw_map(result_of(found).level, [found])
     assert figure["view"] == "front"
     assert shade_at(figure, (30, 0, 12)) > shade_at(figure, (-30, 0, 12)) == 0

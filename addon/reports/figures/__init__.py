@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ....core.level.bodies import Level
+from ....core.level.findings import Outcome
 from ....core.triage.groups import Group
 from .closeup import draw_pair
 from .level_map import draw_map
@@ -11,10 +12,10 @@ from .level_map import draw_map
 MAX_PICTURES = 150  # For one level; each takes some 40 ms and 10 kB.
 
 
-def draw_figures(level: Level, groups: Sequence[Group]) -> dict[str, Any]:
-    """The map, and a picture for each of the first groups. A level without findings needs neither."""
-    points = [finding.point for group in groups for finding in group.findings]
+def draw_figures(level: Level, groups: Sequence[Group], walked: Outcome | None = None) -> dict[str, Any]:
+    """The map, and a picture for each of the first groups. Without findings, only a walk has a map."""
+    findings = [finding for group in groups for finding in group.findings]
     return {
-        "map": draw_map(level, points) if points and level.bodies else None,
+        "map": draw_map(level, findings, walked) if (findings or walked) and level.bodies else None,
         "pictures": [draw_pair(group.worst) for group in groups[:MAX_PICTURES]],
     }

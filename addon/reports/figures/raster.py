@@ -38,12 +38,13 @@ class Camera:
         projected: Floats = (seen + np.array([self.width / 2, self.height / 2, 0])).reshape(points.shape)
         return projected
 
-    def draw(self, corners: Floats, nearest: float = np.inf) -> Layer:
-        """Fill projected triangles, (n, 3, 3), cutting away whatever is nearer than `nearest`."""
+    def draw(self, corners: Floats, nearest: float | Floats = np.inf) -> Layer:
+        """Fill projected triangles, (n, 3, 3), cutting away whatever is nearer than `nearest`, or its pixel there."""
+        limit = np.ravel(nearest)
         low, high = _extremes(corners)
         top, bottom = _first_pixel(low[:, 1], self.height), _first_pixel(high[:, 1], self.height)
         widths = _first_pixel(high[:, 0], self.width) - _first_pixel(low[:, 0], self.width)
-        shown = np.flatnonzero((bottom > top) & (widths > 0) & (low[:, 2] < nearest))
+        shown = np.flatnonzero((bottom > top) & (widths > 0) & (low[:, 2] < limit.max()))
         if not len(shown):
             return Layer(np.full((self.height, self.width), -1), np.full((self.height, self.width), -np.inf))
         shown = shown[np.argsort(-high[shown, 2], kind="stable")]
@@ -63,8 +64,9 @@ class Camera:
                 # One integer holds the depth and the triangle, so that a maximum picks both.
                 key = np.clip((nearness - back) / step, 0, _DEPTH_STEPS).astype(np.int64) << _NUMBER_BITS
                 key |= numbers[owner[rows]][span]
-                key[nearness > nearest] = -1
-                np.maximum.at(keys, (y[rows] * self.width + left[rows])[span] + x, key)
+                pixels = (y[rows] * self.width + left[rows])[span] + x
+                key[nearness > (limit[pixels] if len(limit) > 1 else limit)] = -1
+                np.maximum.at(keys, pixels, key)
                 budget -= len(key)
         image = keys.reshape(self.height, self.width)
         triangle = np.where(image < 0, -1, image & ((1 << _NUMBER_BITS) - 1))

@@ -1,4 +1,4 @@
-/** The level's picture with a marker for each finding, to pan and zoom. */
+/** The level's picture, a storey at a time, with a marker for each finding and the way to it, to pan and zoom. */
 class LevelMap {
   static MARKER = 6;
   static CROWD = 1500; // With more markers than this, each is drawn smaller.
@@ -6,8 +6,12 @@ class LevelMap {
   static MAX_ZOOM = 200;
 
   constructor(canvas, choose) {
-    Object.assign(this, { canvas, findings: [], lit: null, chosen: null, image: new Image() });
-    this.image.onload = () => this.draw();
+    Object.assign(this, { canvas, findings: [], lit: null, chosen: null, images: [], storey: 0 });
+    this.buttons = make("div", { id: "storeys", role: "group", ariaLabel: "Storey" });
+    this.buttons.style.cssText = "position: absolute; top: 10px; left: 10px; display: flex; flex-direction: column-reverse; gap: 4px";
+    this.legend = make("p", { id: "map-legend", className: "quiet" });
+    this.legend.style.cssText = "padding: 6px 12px 0; font-size: 12px";
+    canvas.after(this.buttons, this.legend);
     new ResizeObserver(() => this.draw()).observe(canvas);
     makePickable(canvas, (x, y) => this.findingAt(x, y), choose);
     let last = null;
@@ -28,17 +32,47 @@ class LevelMap {
     }, { passive: false });
   }
 
-  /** Starts closer in where the findings keep to a small part of the level. */
+  /** Starts on the storey that shows the most, and closer in where the findings keep to a small part of the level. */
   load(map, findings) {
     Object.assign(this, { map, findings: [], lit: null, chosen: null, zoom: 1, centre: [0, 0] });
     if (!map) return;
-    this.image.src = map.image;
+    const storeys = [...map.storeys, map];
+    this.images = storeys.map(({ image }) => Object.assign(new Image(), { onload: () => this.draw(), src: image }));
+    this.buttons.replaceChildren(...storeys.map(({ height }, storey) => make("button",
+      { onclick: () => this.showStorey(storey) }, height === undefined ? "Roofs" : `Floor at ${height} m`)));
+    this.buttons.hidden = storeys.length < 2;
+    const walk = "reached" in map;
+    this.legend.hidden = !walk;
+    this.legend.textContent = walk ? `Green: the ${whole(Math.round(map.reached))} m\u00b2 that the player reaches. `
+      + "Lines lead from the start to each finding, and are dashed on other storeys." : "";
+    const seen = [...findings.map((finding) => this.storeysOf(finding)), ...(map.starts ?? []).map((start) => start[3])];
+    const counts = storeys.map((_, storey) => seen.filter((bits) => (bits >> storey) & 1).length);
+    this.showStorey(counts.indexOf(Math.max(...counts)));
     const places = findings.filter((finding) => finding.point).map((finding) => this.onMap(finding));
+    if (walk || !places.length) return;
     const [low, high] = [Math.min, Math.max].map((pick) =>
       [0, 1].map((axis) => places.map((place) => place[axis]).reduce((one, other) => pick(one, other))));
     const room = [this.canvas.clientWidth, this.canvas.clientHeight].map((pixels) => pixels / this.scale);
     const zoom = Math.min(...room.map((size, axis) => size / (2 * (high[axis] - low[axis]))), LevelMap.FIRST_ZOOM);
     if (zoom > 1.5) Object.assign(this, { zoom, centre: low.map((x, axis) => (x + high[axis]) / 2) });
+  }
+
+  showStorey(storey) {
+    this.storey = storey;
+    [...this.buttons.children].forEach((button, each) => {
+      button.setAttribute("aria-pressed", each === storey);
+      button.style.cssText = each === storey ? "border-color: var(--accent); background: var(--chosen)" : "";
+    });
+    this.draw();
+  }
+
+  /** A bit for each storey that shows the finding. */
+  storeysOf(finding) {
+    return this.map.places?.[finding.id] ?? ~0;
+  }
+
+  isShown(storeys) {
+    return Boolean((storeys >> this.storey) & 1);
   }
 
   fit() {
@@ -80,6 +114,8 @@ class LevelMap {
       if (x < 0 || y < 0 || x > this.canvas.clientWidth || y > this.canvas.clientHeight) {
         this.centre = this.onMap(chosen);
       }
+      const storeys = this.storeysOf(chosen);
+      if (!this.isShown(storeys)) this.showStorey(Math.log2(storeys & -storeys));
     }
     Object.assign(this, { findings: findings.filter((finding) => finding.point), lit, chosen });
     this.draw();
@@ -90,7 +126,8 @@ class LevelMap {
     let [nearest, reach] = [null, 2 * LevelMap.MARKER];
     for (const finding of this.findings) {
       const [u, v] = project(this.onMap(finding));
-      const distance = Math.hypot(u - x, v - y);
+      // Of markers above each other, the one on this storey.
+      const distance = Math.hypot(u - x, v - y) + (this.isShown(this.storeysOf(finding)) ? 0 : LevelMap.MARKER);
       if (distance < reach) [nearest, reach] = [finding, distance];
     }
     return nearest;
@@ -102,14 +139,16 @@ class LevelMap {
     const project = this.projection();
     const [width, height] = this.map.size;
     context.imageSmoothingQuality = "high";
-    if (this.image.complete) {
-      context.drawImage(this.image, ...project([-width / 2, -height / 2]), width * this.scale, height * this.scale);
+    const image = this.images[this.storey];
+    if (image.complete) {
+      context.drawImage(image, ...project([-width / 2, -height / 2]), width * this.scale, height * this.scale);
     }
+    this.drawWalk(context, (point) => project(this.onMap({ point })));
     const size = LevelMap.MARKER * (this.findings.length > LevelMap.CROWD * this.zoom ? 0.5 : 1);
     const marker = (finding, radius, opacity) => {
       const [x, y] = project(this.onMap(finding)).map((pixels) => pixels * devicePixelRatio);
       context.setTransform(radius * devicePixelRatio, 0, 0, radius * devicePixelRatio, x, y);
-      context.globalAlpha = opacity;
+      context.globalAlpha = this.isShown(this.storeysOf(finding)) ? opacity : 0.25;
       context.fillStyle = finding.status === "new" ? KINDS[finding.kind].colour : "#ffffff";
       context.fill(KINDS[finding.kind].path);
       context.stroke(KINDS[finding.kind].path);
@@ -121,6 +160,41 @@ class LevelMap {
     context.restore();
     if (this.chosen?.point) this.drawRing(context, project(this.onMap(this.chosen)));
     this.drawRuler(context);
+  }
+
+  /** The paths and the starts. Once a finding is chosen, its path stands out. */
+  drawWalk(context, place) {
+    context.save();
+    Object.assign(context, { lineCap: "round", strokeStyle: "#10141a" });
+    for (const finding of this.findings) {
+      const path = this.map.paths?.[finding.id];
+      if (!path) continue;
+      const [here, elsewhere] = [new Path2D(), new Path2D()];
+      path.slice(1).forEach((point, before) => {
+        const line = this.isShown(point[3] | path[before][3]) ? here : elsewhere;
+        line.moveTo(...place(path[before]));
+        line.lineTo(...place(point));
+      });
+      const isChosen = finding === this.chosen;
+      context.globalAlpha = isChosen ? 1 : this.chosen ? 0.25 : 0.7;
+      Object.assign(context, { strokeStyle: "#ffffff", lineWidth: isChosen ? 6 : 3 }).stroke(here);
+      Object.assign(context, { strokeStyle: KINDS[finding.kind].colour, lineWidth: isChosen ? 3.5 : 1.5 }).stroke(here);
+      context.setLineDash([2, 7]);
+      context.stroke(elsewhere);
+      context.setLineDash([]);
+    }
+    Object.assign(context, { fillStyle: "#10141a", strokeStyle: "#ffffff", lineWidth: 3, lineJoin: "round" });
+    for (const start of this.map.starts ?? []) {
+      const [x, y] = place(start);
+      context.globalAlpha = this.isShown(start[3]) ? 1 : 0.35;
+      context.beginPath();
+      context.arc(x, y, 4, 0, 2 * Math.PI);
+      context.stroke();
+      context.fill();
+      context.strokeText("Start", x + 8, y + 14);
+      context.fillText("Start", x + 8, y + 14);
+    }
+    context.restore();
   }
 
   drawRing(context, [x, y]) {
