@@ -17,6 +17,7 @@ from ..units import in_metres
 from .colliders import rigid_body_of
 from .cutters import cutters_among
 from .gather import BodyMaker, Gatherer
+from .markers import read_markers
 from .meshes import BrokenMeshError
 from .outline import has_geometry, may_instance, parents_of
 from .placements import evaluated, object_name, scene_objects
@@ -42,10 +43,12 @@ def refresh_level(
     """A copy of the level with these objects brought up to date, and the indices of the bodies that changed.
 
     Every body keeps its index, and its `Mesh` unless that changed. None means that the scene must be read again:
-    something was added, deleted, hidden, renamed, given another parent or broken. The `other` view is the same object
-    unless one of its own bodies changed.
+    something was added, deleted, hidden, renamed, given another parent or broken, or a start or a goal was moved. The
+    `other` view is the same object unless one of its own bodies changed.
     """
     if not isinstance(level, SceneLevel) or fingerprint_objects(view_layer) != level.fingerprint:
+        return None
+    if options.walks and read_markers(scene, view_layer, options) != level.markers:
         return None
     refreshed = _refresh_view(level, scene, view_layer, moved, edited)
     if refreshed and isinstance(level.other, SceneLevel):

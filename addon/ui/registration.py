@@ -6,7 +6,7 @@ import bpy
 
 from . import keymap, preferences
 from .drawing.icons import icons
-from .operators import checking, colliders, editing, files, fixing, mending, navigating, triaging
+from .operators import checking, colliders, editing, files, fixing, mending, navigating, triaging, walking
 from .panels import details, main, rows
 from .results import view
 from .running import jobs, watch
@@ -18,6 +18,7 @@ _MODULES = (
     view,
     rows,
     checking,
+    walking,
     navigating,
     editing,
     fixing,

@@ -66,6 +66,13 @@ def step_sweep(user: User) -> Pause:
     user.scene.frame_set(1)
 
 
+def step_walk(user: User) -> Pause:
+    yield from user.call("collision_check.walk")
+    yield from choose(user, "Tight Door")
+    yield from aim(user, (9.2, -0.2, 0), 21, 36, -8)
+    photograph(user, "walk")
+
+
 def step_kinds_at_rest(user: User) -> Pause:
     objects, settings = user.scene.objects, user.scene.collision_check
     objects["Doubled Tile"].location, objects["Doubled Tile"].scale = (-3.8, 1, 0), (0.5, 0.7, 0.0002)

@@ -70,6 +70,8 @@ def table_words():
     cases = [(kind, reason) for kind in Kind for reason in (None, *kind.traits.reasons)]
     words = {measure.title for case in cases for measure in all_measures(*case).values()}
     words |= {kind.traits.reasons[reason].label for kind, reason in cases if reason}
+    near_misses = [all_measures(Kind.BLOCKED, reason) for reason in Kind.BLOCKED.traits.reasons]
+    words |= {measures[key].phrase for measures in near_misses for key in ("measured", "needed")}
     return words | {setting.section for setting in SETTINGS.values()} - {SETTINGS["tolerance"].section}
 
 

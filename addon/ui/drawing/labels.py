@@ -41,6 +41,8 @@ def labels_of(finding: Finding, scene: bpy.types.Scene) -> Iterator[Label]:
     yield Label(np.array(finding.point), wording.headline(finding, scene), subject=subject)
     for point, text in finding.marks.labels:
         yield Label(np.array(point), tr(text), above=False)
+    if finding.marks.path is not None:
+        yield Label(finding.marks.path[0], tr("Player Start"), above=False)
     stretch = finding.stretch
     if stretch is None or stretch.tick_before is None or stretch.tick_after is None:
         return

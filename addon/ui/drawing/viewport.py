@@ -38,9 +38,10 @@ def draw_findings() -> None:
     if picture is None:
         return
     view = view_of(context)
+    space: Any = context.space_data
     buffers = [
         *(picture.stand_ins.buffers.values() if view.stand_ins else ()),
-        picture.layers,
+        *([picture.layers] if view.floor and space.local_view is None else ()),
         *picture.buffers.pages,
         picture.highlight,
     ]

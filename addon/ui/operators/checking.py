@@ -72,7 +72,7 @@ class COLLISION_CHECK_OT_live(Operator, bpy.types.Operator):
         view, review = view_of(context), review_of(context)
         view.live = not is_following(context)
         operators: Any = bpy.ops
-        if review and not review.options.sweep:
+        if review and review.can_follow:
             review.changes.by_user = True
             watch.wake()
         elif operators.collision_check.check.poll():

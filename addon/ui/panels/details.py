@@ -9,7 +9,8 @@ import bpy
 
 from ....core.level.bodies import Unchecked
 from ....core.level.findings import Kind
-from ....core.level.options import SETTINGS, Naming
+from ....core.level.options import SETTINGS, Naming, Preset
+from ....core.level.walk import PRESETS
 from ...settings import settings_of
 from ..layout import SubPanel, form, paragraph, say
 from ..operators.files import REPORTS
@@ -18,6 +19,7 @@ from ..results.view import view_of
 from ..text import summary, wording
 from ..text.wording import tr
 
+OWN_PANELS = "Sweep", "Walk"  # Sections of the options that are not in Settings.
 MAX_NOTES = 8  # Of each sort; the reports have them all.
 
 
@@ -89,18 +91,30 @@ def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> Non
                 for index, text in enumerate((tr("Speed (m/s)"), tr("Diameter (m)"))):
                     layout.prop(settings, name, index=index, text=text, translate=False)
                 _draw_optional(layout, settings, "tick_rate", "tick_rate")
+        elif name == "player":
+            row = layout.row()
+            row.use_property_split = False
+            row.prop(settings, name, expand=True)
+        elif name.startswith("player_"):
+            value = getattr(PRESETS[Preset[settings.player]], name.removeprefix("player_"))
+            preset = wording.quantity(value, "m" if setting.form == "length" else "degrees", settings.id_data)
+            _draw_optional(layout, settings, name, shown, preset)
         elif setting.offered is None:
             layout.prop(settings, shown)
         else:
             _draw_optional(layout, settings, name, shown)
 
 
-def _draw_optional(layout: bpy.types.UILayout, settings: Any, name: str, shown: str) -> None:
+def _draw_optional(layout: bpy.types.UILayout, settings: Any, name: str, shown: str, otherwise: str = "") -> None:
+    """A value with its switch. `otherwise` is what holds while that is off."""
     row = layout.row(align=True, heading=tr(SETTINGS[name].label), translate=False)
     row.prop(settings, f"use_{name}", text="")
     value = row.row(align=True)
     value.active = getattr(settings, f"use_{name}")
-    value.prop(settings, shown, text="")
+    if otherwise and not value.active:
+        say(value, otherwise)
+    else:
+        value.prop(settings, shown, text="")
 
 
 class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
@@ -108,7 +122,7 @@ class COLLISION_CHECK_PT_settings(SubPanel, bpy.types.Panel):
 
     def draw(self, context: Any) -> None:
         layout, settings = form(self.layout), settings_of(context.scene)
-        first, *sections = dict.fromkeys(setting.section for setting in SETTINGS.values() if setting.section != "Sweep")
+        first, *sections = dict.fromkeys(each.section for each in SETTINGS.values() if each.section not in OWN_PANELS)
         draw_section(layout, settings, first)
         if context.object:
             layout.prop(context.object, "collision_check_shape", text=tr("Active Object"), translate=False)
@@ -136,6 +150,16 @@ class COLLISION_CHECK_PT_sweep(SubPanel, bpy.types.Panel):
             column.prop(settings, "frame_start")
             column.prop(settings, "frame_end")
         draw_section(layout, settings, "Sweep")
+
+
+class COLLISION_CHECK_PT_walk(SubPanel, bpy.types.Panel):
+    bl_label = "Walk"
+
+    def draw(self, context: Any) -> None:
+        row = self.layout.row(align=True)
+        row.operator("collision_check.add_start", icon="EMPTY_SINGLE_ARROW")
+        row.operator("collision_check.add_goal", icon="SPHERE")
+        draw_section(form(self.layout), settings_of(context.scene), "Walk")
 
 
 class COLLISION_CHECK_UL_rules(bpy.types.UIList):
@@ -203,7 +227,7 @@ class COLLISION_CHECK_PT_overlay(SubPanel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         view, column = view_of(context), self.layout.column(align=True)
         column.active = view.overlay
-        for name in "through", "faces", "labels", "stand_ins", "bands":
+        for name in "through", "faces", "floor", "labels", "stand_ins", "bands":
             column.prop(view, name)
 
 

@@ -28,6 +28,7 @@ VERDICT_HEIGHT = 1.2
 MENU_SECTIONS = (
     ("next", "previous", "frame", "select", "isolate"),
     ("mend", "push_out", "accept", "must_fix", "make_rule", "tick_all"),
+    ("add_start", "add_goal"),
     ("create_colliders",),
 )
 
@@ -65,8 +66,13 @@ def _draw_actions(layout: bpy.types.UILayout, context: Context) -> None:
         layout.prop(settings, "collection", text="")
     row = layout.row(align=True)
     row.scale_y = ACTION_HEIGHT
-    row.operator("collision_check.check", icon="VIEWZOOM")
-    row.operator("collision_check.sweep", icon="PLAY")
+    _draw_checks(row, icons=not is_narrow(context))
+
+
+def _draw_checks(layout: bpy.types.UILayout, *, icons: bool = True) -> None:
+    layout.operator("collision_check.check", icon="VIEWZOOM" if icons else "NONE")
+    layout.operator("collision_check.sweep", icon="PLAY" if icons else "NONE")
+    layout.operator("collision_check.walk", icon="ARMATURE_DATA" if icons else "NONE")
 
 
 def _draw_live(layout: bpy.types.UILayout, context: Context) -> None:
@@ -93,8 +99,10 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
         box = layout.box()
         row = box.row()
         say(row, tr("Out of date"), "ERROR")
-        again = "collision_check.sweep" if review.options.sweep else "collision_check.check"
-        row.operator(again, text=tr("Update"), icon="FILE_REFRESH", translate=False)
+        again = "walk" if review.options.walk else "sweep" if review.options.sweep else "check"
+        button = row.operator(f"collision_check.{again}", text=tr("Update"), icon="FILE_REFRESH", translate=False)
+        if review.options.walk:
+            button.again = True
         if review.problem:
             paragraph(box, context, review.problem)
     row, advice = layout.row(), summary.way_inside(result)
@@ -108,6 +116,17 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
         paragraph(layout, context, advice)
     if not result.new_faults:
         paragraph(layout, context, summary.coverage(result))
+    if review.options.walk:
+        _draw_walked(layout, context, review)
+
+
+def _draw_walked(layout: bpy.types.UILayout, context: Context, review: Review) -> None:
+    """The area is also the switch for its tint."""
+    _switch(layout, view_of(context), "floor", summary.reached(review.result, context.scene), icon="MESH_GRID")
+    if review.cursor:
+        paragraph(layout, context, tr("It began at the 3D cursor."))
+    elif not review.options.start and all(marker.is_goal for marker in review.level.markers):
+        paragraph(layout, context, tr("The player cannot stand at the 3D cursor, so it began on the largest floor."))
 
 
 def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, listing: Listing) -> None:
@@ -240,8 +259,7 @@ class COLLISION_CHECK_MT_object(Menu, bpy.types.Menu):
     def draw(self, context: Any) -> None:
         layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
-        layout.operator("collision_check.check", icon="VIEWZOOM")
-        layout.operator("collision_check.sweep", icon="PLAY")
+        _draw_checks(layout)
         _draw_live(layout, context)
         for names in MENU_SECTIONS:
             layout.separator()

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 import bpy
 
 from ....core.level.bodies import Level
-from ....core.level.findings import Finding, Result, Side
+from ....core.level.findings import Finding, Point, Result, Side
 from ....core.level.judge import Judge
 from ....core.level.options import SETTINGS, Options
 from ....core.level.rules import Effect
 from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
+from ...scene.markers import read_markers
 from ...scene.meshes import MeshPool
 from ...scene.placements import background_sets, scene_objects
 from ...scene.reader import read_level
@@ -41,6 +42,7 @@ class Review:
     acceptances: Sequence[Acceptance]
     level: Level  # What the scene is compared with. After a sweep, it follows the current frame.
     identities: dict[str, int]  # Each object's `session_uid`, by the name that it was checked under.
+    cursor: Point | None = None  # Where the 3D cursor was, if a walk began there.
 
     changes: Changes = field(default_factory=Changes)  # Not yet looked into.
     differences: Changes = field(default_factory=Changes)  # Looked into, real, and not checked again.
@@ -58,8 +60,13 @@ class Review:
     def outdated(self) -> bool:
         return bool(self.differences.names or self.problem) or self.reshuffled or self.resettled
 
+    @property
+    def can_follow(self) -> bool:
+        """Whether live mode can keep it up to date. A sweep and a walk take too long for that."""
+        return not (self.options.sweep or self.options.walk)
+
     def is_live(self, context: Context) -> bool:
-        return bool(view_of(context).live) and not self.options.sweep and not self.problem
+        return bool(view_of(context).live) and self.can_follow and not self.problem
 
     def doubtful(self, context: Context) -> set[str]:
         """The objects whose findings may no longer be true."""
@@ -100,7 +107,8 @@ class Review:
     def apply_triage(self) -> None:
         """Take up the scene's rules and acceptances, if they are not the ones that were applied."""
         scene = self.subject.scene
-        options, acceptances = options_of(scene, sweep=self.options.sweep), acceptances_of(scene)
+        options = _from(self.cursor, options_of(scene, sweep=self.options.sweep, walk=self.options.walk))
+        acceptances = acceptances_of(scene)
         self.resettled = conditions_of(scene, options) != self.conditions
         if options != self.options or acceptances is not self.acceptances:
             self.options, self.acceptances = options, acceptances
@@ -134,17 +142,27 @@ def review_of(context: Context) -> Review | None:
 def is_following(context: Context) -> bool:
     """Whether Live is on, and has a check at rest to keep up to date. Another scene, or a stopped check, has none."""
     review = review_of(context)
-    return bool(view_of(context).live and review and not review.options.sweep)
+    return bool(view_of(context).live and review and review.can_follow)
 
 
-def make_review(subject: Subject, *, sweep: bool) -> Task[Review]:
-    """Check or sweep. The trees and the place in the list are taken over from the scene's last review."""
+def make_review(
+    subject: Subject, *, sweep: bool = False, walk: bool = False, cursor: Point | None = None
+) -> Task[Review]:
+    """Check, sweep or walk. The trees and the place in the list are taken over from the scene's last review.
+
+    A walk that has no other start begins at `cursor`, or else, if nobody can stand there, on the largest floor.
+    """
     scene, view_layer, scope = subject.scene, subject.view_layer, subject.scope
-    options = options_of(scene, sweep=sweep)
+    options = options_of(scene, sweep=sweep, walk=walk)
+    if not walk or options.start or any(not marker.is_goal for marker in read_markers(scene, view_layer, options)):
+        cursor = None
     last = reviews.get(subject.scene_uid)
     judge, meshes = (last.judge, last.meshes) if last else (Judge(), MeshPool())
-    measured = yield from measure_scene(scene, view_layer, options, scope, judge=judge, meshes=meshes)
-    level = measured.level
+    measured = yield from measure_scene(scene, view_layer, _from(cursor, options), scope, judge=judge, meshes=meshes)
+    if cursor and not measured.summaries["walk"]["starts"]:
+        cursor = None
+        measured = yield from measure_scene(scene, view_layer, options, scope, judge=judge, meshes=meshes)
+    options, level = _from(cursor, options), measured.level
     if sweep:
         level = yield from part(read_level(scene, view_layer, options, scope, meshes=meshes), 1, 1)
     return Review(
@@ -158,8 +176,13 @@ def make_review(subject: Subject, *, sweep: bool) -> Task[Review]:
         acceptances=acceptances_of(scene),
         level=level,
         identities=identities_in(scene),
-        listing=last.listing if last and last.options.sweep == sweep else Listing(),
+        cursor=cursor,
+        listing=last.listing if last and (last.options.sweep, last.options.walk) == (sweep, walk) else Listing(),
     )
+
+
+def _from(cursor: Point | None, options: Options) -> Options:
+    return replace(options, start=(*options.start, cursor)) if cursor else options
 
 
 def names_of(sides: Iterable[Side | None]) -> list[str]:
@@ -174,11 +197,14 @@ def identities_in(scene: bpy.types.Scene) -> dict[str, int]:
 def conditions_of(scene: bpy.types.Scene, options: Options) -> tuple[object, ...]:
     clearances = tuple(replace(r, note="") for r in options.rules if r.enabled and r.effect is Effect.CLEARANCE)
     options = replace(options, rules=clearances)
+    options = options if options.walks else _without("walk", options)
     if not options.sweep:
-        at_rest = replace(
-            options, **{name: getattr(Options, name) for name in SETTINGS if SETTINGS[name].implies == "sweep"}
-        )
-        return at_rest, options.projectile and options.tick_rate, metres_per_unit(scene)
+        return _without("sweep", options), options.projectile and options.tick_rate, metres_per_unit(scene)
     preview = scene.use_preview_range and (scene.frame_preview_start, scene.frame_preview_end)
     timing = scene.frame_start, scene.frame_end, preview, scene.render.fps, scene.render.fps_base
     return options, metres_per_unit(scene), timing
+
+
+def _without(switch: str, options: Options) -> Options:
+    """With the defaults for all that matters only when this switch is on."""
+    return replace(options, **{name: getattr(Options, name) for name in SETTINGS if SETTINGS[name].implies == switch})

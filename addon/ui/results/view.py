@@ -40,6 +40,7 @@ class CollisionCheckView(bpy.types.PropertyGroup):
     overlay: option(BoolProperty, "Show Findings", "Draw the findings in the viewport", default=True)
     through: option(BoolProperty, "Through Walls", "Also draw the findings that other objects hide")
     faces: option(BoolProperty, "Crossing Faces", "Tint the faces that cross", default=True)
+    floor: option(BoolProperty, "Floor Reached", "Tint the floor by whether the player reaches it", default=True)
     labels: option(BoolProperty, "Labels", "Label the active finding with its size", default=True)
     bands: option(
         BoolProperty, "Timeline Bands", "Show a sweep's findings in the Timeline and Dope Sheet", default=True

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import bpy
 
@@ -22,12 +22,13 @@ _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
 class Job:
     running: ClassVar["Job | None"] = None
 
-    def __init__(self, context: Context, *, sweep: bool = False, task: Task[None] | None = None) -> None:
+    def __init__(self, context: Context, *, task: Task[None] | None = None, **how: Any) -> None:
+        """Without a task, it makes a review, and `how` is for `make_review`."""
         self.progress = Progress("", 0.0)
         self.review: Review | None = None  # Once it has finished.
         self.on_end: Callable[[], None] | None = None
         self._subject = Subject.chosen(context.scene, context.view_layer)
-        self._task = task or self._run(sweep)
+        self._task = task or self._run(make_review(self._subject, **how))
         Job.running = self
         for handlers in _BEFORE_UNDO:
             handlers.append(cancel_job)
@@ -55,11 +56,11 @@ class Job:
         finally:
             self._end()
 
-    def _run(self, sweep: bool) -> Task[None]:
+    def _run(self, reviewing: Task[Review]) -> Task[None]:
         with watch.awaiting(self._subject) as changes:
-            review = yield from make_review(self._subject, sweep=sweep)
+            review = yield from reviewing
             review.changes = changes
-            if sweep:
+            if not review.can_follow:
                 view_of(current_context()).live = False
             listing = review.listed(current_context())
             listing.choose(max(listing.index, 0))

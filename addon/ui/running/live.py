@@ -27,7 +27,7 @@ def catch_up(review: Review, *, live: bool) -> Task[None]:
     review.apply_triage()
     if review.options.sweep:
         yield from _follow_sweep(review)
-    elif live:
+    elif live and review.can_follow:
         yield from _recheck(review)
     else:
         _note_differences(review)

@@ -45,6 +45,16 @@ def coverage(result: Result) -> str:
     return tr("Meshes checked: {count}, frame {frame}", count=count, frame=wording.frame(result.level.frame))
 
 
+def reached(result: Result, scene: bpy.types.Scene) -> str:
+    """How much of the floor a walk got to."""
+    walk = result.summaries["walk"]
+    area, rest = walk["reached_area"], walk["unreached_area"]
+    text = wording.floor_area(area, scene)
+    if not walk["whole_level"] or not area:
+        return tr("{area} reached", area=text)
+    return tr("{area} reached ({share})", area=text, share=f"{area / (area + rest):.0%}")
+
+
 def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]:
     """A finding's figures, each with its name."""
     stretch = finding.stretch

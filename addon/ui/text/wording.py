@@ -15,6 +15,7 @@ CONTEXT = TRANSLATION_CONTEXT
 
 # Who has chosen one of these thinks in it. With any other, a length gets the unit that suits its size.
 FIXED_UNITS = {"CENTIMETERS": (0.01, " cm"), "MILLIMETERS": (0.001, " mm"), "INCHES": (0.0254, '"')}
+FOOT = 0.3048
 SIGNIFICANT_DIGITS = 3
 MAX_NAMES = 3  # In one message.
 
@@ -43,6 +44,13 @@ def quantity(value: float, unit: str, scene: bpy.types.Scene) -> str:
     if unit == "m2":
         return _in_system(value, "AREA", scene)
     return f"{math.ceil(value):,} Hz" if unit == "Hz" else f"{value:.{SIGNIFICANT_DIGITS}g}\N{DEGREE SIGN}"
+
+
+def floor_area(square_metres: float, scene: bpy.types.Scene) -> str:
+    """In whole units. Blender would give a large floor in hectares."""
+    if scene.unit_settings.system == "IMPERIAL":
+        return f"{square_metres / FOOT**2:,.0f} sq ft"
+    return f"{square_metres:,.0f} m\N{SUPERSCRIPT TWO}"
 
 
 def _in_system(value: float, category: str, scene: bpy.types.Scene) -> str:
@@ -78,10 +86,19 @@ def headline(finding: Finding, scene: bpy.types.Scene) -> str:
     if traits.headline == "start":
         figure = tr("Frame {frame}", frame=frame(finding.frame))
     elif finding.needed is not None:
-        needed = quantity(finding.needed, all_measures(finding.kind, finding.reason)["needed"].unit, scene)
-        figure = tr("{measured}, needs {needed}", measured=figure, needed=needed)
+        figure = near_miss(finding, scene)
     name = traits.reasons[finding.reason].label if finding.reason else traits.label
     return " \N{MIDDLE DOT} ".join(filter(None, (tr(name), figure)))
+
+
+def near_miss(finding: Finding, scene: bpy.types.Scene) -> str:
+    """What the level has and what would do, as in "66 cm wide, needs 70"."""
+    measures = all_measures(finding.kind, finding.reason)
+    has, needs = (quantity(finding.value(key) or 0.0, measures[key].unit, scene) for key in ("measured", "needed"))
+    if needs.partition(" ")[2] == has.partition(" ")[2]:
+        needs = needs.partition(" ")[0]
+    phrases = tr(measures["measured"].phrase).format(has), tr(measures["needed"].phrase).format(needs)
+    return tr("{measured}, {needed}", measured=phrases[0], needed=phrases[1])
 
 
 def some(names: Iterable[str], count: int) -> str:
