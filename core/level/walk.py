@@ -24,7 +24,7 @@ PRESETS = {
     Preset.UNITY: Player(radius=0.5, height=2.0, step=0.3, slope=45.0),
     Preset.GODOT: Player(radius=0.5, height=2.0, step=0.0, slope=45.0, jump=1.03, leap=4.59),
 }
-REACHED, UNREACHED = (0.15, 0.8, 0.45), (0.55, 0.55, 0.62)
+REACHED, UNREACHED = (0.15, 0.8, 0.45), (0.14, 0.15, 0.32)
 _USUAL_SIZES = 1.5, 3000  # Of a level, in the player's heights.
 GHOST_LABELS = {
     "fall": "Falls here",
