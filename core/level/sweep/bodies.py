@@ -128,7 +128,8 @@ class AnimatedBodies:
 
     @staticmethod
     def _extents(poses: Floats, radii: Floats) -> Floats:
-        extents: Floats = np.abs(poses[:, :3, :3]).max(axis=(1, 2)) * radii + np.abs(poses[:, :3, 3]).max(axis=1)
+        sizes = np.abs(poses[:, :3].transpose(2, 1, 0), order="C").max(axis=1)
+        extents: Floats = sizes[:3].max(axis=0) * radii + sizes[3]
         return extents
 
     def _affine_fit(self, mesh: Mesh, surface: Surface) -> Floats | None:

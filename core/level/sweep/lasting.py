@@ -25,8 +25,10 @@ _BACK_OFF = 4  # Each look that settles nothing makes the wait for the next this
 def lasting_overlaps(samples: Samples, snapshots: Snapshots, motion: PairMotion, *, whole_steps: bool) -> Work[Bools]:
     """Which spans are sure to overlap throughout. Their ends count as snapshots."""
     spans, depths = motion.spans, np.zeros(len(motion))
-    possible = motion.deformed & ~motion.discontinuous & ~(spans.depths == 0).any(axis=0)
-    rows = np.flatnonzero(possible & (motion.a.deformed != motion.b.deformed))
+    possible = (
+        motion.deformed & ~motion.visibility_changes & ~motion.topology_changes & ~(spans.depths == 0).any(axis=0)
+    )
+    rows = np.flatnonzero(possible & ~motion.discontinuous & (motion.a.deformed != motion.b.deformed))
     rigid = np.where(motion.a.deformed[rows], spans.bodies[1, rows], spans.bodies[0, rows])
     rows = rows[is_convex((yield from samples.animated.instances(rigid)))]
     depths[rows] = yield from _by_vertices(samples, motion[rows])
