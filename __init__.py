@@ -1,4 +1,4 @@
-"""Collision Check: what clips, what is buried or doubled, and on which frames something tunnels."""
+"""Collision Check: what is wrong with a level's collision, before it reaches an engine."""
 
 # Nothing is imported here, so that `collision_check.core` loads where there is no Blender.
 

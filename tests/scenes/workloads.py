@@ -89,6 +89,31 @@ def sweep(rng, scale):
         animate(obj, "rotation_euler", {1: (0, 0, 0), 250: tuple(rng.uniform(-9, 9, 3))})
 
 
+def forest(rng, scale):
+    """100 trees of 3,000 leaf cards each, whose crowns interlock."""
+    middles, (u, v) = rng.normal(size=(3000, 1, 3)), 0.15 * rng.normal(size=(2, 3000, 1, 3))
+    cards = middles + u * np.array([[-1], [1], [1], [-1]]) + v * np.array([[-1], [-1], [1], [1]])
+    crown = detached(mesh("Tree", cards.reshape(-1, 3).tolist(), np.arange(12000).reshape(-1, 4).tolist()))
+    for x, y in itertools.product(3.0 * np.arange(round(10 * sqrt(scale))), repeat=2):
+        add(f"Tree{x}_{y}", crown, (x, y, 0)).rotation_euler.z = rng.uniform(0, 2 * pi)
+
+
+def cables(rng, scale):
+    """30 bundles of 100 thin cables, which run diagonally in their own mesh, and cross each other in pairs."""
+    angles = np.arange(6) * pi / 3
+    across = np.array([[1, -1, 0], [1, 1, -2]]) / np.sqrt([[2], [6]])
+    ring = 0.004 * np.c_[np.cos(angles), np.sin(angles)] @ across
+    ends = rng.uniform(-0.2, 0.2, (100, 2, 1, 2)) @ across + np.array([-2, 2])[:, None, None] + ring
+    sides = [
+        (12 * c + k, 12 * c + (k + 1) % 6, 12 * c + 6 + (k + 1) % 6, 12 * c + 6 + k)
+        for c in range(100)
+        for k in range(6)
+    ]
+    bundle = detached(mesh("Cables", ends.reshape(-1, 3).tolist(), sides))
+    for i in range(30 * scale):
+        add(f"Cables{i}", bundle, (0.3 * i, 0, 0)).rotation_euler.z = rng.uniform(-0.3, 0.3)
+
+
 def instances(rng, scale):
     """10,000 geometry-nodes pebbles on one terrain."""
     width = strew(rng, [rock(rng, 3)], 100 * scale)
@@ -255,7 +280,22 @@ def particles(rng, scale):
 
 
 SWEEPS = runner, shirt, pile, shaft, particles
-WORKLOADS = kit, scatter, unique, sweep, terrain, corridors, giants, grids, instances, quiet, copies, *SWEEPS
+WORKLOADS = (
+    kit,
+    scatter,
+    unique,
+    forest,
+    cables,
+    sweep,
+    terrain,
+    corridors,
+    giants,
+    grids,
+    instances,
+    quiet,
+    copies,
+    *SWEEPS,
+)
 
 if __name__ == "__main__":
     name, scale, path = sys.argv[1:]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...base.arrays import Floats
+from ...base.arrays import Bools, Floats
 from ...base.tolerances import DENT
 from ...base.vectors import closest_fraction, length
 from ...convex.fit import fit_box
@@ -74,7 +74,7 @@ def _is_box(mesh: Mesh) -> bool:
         return False
     corners = ((mesh.vertices - pose[:3, 3]) @ pose[:3, :3] / box.half_extents)[mesh.triangles].T
     corners = corners[..., areas_of(corners) > 0]
-    on_side = (np.concatenate([corners, -corners]) >= 1 - 2 * _OFF_BOX).all(axis=1)
+    on_side: Bools = (np.concatenate([corners, -corners]) >= 1 - 2 * _OFF_BOX).all(axis=1)
     return bool(on_side.any(axis=0).all() and on_side.any(axis=1).all())
 
 
