@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from ...core.base.arrays import Floats
+from ...core.base.messages import Message, message_of
 from ...core.base.tolerances import DENT
 from ...core.level.bodies import Body, Unchecked
 from ...core.level.errors import MAX_BODIES, MAX_TRIANGLES, require_within
@@ -27,7 +28,7 @@ from .usage import NO_FACES, REPLACED, SCENERY, Usage
 STAGE = "Reading the scene"
 PAUSE_SECONDS = 0.1
 BODIES_PER_PAUSE = 50_000
-SMALLER_SCOPE = "Hide some objects, or check a collection or a selection."
+SMALLER_SCOPE = Message("Hide some objects, or check a collection or a selection.")
 
 # A placement's index, object, instance and source, the address of its mesh in one evaluation, and its usage.
 Row = tuple[int, str, str | None, str | None, int, Usage]
@@ -173,8 +174,13 @@ class Gatherer:
                 self._hulls[source or name] = mesh
             return True
         else:
-            reason = str(mesh) if finite else "its transform is NaN or infinite"
-            self._found.unchecked.append(Unchecked(name, f"{reason} (in {source})" if source else reason))
+            reason = (
+                message_of(mesh)
+                if finite and isinstance(mesh, BrokenMeshError)
+                else Message("its transform is NaN or infinite")
+            )
+            reason = Message("{reason} (in {source})", reason=reason, source=source) if source else reason
+            self._found.unchecked.append(Unchecked(name, reason))
         return False
 
     def _convexity_warnings(self) -> Iterator[str]:
@@ -183,4 +189,6 @@ class Gatherer:
         concave = {mesh for mesh, depth in depths if depth > DENT * np.ptp(mesh.vertices, axis=0).max()}
         for name in sorted(self._hulls):
             if self._hulls[name] in concave:
-                yield f"{name} is not convex. The engine collides with its hull, and so does this check."
+                yield Message(
+                    "{name} is not convex. The engine collides with its hull, and so does this check.", name=name
+                )

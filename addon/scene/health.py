@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import bpy
 
+from ...core.base.messages import Message
 from ...core.level.bodies import Unchecked
 from .outline import Outline
 
@@ -32,7 +33,7 @@ def _damaged_data() -> Iterator[tuple[bpy.types.ID, str]]:
     for cache in bpy.data.cache_files:
         path = Path(bpy.path.abspath(cache.filepath, library=cache.library))
         if not (cache.is_sequence or cache.is_missing or path.exists()):
-            yield cache, f"its cache file {path.name} is missing"
+            yield cache, Message("its cache file {file} is missing", file=path.name)
     has_libraries = bool(bpy.data.libraries)
     for kind in SHAPING_DATA:
         for block in getattr(bpy.data, kind):
@@ -46,8 +47,8 @@ def _why_missing(block: bpy.types.ID) -> str:
     # A Windows path may use either slash, so this reads those written anywhere.
     file = PureWindowsPath(block.library.filepath.lstrip("/")).name
     if block.library.is_missing:
-        return f"its library {file} is missing"
-    return f"its library {file} no longer holds {block.name}"
+        return Message("its library {file} is missing", file=file)
+    return Message("its library {file} no longer holds {name}", file=file, name=block.name)
 
 
 def _why_stuck(animation: bpy.types.AnimData) -> str | None:
@@ -57,8 +58,9 @@ def _why_stuck(animation: bpy.types.AnimData) -> str | None:
         if driver is None or driver.is_valid or driver.type != "SCRIPTED" or driver.is_simple_expression:
             continue
         if not (curve.mute or COSMETIC_PATH.match(curve.data_path.rpartition(".")[2])):
-            cause = "is blocked, since auto-run scripts are off" if bpy.app.autoexec_fail else "fails"
-            return f"the driver on {curve.data_path} {cause}"
+            if bpy.app.autoexec_fail:
+                return Message("the driver on {path} is blocked, since auto-run scripts are off", path=curve.data_path)
+            return Message("the driver on {path} fails", path=curve.data_path)
     return None
 
 

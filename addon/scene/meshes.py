@@ -9,9 +9,10 @@ import bpy
 import numpy as np
 
 from ...core.base.arrays import Floats, Ints
+from ...core.base.messages import Message
 from ...core.shapes import Mesh
 
-NAN_MESH = "its mesh has coordinates that are NaN or infinite"
+NAN_MESH = Message("its mesh has coordinates that are NaN or infinite")
 
 
 class BrokenMeshError(ValueError):
@@ -59,7 +60,7 @@ def _checked(vertices: Floats, triangles: Ints) -> Mesh:
         return Mesh(vertices, triangles)
     except ValueError:
         if np.isfinite(vertices).all():
-            raise BrokenMeshError("its faces use vertices that do not exist") from None
+            raise BrokenMeshError(Message("its faces use vertices that do not exist")) from None
         raise BrokenMeshError(NAN_MESH) from None
 
 

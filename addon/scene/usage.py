@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import bpy
 
 from ...core import shapes
+from ...core.base.messages import Message
 from ...core.level.bodies import ColliderRole
 from ...core.level.options import Geometry, Options, StandIn
 from .colliders import RigidBody, compound_of, rigid_body_of
@@ -24,7 +25,7 @@ REPLACED = "replaced by colliders"
 NO_COLLISION = "without collision"
 CUTTER = "Boolean cutter"
 
-_EMPTY_COLLIDER = "it is an empty, which Godot turns into a collider only from a Collada file"
+_EMPTY_COLLIDER = Message("it is an empty, which Godot turns into a collider only from a Collada file")
 
 
 @dataclass(frozen=True, slots=True)

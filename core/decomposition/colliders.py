@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base import validation
 from ..base.arrays import Floats, Ints
+from ..base.messages import Message
 from ..convex.fit import fit_box, fit_capsule, fit_sphere, principal_frame
 from ..convex.hull import Surface, limited_hull
 from ..convex.surface import tessellate
@@ -63,7 +64,7 @@ def fit_collider(vertices: Floats, triangles: Ints, fitting: Fitting) -> Task[Co
     points = validation.points("vertices", vertices)
     sides = np.ptp(principal_frame(points.T) @ points.T, axis=1)
     if sides[1] <= _FLAT * sides[2] and (fitting.form in ("hull", "box") or not sides[2]):
-        raise ValueError("the mesh is only a line or a point")
+        raise ValueError(Message("the mesh is only a line or a point"))
     if sides[0] <= _FLAT * sides[2] and fitting.form in ("hull", "box"):
         behind = -area_vectors(points[triangles].T).sum(axis=1)
         points = thickened(points, behind, min(_SHEET, float(sides[1]) / 4))

@@ -14,6 +14,7 @@ from operator import attrgetter
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
+from ..base.messages import Message
 from .bodies import Body
 from .options import Options
 from .rules import Effect, Rule, Selector
@@ -217,3 +218,8 @@ def _of_one_owner(bodies: Sequence[Body], first: Ints, second: Ints) -> Bools:
     for one, other in (first, second), (second, first):
         related |= collider[one] & ((owners[one] == owners[other]) | (owners[one] == makers[other]))
     return related
+
+
+def suggesting(complaint: str, name: str) -> Message:
+    """A complaint that a pattern matches nothing, with the name that may have been meant."""
+    return Message('{complaint}; did you mean "{name}"?', complaint=complaint, name=name)

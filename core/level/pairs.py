@@ -6,6 +6,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, mask_of
 from ..base.batching import Batches
+from ..base.messages import Message
 from ..base.tolerances import inclusive
 from ..mesh.collisions import Collisions, Verdict
 from ..tasks import Progress, Task, part
@@ -131,6 +132,10 @@ def _precision_warnings(scene: LevelWorld, pairs: Ints, widths: Floats) -> list[
         return []
     farthest = scene.level.bodies[pairs[0, widths.argmax()]].object
     return [
-        f'The tolerance was widened to as much as {widths.max() * 1000:.3g} mm, at "{farthest}": '
-        "that far from the origin, positions are no more precise"
+        Message(
+            'The tolerance was widened to as much as {width:.3g} mm, at "{name}": '
+            "that far from the origin, positions are no more precise",
+            width=widths.max() * 1000,
+            name=farthest,
+        )
     ]

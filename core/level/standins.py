@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arrays import Floats, chunks
+from ..base.messages import Message, message_of
 from ..base.vectors import cross, length
 from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
 from ..convex.hull import convex_hulls
@@ -75,7 +76,7 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
             pieces, trouble = yield from part(task, done / len(replaced), (done + 1) / len(replaced))
             meshes[row] = pieces or meshes[row]
             if trouble:
-                warnings.append(f'"{level.bodies[row].object}" {trouble}')
+                warnings.append(Message('"{name}" {trouble}', name=level.bodies[row].object, trouble=trouble))
         elif isinstance(kind, Mesh):
             meshes[row] = kind
         else:
@@ -92,7 +93,9 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
             offsets[row] = offset * (*size, 1)
             if radius * _FINEST > 2 * max_sag:
                 name = level.bodies[row].object
-                warnings.append(f'The round stand-in of "{name}" is too large to follow within the tolerance')
+                warnings.append(
+                    Message('The round stand-in of "{name}" is too large to follow within the tolerance', name=name)
+                )
             if done % 16 == 15:
                 yield Progress("Fitting stand-ins", done / len(replaced))
     return StandIns(meshes, level.poses @ offsets, offsets, list(dict.fromkeys(warnings)))
@@ -108,14 +111,21 @@ def _convex_pieces(mesh: Mesh, pose: Floats) -> Task[tuple[Mesh | None, str]]:
         try:
             pieces, error = yield from fit_pieces(Mesh(mesh.vertices * scale, mesh.triangles), DEFAULT_ERROR)
         except ValueError as cause:
-            known[key] = None, f"is checked as its mesh, without convex pieces, since {cause}"
+            known[key] = (
+                None,
+                Message("is checked as its mesh, without convex pieces, since {cause}", cause=message_of(cause)),
+            )
             return known[key]
         vertices, triangles, first = [], [], 0
         for number, (points, faces) in enumerate(piece.hull for piece in pieces):
             vertices.append((points + (points - points.mean(axis=0)) * _APART * number) / scale)
             triangles.append(faces + first)
             first += len(points)
-        trouble = f"has the most convex pieces, {DEFAULT_PIECES}, and they stick out by up to {error:.2g} m"
+        trouble = Message(
+            "has the most convex pieces, {count}, and they stick out by up to {error:.2g} m",
+            count=DEFAULT_PIECES,
+            error=error,
+        )
         known[key] = Mesh(np.vstack(vertices), np.vstack(triangles)), trouble if error > DEFAULT_ERROR else ""
     return known[key]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, mask_of
+from ..base.messages import Message
 from ..base.tolerances import FARTHEST, MAX_NUDGE, resolution
 from ..mesh.collisions import Collisions
 from ..tasks import Progress, Task
@@ -70,7 +71,8 @@ class LevelWorld:
         largest = np.maximum(np.maximum(largest[:, 0], largest[:, 1]), largest[:, 2])
         in_range = largest < FARTHEST
         lost = dict.fromkeys(level.bodies[row].object for row in np.flatnonzero(~in_range).tolist())
-        unchecked = [Unchecked(name, f"it reaches beyond {FARTHEST / 1000:,.0f} km from the origin") for name in lost]
+        reason = Message("it reaches beyond {distance:,.0f} km from the origin", distance=FARTHEST / 1000)
+        unchecked = [Unchecked(name, reason) for name in lost]
         # What is scaled to a point is not drawn, and a game does not collide it.
         world.enabled = in_range & (size[:, 0] + size[:, 1] + size[:, 2] > 0)
         local = np.minimum(largest + np.abs(world.poses[:, :3, 3]).max(axis=1), FARTHEST)
@@ -101,7 +103,9 @@ class LevelWorld:
             wanted, seen = wanted + parts[-1].shape[1], seen + pairs.shape[1]
             if wanted > MAX_PAIRS or seen > _MAX_UNWANTED:
                 busiest = self.level.bodies[int(np.bincount(pairs.ravel()).argmax())].object
-                advice = f'Many are piled up around "{busiest}": remove the copies, or check a part of the level.'
+                advice = Message(
+                    'Many are piled up around "{name}": remove the copies, or check a part of the level.', name=busiest
+                )
                 require_within(np.inf, MAX_PAIRS, "pairs of objects overlap", advice)
             yield Progress("Finding neighbours", 0)
         pairs = np.hstack(parts)

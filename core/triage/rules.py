@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..base.messages import Message
 from ..level.bodies import Body, Unchecked
-from ..level.filters import NameIndex, enabled_rules
+from ..level.filters import NameIndex, enabled_rules, suggesting
 from ..level.findings import Finding, Kind, Result
 from ..level.options import Options
 from ..level.rules import Effect, Rule, Selector
@@ -83,9 +84,13 @@ def _not_ignored(unchecked: list[Unchecked], bodies: Sequence[Body], options: Op
 
 def _idle_patterns(bodies: Sequence[Body], options: Options) -> Iterator[str]:
     index = NameIndex(bodies)
-    users = [(f"Rule {number}", (rule.a, rule.b)) for number, rule in enumerate(options.rules, 1) if rule.enabled]
-    for user, selectors in [("Set against set", options.sets or ()), *users]:
+    rules = [(number, rule) for number, rule in enumerate(options.rules, 1) if rule.enabled]
+    users = [(Message("Rule {number}", number=number), (rule.a, rule.b)) for number, rule in rules]
+    for user, selectors in [(Message("Set against set"), options.sets or ()), *users]:
         for selector in selectors:
             for pattern, similar in index.unmatched(selector):
-                what = "collection with a checked object" if selector.by_collection else "checked object"
-                yield f'{user}: "{pattern}" matches no {what}' + (f'; did you mean "{similar}"?' if similar else "")
+                what = (
+                    Message("collection with a checked object") if selector.by_collection else Message("checked object")
+                )
+                idle = Message('{user}: "{pattern}" matches no {what}', user=user, pattern=pattern, what=what)
+                yield suggesting(idle, similar) if similar else idle

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, chunks, components, expand, mask_of, sort_keys
+from ..base.messages import Message
 from ..tasks import Work
 from .lattice import Lattice, dilated, with_room
 from .moves import NO_MOVES, NO_NODES, Moves, jump_range, jumps, scrambles, walks
@@ -18,8 +19,12 @@ _ROOM = 16  # Nodes.
 
 def too_large(player: Player) -> WalkError:
     return WalkError(
-        f"The player can get to more than {MAX_AREA * player.radius**2:,.0f} m², which is the most that is walked at "
-        f"a radius of {player.radius:g} m. Wall in the playable area, or walk a part of the level."
+        Message(
+            "The player can get to more than {area:,.0f} m², which is the most that is walked at "
+            "a radius of {radius:g} m. Wall in the playable area, or walk a part of the level.",
+            area=MAX_AREA * player.radius**2,
+            radius=player.radius,
+        )
     )
 
 

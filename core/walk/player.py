@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from ..base.messages import Message
 from ..shapes import Capsule
 
 NEAR_MISS = 0.25  # The player just fails where a measure is wrong by at most this fraction.
@@ -32,8 +33,13 @@ class Player:
             raise WalkError(f"the player's slope must be at most 90 degrees, not {self.slope:g}")
         if self.height < 2 * self.radius:
             raise WalkError(
-                f"the player is shorter than wide: a radius of {self.radius:g} m needs a height of at least "
-                f"{2 * self.radius:g} m, not {self.height:g}"
+                Message(
+                    "the player is shorter than wide: a radius of {radius:g} m needs a height of at least {least:g} m, "
+                    "not {height:g}",
+                    radius=self.radius,
+                    least=2 * self.radius,
+                    height=self.height,
+                )
             )
 
     @property

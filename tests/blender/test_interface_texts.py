@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import pickle
 import re
 
 import bpy
@@ -11,8 +12,10 @@ import pytest
 from collision_check.addon.ui import keymap, registration
 from collision_check.addon.ui.preferences import DEFAULT_COLORS, color_of
 from collision_check.addon.ui.text.translations import languages
+from collision_check.addon.ui.text.wording import tr
+from collision_check.core.base.messages import Message
 from collision_check.core.level.findings import Kind
-from support.interface_strings import SOURCE, calls_in, described_things, interface_strings
+from support.interface_strings import PRODUCT, SOURCE, calls_in, described_things, interface_strings
 
 # Machado, Oliveira and Fernandes (2009), at full severity, for linear RGB.
 SIGHT = {
@@ -36,7 +39,24 @@ def test_every_string_is_in_chinese_and_no_other(addon):
 
 def test_translations_keep_their_blanks():
     for english, text in languages()["zh_HANS"].items():
-        assert set(re.findall(r"\{\w*\}", text)) == set(re.findall(r"\{\w*\}", english)), english
+        assert set(re.findall(r"\{.*?\}", text)) == set(re.findall(r"\{.*?\}", english)), english
+
+
+def test_a_message_is_english_text_that_the_interface_translates_around_its_names(addon, monkeypatch):
+    reason = Message("its library {file} is missing", file="{0} {name}.blend")
+    message = pickle.loads(pickle.dumps(Message("{reason} (in {source})", reason=reason, source="Report")))
+    assert {message} == {"its library {0} {name}.blend is missing (in Report)"} == {tr(message)}
+    monkeypatch.setattr(bpy.context.preferences.view, "language", "zh_HANS")
+    assert tr("Report") == "报告"
+    assert tr(message) == "缺少它的库 {0} {name}.blend（位于 Report 中）"  # noqa: RUF001
+
+
+def test_no_reason_or_warning_escapes_translation():
+    calls = calls_in(PRODUCT / "core", PRODUCT / "addon" / "scene")
+    texts = [call.args[1] for call in calls if getattr(call.func, "id", "") == "Unchecked"]
+    texts += [call.args[0] for call in calls if re.search(r"warnings\.(append|add)$", ast.unparse(call.func))]
+    assert len(texts) > 15
+    assert [ast.unparse(text) for text in texts if isinstance(text, ast.Constant | ast.JoinedStr)] == []
 
 
 def test_no_layout_text_escapes_translation():

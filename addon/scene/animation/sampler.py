@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 
 from ....core.base.arrays import Bools, Ints
+from ....core.base.messages import Message, message_of
 from ....core.level.bodies import Body, Unchecked
 from ....core.level.sweep.animation import Moment, Surface, Timeline
 from ....core.shapes import Mesh
@@ -68,7 +69,7 @@ class Sampler:
         """Report as unchecked the geometry that appeared only between the frames that were searched for bodies."""
         for key, frame in self.unknown.items():
             if key not in left_out:
-                self._report_unchecked(key[0], "some of its geometry exists only between two frames", frame)
+                self._report_unchecked(key[0], Message("some of its geometry exists only between two frames"), frame)
 
     def _walk(self, depsgraph: bpy.types.Depsgraph, frame: float, surfaces: dict[int, Surface]) -> Ints:
         """Each mover's row among the depsgraph's matrices, or -1. Fills in the surfaces."""
@@ -88,7 +89,7 @@ class Sampler:
                 try:
                     surface = read[key] = read[key] if key in read else self._reader.read(obj, key[1])
                 except BrokenMeshError as error:
-                    self._report_unchecked(name, str(error), frame)
+                    self._report_unchecked(name, message_of(error), frame)
                     continue
                 if surface and not len(surface.triangles):
                     continue
@@ -115,7 +116,7 @@ class Sampler:
 
     def _report_broken(self, broken: Bools, frame: float) -> Bools:
         for row in np.flatnonzero(broken):
-            self._report_unchecked(self._bodies[row].object, "its transform becomes NaN or infinite", frame)
+            self._report_unchecked(self._bodies[row].object, Message("its transform becomes NaN or infinite"), frame)
         return broken
 
     def _report_unchecked(self, name: str, reason: str, frame: float) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import bpy
 
+from ....core.base.messages import Message
 from ....core.level.errors import MAX_FRAMES, require_within
 from ....core.tasks import Progress, Task
 from .curves import frames_per_animation_frame
@@ -25,7 +26,7 @@ def find_simulations(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> 
     world = scene.rigidbody_world
     simulations = []
     if world and world.enabled and world.collection and any(map(_is_active_rigid_body, world.collection.all_objects)):
-        simulations.append(_cached("the rigid bodies", world.point_cache))
+        simulations.append(_cached(Message("the rigid bodies"), world.point_cache))
     for block in depsgraph.ids:
         if isinstance(block, bpy.types.Object) and block.modifiers and block.original:
             simulations += _simulations_of(block.original, scene)
@@ -62,7 +63,11 @@ def caching(simulations: list[Simulation]) -> Iterator[None]:
 
 def early_ends(simulations: list[Simulation], last: float) -> list[str]:
     return [
-        f"The simulation of {simulation.name} ends on frame {simulation.end}, before the range does."
+        Message(
+            "The simulation of {name} ends on frame {frame}, before the range does.",
+            name=simulation.name,
+            frame=simulation.end,
+        )
         for simulation in simulations
         if simulation.end < last
     ]

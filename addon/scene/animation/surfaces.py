@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from ....core.base.arrays import Ints
+from ....core.base.messages import Message
 from ....core.level.sweep.animation import Surface
 from ....core.shapes import Mesh
 from ..meshes import BrokenMeshError, mesh_of, read_triangles, read_vertices
@@ -22,7 +23,7 @@ class SurfaceReader:
         """The object's surface now, or None if that is `base`. The first call for a base must see it unchanged."""
         vertices = read_vertices(evaluated)
         if not np.isfinite(vertices).all():
-            raise BrokenMeshError("its mesh gets coordinates that are NaN or infinite")
+            raise BrokenMeshError(Message("its mesh gets coordinates that are NaN or infinite"))
         key = base, len(vertices), *_fingerprint(evaluated)
         triangles = self._triangulations.get(key)
         if triangles is None:

@@ -4,6 +4,7 @@ from typing import Any, TypeAlias
 
 import bpy
 
+from ....core.base.messages import message_of
 from ....core.level.errors import CheckError
 from ..results.listing import Row
 from ..results.review import Review, review_of
@@ -41,7 +42,7 @@ class Operator:
         try:
             self.run(context)
         except CheckError as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, tr(message_of(error)))
             return {"CANCELLED"}
         return {"FINISHED"}
 

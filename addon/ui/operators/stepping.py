@@ -4,6 +4,7 @@ from typing import Any
 
 import bpy
 
+from ....core.base.messages import message_of
 from ....core.level.errors import CheckError
 from ..running.jobs import Job
 from ..screen import redraw
@@ -86,7 +87,7 @@ class JobOperator(Operator):
                 self.conclude(context)
                 return {"FINISHED"}
         except CheckError as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, tr(message_of(error)))
             return {"CANCELLED"}
         progress = self._job.progress
         context.workspace.status_text_set(f"{tr(progress.stage)} {progress.fraction:.0%}    {tr('Esc: Stop')}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import bpy
 
+from ....core.base.messages import message_of
 from ....core.level.errors import CheckError
 from ....core.tasks import Task, finish
 from ..drawing import overlay
@@ -16,6 +17,7 @@ from ..results.subject import Subject
 from ..results.view import view_of
 from ..screen import redraw
 from ..stubs import current_context
+from ..text.wording import tr
 from .live import catch_up
 
 SLICE_SECONDS = 0.03  # Of catching up, before the window gets its turn.
@@ -120,7 +122,7 @@ def _guarded(review: Review, *, live: bool) -> Task[None]:
     try:
         yield from catch_up(review, live=live)
     except CheckError as error:
-        review.problem, review.changes = str(error), Changes()
+        review.problem, review.changes = tr(message_of(error)), Changes()
 
 
 def _drop_work() -> None:

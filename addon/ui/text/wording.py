@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 
+from ....core.base.messages import Message
 from ....core.level.findings import Finding, Kind
 from ....core.level.kinds import all_measures
 from ...settings.properties import TRANSLATION_CONTEXT
@@ -22,6 +23,9 @@ MAX_NAMES = 3  # In one message.
 
 def tr(message: str, /, **values: object) -> str:
     """Translate, then fill in, so that users' names are neither translated nor read as a template."""
+    if isinstance(message, Message):
+        message, values = message.template, message.values
+    values = {key: tr(value) if isinstance(value, Message) else value for key, value in values.items()}
     translated: str = bpy.app.translations.pgettext_iface(message, CONTEXT) or message  # type: ignore[func-returns-value]
     return translated.format(**values) if values else translated
 

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, mask_of
+from ...base.messages import Message
 from ...base.tolerances import inclusive
 from ...mesh.solids import contains
 from ...shapes import Mesh
@@ -21,8 +22,8 @@ from .exposure import Exposure, Surfaces
 from .hausdorff import ACCURACY, Deviations
 
 _STAGE = "Comparing colliders"
-NO_COLLIDERS = Unchecked("Colliders", "there are none to compare with what is drawn")
-_GAVE_UP = "it is too large or too detailed to compare at this fit"
+NO_COLLIDERS = Unchecked("Colliders", Message("there are none to compare with what is drawn"))
+_GAVE_UP = Message("it is too large or too detailed to compare at this fit")
 _MOST_PARTNERS = 256  # With more, as in a scatter, no two bodies are laid out alike.
 _extents: WeakKeyDictionary[Mesh, float] = WeakKeyDictionary()
 

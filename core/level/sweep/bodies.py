@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, mask_of
+from ...base.messages import Message
 from ...base.tolerances import FARTHEST
 from ...base.vectors import length
 from ...convex.hull import convex_hull
@@ -87,7 +88,9 @@ class AnimatedBodies:
         lost = ~(self._extents(poses, self._radii[self.movers]) < FARTHEST)
         for body in self.movers[lost & shown].tolist():
             name = self.level.bodies[body].object
-            self.unchecked[name] = Unchecked(name, f"it goes beyond {FARTHEST / 1000:,.0f} km from the origin")
+            self.unchecked[name] = Unchecked(
+                name, Message("it goes beyond {distance:,.0f} km from the origin", distance=FARTHEST / 1000)
+            )
         poses[lost] = 0
         return Moment(poses, shown & ~lost, surfaces)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import Ints
+from ...base.messages import Message
 from ...ccd.paths import Paths
 from ...tasks import Task
 from ..bodies import Body, Level
@@ -47,8 +48,13 @@ def explain_wraps(
                 result.findings[row] = replace(result.findings[row], reason=WRAPPED_TURN)
                 culprits.setdefault(wrap.object, wrap)
     result.warnings += [
-        f'The baked rotation of "{name}" wraps between frames {start:g} and {end:g}, so Blender turns it the long way '
-        "round. An engine would take the short way, and not tunnel there"
+        Message(
+            'The baked rotation of "{name}" wraps between frames {start:g} and {end:g}, so Blender turns it the long '
+            "way round. An engine would take the short way, and not tunnel there",
+            name=name,
+            start=start,
+            end=end,
+        )
         for name, start, end in culprits.values()
     ]
 

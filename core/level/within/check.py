@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, groups, weighted_chunks
+from ...base.messages import Message
 from ...mesh.instances import MeshInstances
 from ...shapes import Mesh
 from ...tasks import Task, part
@@ -47,7 +48,7 @@ def check_within(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     outcome, level = Outcome(), scene.level
     copies = _copies(scene, subset)
     for mesh in [mesh for mesh in copies if len(mesh.triangles) > MAX_MESH_TRIANGLES]:
-        reason = f"it has more than {MAX_MESH_TRIANGLES:,} triangles, too many to look within"
+        reason = Message("it has more than {limit:,} triangles, too many to look within", limit=MAX_MESH_TRIANGLES)
         outcome.unchecked.append(Unchecked(level.bodies[copies.pop(mesh)[0]].object, reason))
     require_within(sum(len(mesh.triangles) for mesh in copies), MAX_TRIANGLES, "triangles in distinct meshes", IN_PARTS)
     faults = yield from part(_examined(scene, np.array([rows[0] for rows in copies.values()], dtype=np.intp)), 0, 0.8)
@@ -134,8 +135,13 @@ def _in_sight(
                     remaining.append((rows, faults, left))
                 else:
                     outcome.warnings.append(
-                        f'Faces of "{scene.level.bodies[rows[0]].object}" lie on each other. They are out of sight on '
-                        f"{stop:,} of its {len(rows):,} copies, and the others were not looked at"
+                        Message(
+                            'Faces of "{name}" lie on each other. They are out of sight on '
+                            "{count:,} of its {copies:,} copies, and the others were not looked at",
+                            name=scene.level.bodies[rows[0]].object,
+                            count=stop,
+                            copies=len(rows),
+                        )
                     )
         hidden, start, stop = remaining, stop, 2 * stop
     return found

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...base.arrays import Floats, Ints, argmax_by_group, chunks, components, groups, hash_rows, unique_inverse
+from ...base.messages import Message
 from ...base.tolerances import MAX_NUDGE, inclusive
 from ...base.vectors import cross, length, unit
 from ...bvh.broad_phase import candidate_pairs
@@ -56,7 +57,7 @@ def find_faults(meshes: MeshInstances, options: Options) -> Task[list[Faults]]:
         if not crowded.any():
             break
         for row in rows[crowded].tolist():
-            found[row].unchecked = "too many of its faces lie close together to look for flicker among them"
+            found[row].unchecked = Message("too many of its faces lie close together to look for flicker among them")
         rows = rows[~crowded]
     overlaps = {row: items[1:, places] for row, places in groups(items[0])}
 
@@ -82,7 +83,9 @@ def _between_parts(placed: MeshInstances, options: Options, faults: Faults) -> T
     for some in candidate_pairs(low, (high if everything else low) + margin):
         near.append(some if everything else some[:, np.abs(high[some[0]] - high[some[1]]).max(axis=1) <= margin])
         if sum(each.shape[1] for each in near) > MAX_PART_PAIRS:
-            faults.unchecked = f"more than {MAX_PART_PAIRS:,} pairs of its loose parts lie close together"
+            faults.unchecked = Message(
+                "more than {limit:,} pairs of its loose parts lie close together", limit=MAX_PART_PAIRS
+            )
             return set()
     used, pairs = np.unique(gathered(near, 2).ravel(), return_inverse=True)
     if not pairs.size:
@@ -115,7 +118,7 @@ def _flush_faces(placed: MeshPairs, faces: Ints, judged: set[tuple[int, int]], f
     faces = np.where(parts.part[faces[0]] > parts.part[faces[1]], faces[::-1], faces)
     leader, place = _places(mesh, parts, faces, faults.pose)
     if len(leader) > MAX_PLACES:
-        faults.unchecked = f"its faces lie on each other in more than {MAX_PLACES:,} places"
+        faults.unchecked = Message("its faces lie on each other in more than {limit:,} places", limit=MAX_PLACES)
         return
 
     own, triangles = store.triangles_of(instance.mesh)
