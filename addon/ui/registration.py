@@ -6,7 +6,7 @@ import bpy
 
 from . import keymap, preferences
 from .drawing.icons import icons
-from .operators import checking, colliders, editing, files, fixing, mending, navigating, triaging, walking
+from .operators import checking, colliders, editing, files, fixing, mending, navigating, sweeping, triaging, walking
 from .panels import details, main, rows
 from .results import view
 from .running import jobs, watch
@@ -20,6 +20,7 @@ _MODULES = (
     checking,
     walking,
     navigating,
+    sweeping,
     editing,
     fixing,
     mending,

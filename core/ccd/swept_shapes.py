@@ -4,6 +4,7 @@ import numpy as np
 
 from ..base.arrays import Floats
 from ..base.vectors import cross, direction_of, dot, length, perpendicular
+from ..convex.hull import Surface, convex_hull
 from ..convex.surface import CORNERS
 from ..shapes import Box, Capsule, Convex, Hull, Sphere
 from .moving_shapes import MovingShapes
@@ -45,6 +46,12 @@ def swept_volumes(moving: MovingShapes) -> tuple[list[Convex], Floats]:
         else:
             volumes.append(SweptHull(shape, starts[row], ends[row], margins[row]))
     return volumes, poses
+
+
+def swept_polytope(stations: Floats, margin: Floats) -> Surface:
+    """The surface of a hull that holds points on their straight way through (k, v, 3) places, within a (3,) margin."""
+    corners = convex_hull(stations.reshape(-1, 3)).vertices
+    return convex_hull((corners[:, None] + CORNERS * margin).reshape(-1, 3))
 
 
 def _prism(shape: Convex, start: Floats, end: Floats) -> Hull:

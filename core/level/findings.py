@@ -11,7 +11,7 @@ import numpy as np
 from ..base.arrays import Floats, Ints
 from ..shapes import Mesh
 from .bodies import Body, Level, Unchecked
-from .kinds import Color, Measure, own_measures
+from .kinds import NAMES, Color, Measure, own_measures
 from .kinds import Kind as Kind
 from .rules import Rule
 
@@ -72,12 +72,15 @@ class Stretch:
     start: float
     end: float
     speed: float  # Of one against the other at first contact, in metres a second.
+    closing_speed: float = field(default=0.0, kw_only=True)  # The part of that along the normal.
     # The rest is for tunneling, where `a` is the body that moves faster.
     tick_before: float | None = None
     tick_after: float | None = None
     safe_tick_rate: float | None = None  # The lowest rate, in hertz, that is sure to catch it.
     ghosts: tuple[Side, ...] = ()  # Each body that moves, on those two ticks.
     path: Floats | None = None  # (k, 3): where `a` goes between them.
+    safe_thickness: float | None = None  # With which `b` would hold `a` for a whole tick.
+    grazes: bool = False  # It only nicks `b`, and does not go through.
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -101,6 +104,11 @@ class Finding:
     swallowed: float | None = None  # Of an intersection: about what fraction of one body lies in the other.
     rooted: bool = False  # It is one body's foot in the ground.
     stretch: Stretch | None = None
+    deepest_frame: float | None = None  # Of a stretch: when it has its `depth`.
+    closest_frame: float | None = None  # Of a `near` pair that moves: when it has its `distance`.
+    clip: str | None = None  # Where all clips are swept, the one in which it happens.
+    a_bone: str | None = None  # In a sweep, the bone that moves each side at the point.
+    b_bone: str | None = None
     marks: Marks = field(default_factory=Marks)
     triangles: Ints | None = None  # Within one mesh, whose sides are parts of it: the rows of its triangles at fault.
     status: Status = Status.NEW
@@ -111,6 +119,11 @@ class Finding:
     def value(self, key: str) -> float | None:
         """A field of its own, or of its stretch."""
         return getattr(self, key, getattr(self.stretch, key, None))
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Its clip and bones, by their keys in `NAMES`."""
+        return {key: name for key in NAMES if (name := getattr(self, key))}
 
     @property
     def size(self) -> tuple[Measure, float] | None:
@@ -165,7 +178,8 @@ class Finding:
         """The same from run to run while the names, the kind and the moment are, and the place of a local one."""
         moment = round(self.stretch.start, 3) if self.stretch else None
         place = [round(float(x) * 100) for x in self.point] if self.is_local else []
-        return hashlib.sha256(json.dumps([self.kind, self.labels, moment, *place]).encode()).hexdigest()[:12]
+        clip = [self.clip] if self.clip else []
+        return hashlib.sha256(json.dumps([self.kind, self.labels, moment, *place, *clip]).encode()).hexdigest()[:12]
 
 
 class Tier(IntEnum):
@@ -198,6 +212,8 @@ def _standing(finding: Finding) -> tuple[Tier, int, float, float]:
         tier = Tier.LOW if finding.rooted or size < kind.traits.noticed else Tier.SLIGHT
         tier = Tier.PLAIN if wrong >= 1 and size >= kind.traits.noticed else tier
         return tier, _SEVERITY[kind], -round(wrong * size**0.5, 3), -round(size, 5)
+    if finding.stretch and finding.stretch.grazes:
+        return Tier.SLIGHT, _SEVERITY[kind], -round(size, 5), 0.0
     unseen = kind is Kind.Z_FIGHTING and not finding.flicker
     if unseen or finding.is_alone or kind in (Kind.NEAR, Kind.TOUCHING):
         # Behind all that is sunk, which does show.

@@ -1,7 +1,7 @@
 """The table of kinds of finding, and of their measures. Lists, drawings, reports, rules and acceptances follow it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cache
@@ -32,7 +32,22 @@ NEEDED = Measure("needed", "m", "Needed", "needs {}", "What would do, in the sam
 SAFE_SPEED = Measure("safe_speed", "m/s", "Safe Speed", "safe up to {}", "The most that is sure to be stopped", worse=0)
 SPEED = Measure("speed", "m/s", "Speed", "", "Of one against the other, at first contact", worse=0)
 TICK_RATE = Measure("safe_tick_rate", "Hz", "Safe Tick Rate", "needs {}", "The lowest that is sure to catch it", 0)
-MEASURES = DEPTH, DISTANCE, AREA, VISIBLE_AREA, LENGTH, MEASURED, NEEDED, SAFE_SPEED, SPEED, TICK_RATE
+THICKNESS = Measure("safe_thickness", "m", "Safe Thickness", "or {} thick", "What `b` needs to be sure to stop it", 0)
+MEASURES = DEPTH, DISTANCE, AREA, VISIBLE_AREA, LENGTH, MEASURED, NEEDED, SAFE_SPEED, SPEED, TICK_RATE, THICKNESS
+# What would do for a whole group is the most that any of its findings asks for.
+REMEDIES = {TICK_RATE.key: max, SAFE_SPEED.key: min, THICKNESS.key: max}
+# The texts that a finding may have, by their key in `Finding`: the title, and the phrase in a sentence.
+NAMES = {"clip": ("Clip", "in {}"), "a_bone": ("Bone", "bone {}"), "b_bone": ("Other's Bone", "against bone {}")}
+
+
+def remedies_for(findings: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    """What would do for all of these findings, which are given by their values."""
+    found: dict[str, float] = {}
+    for values in findings:
+        for key, strictest in REMEDIES.items():
+            if (value := values.get(key)) is not None:
+                found[key] = strictest(value, found.get(key, value))
+    return found
 
 
 class Reason(NamedTuple):
@@ -171,7 +186,7 @@ class Kind(StrEnum):
     COLLISION = "collision", Traits(
         "Collision", "They overlap while moving, on at least one tick",
         (1.0, 0.6, 0.0), "square", bit=4, measures=_MOVING, family="motion", grade=1, allowed="depth", sinking=True,
-        swept=True,
+        swept=True, noticed=0.02,
     )
     INTERSECTING = "intersecting", Traits(
         "Intersecting", "One reaches into the other by more than the tolerance",

@@ -162,6 +162,8 @@ class Options:
     action: str | None = Setting(
         "text", "Action", "The clip to sweep instead of the one that is assigned", "Sweep", "NAME",
         implies="sweep")(None)
+    all_clips: bool = Setting(
+        "switch", "All Clips", "Sweep every clip in turn, instead of one", "Sweep", implies="sweep")(False)
 
     walk: bool = Setting(
         "switch", "Walk", "Find where a player falls out, gets stuck or cannot get through", "Walk", saved=False)(False)

@@ -15,7 +15,8 @@ from ..level.kinds import MEASURES, own_measures
 from ..shapes import Mesh
 
 _DECIMALS = 5  # A hundredth of a millimetre: finer than any slack, and coarse enough to hide most noise from a diff.
-STORED = (*(measure.key for measure in MEASURES if measure.key not in ("speed", "safe_tick_rate")), "start", "end")
+_NOT_STORED = "speed", "safe_tick_rate", "safe_thickness"
+STORED = (*(measure.key for measure in MEASURES if measure.key not in _NOT_STORED), "start", "end")
 
 
 class Party(NamedTuple):
@@ -35,6 +36,7 @@ class Acceptance:
     measures: Mapping[str, float] = field(default_factory=dict, hash=False)  # Those of `STORED` that it had.
     reason: str | None = None
     note: str = ""
+    clip: str | None = None
 
     @property
     def start(self) -> float:
@@ -46,7 +48,7 @@ class Acceptance:
         for key, party in ("a", self.a), ("b", self.b):
             if party:
                 data |= {key: party.object, f"{key}_instance": party.instance}
-        data |= {**self.measures, "reason": self.reason}
+        data |= {**self.measures, "reason": self.reason, "clip": self.clip}
         data |= {"note": self.note or None, "pose": list(self.pose), "shape": self.shape}
         return {key: value for key, value in data.items() if value is not None}
 
@@ -62,6 +64,7 @@ class Acceptance:
             note=data.get("note", ""),
             measures={key: data[key] for key in STORED if key in data},
             reason=data.get("reason"),
+            clip=data.get("clip"),
         )
 
 
@@ -77,6 +80,7 @@ def acceptances_for(findings: Sequence[Finding], note: str | None = None) -> lis
             shape=shape_digest(finding),
             measures=_measures(finding),
             reason=finding.reason,
+            clip=finding.clip,
             note=finding.note if note is None else note,
         )
         for finding, pose in zip(findings, (poses.round(_DECIMALS) + 0.0).tolist(), strict=True)
@@ -175,7 +179,10 @@ class Sighting(NamedTuple):
 
 
 def in_place(accepted: Acceptance, seen: Sighting) -> bool:
-    stretch = seen.finding.stretch
+    stretch, clip = seen.finding.stretch, seen.finding.clip
+    # A sweep of one clip does not name it, so there only the moment and the pose tell.
+    if clip and accepted.clip and clip != accepted.clip:
+        return False
     if stretch and abs(stretch.start - accepted.start) > _FRAME_SLACK:
         return False
     shift, turn = _motion(accepted, seen)

@@ -19,7 +19,7 @@ from .files import FilePath, TypedTable, read_text, write_text
 
 BASELINE_VERSION = 1
 _NOISE = 5e-5  # A few steps of the last stored digit.
-_TEXTS = "a", "a_instance", "b", "b_instance", "reason", "note", "shape"
+_TEXTS = "a", "a_instance", "b", "b_instance", "reason", "clip", "note", "shape"
 
 
 class Baseline:
@@ -74,8 +74,10 @@ class Baseline:
         """Replace a level's entries. Their notes stay, and so do their figures where only noise has changed them."""
         earlier = defaultdict(list)
         for old in self.files.get(self._name(level), ()):
-            earlier[old.kind.family, old.a, old.b].append(old)
-        self.files[self._name(level)] = [_renewed(new, earlier[new.kind.family, new.a, new.b]) for new in acceptances]
+            earlier[old.kind.family, old.a, old.b, old.clip].append(old)
+        self.files[self._name(level)] = [
+            _renewed(new, earlier[new.kind.family, new.a, new.b, new.clip]) for new in acceptances
+        ]
 
     def write(self) -> None:
         """One line for each finding, in a fixed order, so that a diff shows just what changed."""
@@ -128,7 +130,7 @@ def _line(value: object) -> str:
 
 def _order(accepted: Acceptance) -> tuple[Any, ...]:
     objects = sorted(party.object for party in (accepted.a, accepted.b) if party)
-    return objects, accepted.start, accepted.pose, accepted.kind
+    return objects, accepted.clip or "", accepted.start, accepted.pose, accepted.kind
 
 
 def _read_acceptance(table: TypedTable) -> Acceptance:

@@ -128,7 +128,8 @@ class Acceptances(Sequence[Acceptance]):
                     yield number
 
     def _moved(self, candidate: _Candidate, pool: _Pool) -> Iterator[int]:
-        finding, named = candidate.seen.finding, self._named(candidate, pool)
+        finding = candidate.seen.finding
+        named = (number for number in self._named(candidate, pool) if self._all[number].clip == finding.clip)
         if finding.is_local:
             away = sorted((math.dist(self._all[number].pose[:3], candidate.seen.pose[:3]), number) for number in named)
             return (number for distance, number in away if distance <= _NEARBY)

@@ -188,11 +188,6 @@ def test_what_flies_does_not_float_and_what_stays_does():
     assert {finding.a.body.object for finding in animation.swept(floating=True).findings} - {"Floor"} == {"Lamp"}
 
 
-def test_a_clearance_is_said_not_to_apply_to_what_moves():
-    result = Scripted(Wall=WALL, Crate=(box(), lambda frame: pose((0.6, 0.1 * frame, 0)))).swept(clearance=0.1)
-    assert not result.findings and "Clearance" in result.warnings[0]
-
-
 def test_a_bar_that_shrinks_through_nothing_leaves_the_post_for_a_while():
     bar = box(4, 0.2, 0.2), lambda frame: pose(scale=(3.1 - 2.1 * frame, 1, 1))
     result = Scripted((1, 2), Bar=bar, Post=(box(0.2, 1, 1), pose((1.1, 0, 0)))).swept()

@@ -32,6 +32,38 @@ def playing(name: str, scene: bpy.types.Scene, saved: SavedValues) -> Iterator[l
         yield [assignment.block for assignment in assignments]
 
 
+def assign_clip(name: str, scene: bpy.types.Scene) -> None:
+    """Leave the clip playing, as `playing` has it for a while."""
+    for assignment in _assignments_for(name, scene):
+        data: Any = assignment.block.animation_data_create()
+        if data.action and data.action != assignment.action and data.action.users == 1:
+            data.action.use_fake_user = True  # Or else it would be lost with the next save.
+        assign(data, _alone(assignment, data))
+
+
+def every_clip(scene: bpy.types.Scene) -> tuple[dict[str, list[bpy.types.ID]], list[str]]:
+    """The data-blocks that play each clip, and the unused actions whose owner cannot be told."""
+    blocks = _animatable_blocks(scene)
+    # The glTF importer may split a clip into an action for each object, each in a track with the clip's name.
+    whole = {
+        assignment.action: track
+        for block in blocks
+        for track, assignment in _assignments_of(block)
+        if track and assignment.action.name == f"{track}_{block.name}"
+    }
+    known, clips, ownerless = _known_clips(blocks), {}, []
+    for action in bpy.data.actions:
+        name = whole.get(action, action.name)
+        if name in known:
+            clips[name] = list(known[name])
+        elif action.users == action.use_fake_user:
+            try:
+                clips[name] = [assignment.block for assignment in _guess_owners(action, blocks)]
+            except CheckError:
+                ownerless.append(name)
+    return clips, ownerless
+
+
 def stashed_clips(scene: bpy.types.Scene) -> dict[str, list[Assignment]]:
     """By the name of their NLA tracks, which is how the glTF importer names clips."""
     clips: dict[str, list[Assignment]] = {}
@@ -129,20 +161,27 @@ def _has(block: bpy.types.ID, path: str) -> bool:
     return True
 
 
-@contextmanager
-def _assigned(assignment: Assignment) -> Iterator[None]:
-    block = assignment.block
-    had_data = animation_of(block) is not None
-    data: Any = block.animation_data_create()
+def _alone(assignment: Assignment, data: Any) -> dict[str, Any]:
+    """The values with which animation data plays just this."""
     if data.use_tweak_mode:
-        raise CheckError(f'Leave Tweak Mode in the NLA editor before playing another action on "{block.name}".')
+        raise CheckError(
+            f'Leave Tweak Mode in the NLA editor before playing another action on "{assignment.block.name}".'
+        )
     # In this order: the slot belongs to the action, and assigning either overwrites the slot last used.
-    wanted = {
+    return {
         "action": assignment.action,
         "action_slot": assignment.action_slot,
         "use_nla": False,
         "action_influence": 1.0,
     }
+
+
+@contextmanager
+def _assigned(assignment: Assignment) -> Iterator[None]:
+    block = assignment.block
+    had_data = animation_of(block) is not None
+    data: Any = block.animation_data_create()
+    wanted = _alone(assignment, data)
     before = {name: getattr(data, name) for name in (*wanted, "last_slot_identifier") if hasattr(data, name)}
     try:
         assign(data, wanted)

@@ -23,7 +23,7 @@ def frame_range(
         return _key_range(players, scene)
     if kind is FrameRange.KEYS:
         objects = [obj for name, obj in scene_objects(scene).items() if scope.objects is None or name in scope.objects]
-        return _key_range(_with_influences(objects), scene)
+        return _key_range(with_influences(objects), scene)
     if kind is FrameRange.PREVIEW and not scene.use_preview_range:
         raise CheckError("The scene has no preview range. Set one, or sweep another range.")
     if kind is not FrameRange.SCENE and scene.use_preview_range:
@@ -40,7 +40,7 @@ def _key_range(blocks: Iterable[bpy.types.ID], scene: bpy.types.Scene) -> tuple[
     return float(times.min()), float(times.max())
 
 
-def _with_influences(objects: list[bpy.types.Object]) -> set[bpy.types.ID]:
+def with_influences(objects: list[bpy.types.Object]) -> set[bpy.types.ID]:
     """The objects and whatever moves them: a character's keys are on its armature."""
     found: set[bpy.types.ID] = set()
     pending: list[bpy.types.ID | None] = list(objects)

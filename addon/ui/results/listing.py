@@ -161,13 +161,17 @@ def _is_place_of(row: Row, wanted: Row) -> bool:
 
 def _same(one: Finding, other: Finding) -> bool:
     return one.labels == other.labels and (
-        one.id == other.id if any(f.stretch or f.is_local for f in (one, other)) else True
+        one.id == other.id if any(f.stretch or f.clip or f.is_local for f in (one, other)) else True
     )
 
 
 def _filtered(findings: Sequence[Finding], filters: Filters) -> list[Finding]:
     shown = [finding for finding in findings if finding.kind not in filters.hidden_kinds]
     for word in filters.search.casefold().split():
-        shown = [finding for finding in shown if word in " ".join([*finding.labels, finding.note]).casefold()]
+        shown = [
+            finding
+            for finding in shown
+            if word in " ".join([*finding.labels, finding.note, *finding.names.values()]).casefold()
+        ]
     key = ORDERS[filters.order]
     return sorted(shown, key=key) if key else shown

@@ -64,17 +64,20 @@ def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
         )
         verdicts.swapped[part] = length(of_b.T) > length(of_a.T)
         speeds = length((of_b - of_a).T) * samples.animated.timeline.fps
-        for row, (a, b, time, speed) in enumerate(
-            zip(*sides, times[part].tolist(), speeds.tolist(), strict=True), part.start
+        normals = verdicts.normal[:, part]
+        along = np.abs(dot((of_b - of_a).T, normals)) * samples.animated.timeline.fps
+        closing = np.where(normals.any(axis=0), along, speeds)
+        for row, (a, b, time, speed, closes) in enumerate(
+            zip(*sides, times[part].tolist(), speeds.tolist(), closing.tolist(), strict=True), part.start
         ):
-            finding, stretch = finding_of(verdicts, row, a, b, time), Stretch(time, time, speed)
+            finding, stretch = finding_of(verdicts, row, a, b, time), Stretch(time, time, speed, closing_speed=closes)
             findings.append(replace(finding, depth=finding.depth or 0.0, distance=None, area=None, stretch=stretch))
         yield
     return findings
 
 
 def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[OverlapRun]) -> Work[Floats]:
-    """The greatest depth found among the latest snapshots of each overlap, and at a few moments between them."""
+    """The greatest depth among the latest snapshots of each overlap and a few moments between them, and its time."""
     bodies = np.reshape([overlap.bodies for overlap in overlaps], (-1, 2)).T.astype(np.intp)
     summaries = [(o.times[0], o.times[-1], o.times[o.depths.argmax()], o.depths.max()) for o in overlaps]
     start, end, best, least = np.reshape(summaries, (-1, 4)).T

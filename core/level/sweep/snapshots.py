@@ -78,11 +78,15 @@ class Snapshots:
             yield from self._in_batches(pair[:, None], np.array([time]), test)
         return found[-1]
 
-    def collide(self, bodies: Ints, times: Floats, *, touching: bool = False) -> Work[Collisions]:
+    def collide(
+        self, bodies: Ints, times: Floats, *, touching: bool = False, clearance: Floats | None = None
+    ) -> Work[Collisions]:
         found = Collisions.clear(len(times))
 
         def test(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            found[rows] = finish(dispatch.collide(a, b, self._tolerance, touching=touching))
+            found[rows] = finish(
+                dispatch.collide(a, b, self._tolerance, 0.0 if clearance is None else clearance[rows], touching)
+            )
 
         yield from self._in_batches(bodies, times, test)
         return found
