@@ -20,6 +20,7 @@ from ..reports import file_record
 from ..scene.outline import Outline, has_geometry
 from ..scene.placements import active_scene, active_view_layer
 from ..scene.run import check_scene
+from .crashes import MEMORY_ADVICE, OUT_OF_MEMORY
 from .jobs import Job, Outcome, Source, failure
 
 Listener = Callable[[Progress], None]
@@ -35,7 +36,7 @@ def run_job(job: Job, listener: Listener = lambda progress: None) -> Outcome:
     except CheckError as error:
         return failure(job, str(error))
     except MemoryError:
-        return failure(job, "ran out of memory")
+        return failure(job, f"{OUT_OF_MEMORY}; {MEMORY_ADVICE}")
     except Exception as error:
         traceback.print_exc()
         return failure(job, f"internal error: {type(error).__name__}: {error} (--verbose shows where)")

@@ -13,19 +13,22 @@ from ..importing.formats import FRAGILE
 from ..reports import Record, exit_status, format_report, write_baseline, write_report
 from ..reports.record import ERROR
 from .arguments import parse_arguments
-from .cluster import run_on_cluster
 from .console import Console
 from .forking import can_fork, run_forked
 from .jobs import Job, Outcome
 from .outputs import STANDARD_OUTPUT, report_paths
 from .planning import plan_jobs
 from .pool import run_in_workers
-from .process import interrupt_on_signals, leave, silence_blender, take_streams
+from .process import divert_blender, interrupt_on_signals, leave, take_streams
 
 INTERRUPTED = 130  # As shells report Ctrl-C.
 NO_BLENDER = (
     'this needs Blender. On Python 3.11 or 3.13, run this in the checkout: pip install ".[bpy]". '
     "Or install the extension in Blender, and run: blender --command collision_check PATH"
+)
+NO_CLUSTER = (
+    "the extension never uses the network, so --scheduler needs the Python package. "
+    'In the checkout, run: pip install ".[dask]"'
 )
 
 
@@ -62,7 +65,7 @@ def _run(arguments: argparse.Namespace, terminal: Console) -> int:
     if STANDARD_OUTPUT in report_paths(arguments).values():
         terminal.reserve_output()
     if not arguments.verbose:
-        silence_blender()
+        divert_blender()
     records: list[Record] = []
     finished: dict[int, Outcome] = {}
     with closing(_outcomes(jobs, arguments, terminal)) as outcomes:
@@ -85,6 +88,10 @@ def _outcomes(
     jobs: list[Job], arguments: argparse.Namespace, terminal: Console
 ) -> Generator[tuple[int, Outcome], None, None]:
     if arguments.scheduler:
+        if not importlib.util.find_spec(".cluster", __package__):
+            raise CheckError(NO_CLUSTER)
+        from .cluster import run_on_cluster
+
         yield from run_on_cluster(jobs, arguments.scheduler)
     elif not _has_blender():
         raise CheckError(NO_BLENDER)

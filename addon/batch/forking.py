@@ -5,13 +5,15 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from ...core.tasks import Progress
 from .console import Console
+from .crashes import describe_crash, describe_failed_start, log_tail
 from .jobs import Job, Outcome, failure
-from .process import describe_status, leave, scratch_folder, temporary_variables
+from .process import divert_blender, leave, scratch_folder, temporary_variables
 
 
 def can_fork() -> bool:
@@ -22,10 +24,10 @@ def can_fork() -> bool:
 def run_forked(job: Job, terminal: Console) -> Outcome:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignoring it is inherited, and would lose the child's status.
     with scratch_folder() as scratch:
-        answer = Path(scratch, "outcome.pickle")
+        answer, messages = Path(scratch, "outcome.pickle"), Path(scratch, "log.txt")
         parent = os.getpid()
         if not (child := os.fork()):
-            _work(job, parent, terminal, answer)
+            _work(job, parent, terminal, answer, messages)
         try:
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         except KeyboardInterrupt:
@@ -33,13 +35,13 @@ def run_forked(job: Job, terminal: Console) -> Outcome:
                 os.kill(child, signal.SIGKILL)
                 os.waitpid(child, 0)
             raise
-        if status or not answer.exists():
-            return failure(job, f"Blender crashed on it ({describe_status(status)})")
-        outcome: Outcome = pickle.loads(answer.read_bytes())
-        return outcome
+        log = log_tail(messages)[0]
+        crashed = status or not answer.exists()
+        outcome: Outcome = failure(job, describe_crash(status, log)) if crashed else pickle.loads(answer.read_bytes())
+        return replace(outcome, log=log)
 
 
-def _work(job: Job, parent: int, terminal: Console, answer: Path) -> NoReturn:
+def _work(job: Job, parent: int, terminal: Console, answer: Path, messages: Path) -> NoReturn:
     def watch(progress: Progress) -> None:
         if os.getppid() != parent:  # It was killed, and nobody waits for the answer.
             leave(1)
@@ -47,11 +49,12 @@ def _work(job: Job, parent: int, terminal: Console, answer: Path) -> NoReturn:
 
     status = 1
     try:
+        divert_blender(messages)
         os.environ.update(temporary_variables(answer.parent))
         try:
             from .checking import run_job
-        except ImportError as error:
-            outcome = failure(job, f"Blender did not start: {error}")
+        except (ImportError, MemoryError) as error:
+            outcome = failure(job, describe_failed_start(1, f"{type(error).__name__}: {error}"))
         else:
             outcome = run_job(job, watch)
         answer.write_bytes(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))

@@ -12,13 +12,14 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from .crashes import describe_crash, describe_failed_start, log_tail
 from .jobs import Job, Outcome, failure
-from .process import describe_status, scratch_folder, temporary_variables
-from .worker import JOB, LOG, OUTCOME, READY
+from .process import scratch_folder, temporary_variables
+from .worker import DONE, JOB, LOG, OUTCOME, READY
 
 POLL_SECONDS = 0.005
 START_SECONDS = 300.0  # For Blender itself to start, which does not count toward a file's timeout.
-LOG_BYTES = 100_000
+LOCKED_SECONDS = 10.0  # How long another program, such as a virus scanner, may keep us from a worker's file.
 BLENDER_FLAGS = "--background", "--factory-startup", "--python-exit-code", "2"
 
 
@@ -48,26 +49,40 @@ class Worker:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._process: subprocess.Popen[bytes] | None = None
+        self._number = 0
 
     def assign(self, job: Job) -> None:
-        self._job, self._sent = job, False
-        self._fresh = self._process is None
-        if self._fresh:
-            self._start()
+        self._job, self._sent, self._fresh = job, False, self._process is None
+        self._number += 1
+        self._locked_since: float | None = None
 
     def poll(self) -> Outcome | None:
-        """The job's outcome, once there is one."""
-        assert self._process
-        status = self._process.poll()
-        if (self._folder / OUTCOME).exists():
+        """The job's outcome, once there is one. Trouble with the worker's own files fails this job at worst."""
+        try:
+            outcome = self._advance()
+        except OSError as error:
+            self._locked_since = self._locked_since or time.monotonic()
+            if isinstance(error, PermissionError) and time.monotonic() - self._locked_since < LOCKED_SECONDS:
+                return None
+            self.stop()
+            return failure(self._job, f"its worker could not be run: {error}")
+        self._locked_since = None
+        return outcome
+
+    def _advance(self) -> Outcome | None:
+        process = self._process or self._start()
+        status = process.poll()
+        if (self._folder / DONE.format(self._number)).exists():
             return self._collect()
         if status is not None:
             return self._after_crash(status)
         if not self._sent and (self._folder / READY).exists():
-            self._send(self._process)
+            self._send(process)
         limit = self._job.timeout if self._sent else START_SECONDS
         if limit and time.monotonic() - self._since > limit:
-            return self._fail(f"timed out after {limit:g} s" if self._sent else "Blender did not start")
+            self.stop()
+            cause = f"timed out after {limit:g} s" if self._sent else "Blender did not start"
+            return replace(failure(self._job, cause), log=self._new_log())
         return None
 
     def stop(self) -> None:
@@ -77,7 +92,7 @@ class Worker:
                 self._process.communicate()
             self._process = None
 
-    def _start(self) -> None:
+    def _start(self) -> "subprocess.Popen[bytes]":
         self._folder = Path(tempfile.mkdtemp(dir=self._scratch))
         self._since, self._log_read = time.monotonic(), 0
         environment = os.environ | temporary_variables(self._folder)
@@ -85,42 +100,37 @@ class Worker:
             self._process = subprocess.Popen(
                 _command(self._folder), stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment, bufsize=0
             )
+        return self._process
 
     def _send(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
-        (self._folder / JOB).write_bytes(pickle.dumps(self._job))
+        (self._folder / JOB.format(self._number)).write_bytes(pickle.dumps(self._job))
         with suppress(OSError):  # If the worker is gone, the next poll finds that.
-            process.stdin.write(b"\n")
+            process.stdin.write(b"%d\n" % self._number)
         self._sent, self._since = True, time.monotonic()
 
     def _collect(self) -> Outcome:
-        outcome: Outcome = pickle.loads((self._folder / OUTCOME).read_bytes())
-        (self._folder / OUTCOME).unlink()
+        answer = self._folder / OUTCOME.format(self._number)
+        outcome: Outcome = pickle.loads(answer.read_bytes())
+        with suppress(OSError):  # It only saves room: the whole folder goes in the end.
+            answer.unlink()
         if outcome.ran_scripts:
             self.stop()  # What one file's scripts did must not reach the next.
         return replace(outcome, log=self._new_log())
 
     def _after_crash(self, status: int) -> Outcome | None:
+        self.stop()
         if not self._fresh:
             # An earlier file may have done the harm. The report must not depend on which files shared a worker.
-            self.stop()
             self.assign(self._job)
             return None
-        if self._sent:
-            return self._fail(f"Blender crashed on it ({describe_status(status)})")
-        last_line = (self._folder / LOG).read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        return self._fail(f"Blender did not start ({describe_status(status)}): {last_line}")
-
-    def _fail(self, cause: str) -> Outcome:
-        self.stop()
-        return replace(failure(self._job, cause), log=self._new_log())
+        log = self._new_log()
+        describe = describe_crash if self._sent else describe_failed_start
+        return replace(failure(self._job, describe(status, log)), log=log)
 
     def _new_log(self) -> str:
-        with (self._folder / LOG).open("rb") as log:
-            end = log.seek(0, os.SEEK_END)
-            log.seek(max(self._log_read, end - LOG_BYTES))
-            self._log_read = end
-            return log.read().decode("utf-8", "replace")
+        text, self._log_read = log_tail(self._folder / LOG, self._log_read)
+        return text
 
 
 def _command(folder: Path) -> list[str]:

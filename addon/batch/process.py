@@ -24,10 +24,11 @@ def take_streams() -> tuple[TextIO, TextIO]:
     return streams
 
 
-def silence_blender() -> None:
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), STDOUT)
-        os.dup2(nowhere.fileno(), STDERR)
+def divert_blender(path: str | Path = os.devnull) -> None:
+    """Send whatever Blender prints to this file."""
+    with Path(path).open("wb") as log:
+        os.dup2(log.fileno(), STDOUT)
+        os.dup2(log.fileno(), STDERR)
 
 
 def interrupt_on_signals() -> None:
@@ -60,13 +61,9 @@ def temporary_variables(folder: Path) -> dict[str, str]:
     return dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
 
 
-def describe_status(status: int) -> str:
-    names = {-number: number.name for number in signal.Signals}
-    return names.get(status, f"exit status {status}")
-
-
 def _own_copy(descriptor: int, stream: TextIO | None) -> TextIO:
     # Through `open`, a Windows console gets every character, whatever its code page.
     binary = open(os.dup(descriptor), "wb")  # noqa: PTH123, SIM115
-    encoding = getattr(stream, "encoding", None) or "utf-8"
+    # Python would give a pipe or a file the system's code page, which may hold no Chinese.
+    encoding = stream.encoding if stream and binary.isatty() else "utf-8"
     return io.TextIOWrapper(binary, encoding, errors="backslashreplace", line_buffering=True)

@@ -1,6 +1,7 @@
 """A worker process: checks one file for each line on its input, and passes the outcome back through a folder.
 
-Files need no thread or `select` to wait on, and so work alike on every system.
+Files need no thread or `select` to wait on, and so work alike on every system. None is renamed or written twice,
+since Windows refuses that while a virus scanner has it open.
 """
 
 import faulthandler
@@ -13,7 +14,8 @@ from typing import NoReturn
 from .jobs import Job
 from .process import leave
 
-READY, JOB, OUTCOME, LOG = "ready", "job.pickle", "outcome.pickle", "log.txt"
+READY, LOG = "ready", "log.txt"
+JOB, OUTCOME, DONE = "job-{}.pickle", "outcome-{}.pickle", "done-{}"  # With the number that is on the line.
 # Past a file's timeout, a worker waits this long for its parent to stop it, and then stops itself.
 ORPHAN_SECONDS = 10.0
 LONGEST_WATCH = 1e6  # Seconds; the watchdog's timer overflows on some systems.
@@ -24,14 +26,13 @@ def serve(folder: Path) -> NoReturn:
     from .checking import run_job  # These load Blender, which the parent process need not.
 
     (folder / READY).touch()
-    while sys.stdin.readline():
-        job: Job = pickle.loads((folder / JOB).read_bytes())
+    while number := sys.stdin.readline().strip():
+        job: Job = pickle.loads((folder / JOB.format(number)).read_bytes())
         if job.timeout:
             faulthandler.dump_traceback_later(min(job.timeout + ORPHAN_SECONDS, LONGEST_WATCH), exit=True)
         outcome = replace(run_job(job), ran_scripts=job.run_scripts and has_startup_scripts())
         faulthandler.cancel_dump_traceback_later()
         sys.stdout.flush()
-        draft = folder / f"{OUTCOME}.part"
-        draft.write_bytes(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))
-        draft.replace(folder / OUTCOME)
+        (folder / OUTCOME.format(number)).write_bytes(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))
+        (folder / DONE.format(number)).touch()
     leave(0)

@@ -1,15 +1,24 @@
-"""Files that crash or hang Blender, Ctrl-C, and a cluster that loses a worker."""
+"""Files that crash or hang Blender, Ctrl-C, locked files, and clusters whose workers fail."""
 
+import os
+import re
 import signal
+import socket
 import subprocess
+import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import bpy
 import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
+from distributed.core import Status
 
+from collision_check.addon.batch import cluster as clusters
+from collision_check.addon.batch import pool
+from collision_check.addon.batch.jobs import Job
 from scenes.kit import box, floor
 from support.checking import COMMAND, command, files_in, save
 
@@ -112,3 +121,106 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
             files = files_in(run.communicate(timeout=120)[0])
     assert run.returncode == 2 and depths(files) == [0.01, 0.01]
     assert len(list(tmp_path.glob("*.pid"))) == 2
+
+
+# Asks for 12 GB, with 1 GB to spare.
+EXHAUST = """import bpy, resource
+used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
+bpy.data.meshes.new("Huge").vertices.add(10**9)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits memory in Linux's way")
+@pytest.mark.parametrize(("script", "flags"), [(EXHAUST, []), (EXHAUST, ["-j1"]), ("os.kill(os.getpid(), 9)", [])])
+def test_running_out_of_memory_is_said_in_words_and_a_pipe_keeps_chinese(tmp_path, script, flags):
+    save_with_script(tmp_path / "码头.blend", script)
+    done = command("码头.blend", "--run-scripts", *flags, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 2 and re.search("码头.blend: error: Blender .*ran out of memory.*SIG", done.stderr)
+
+
+def jobs_for(folder, **values):
+    return [Job(name=path.name, source=path, **values) for path in sorted(folder.glob("*.blend"))]
+
+
+def test_a_locked_file_costs_one_level_at_most(tmp_path, monkeypatch):
+    """As under a virus scanner on Windows: nothing can be deleted, one result is locked briefly, and one for good."""
+    save_levels(tmp_path, 3)
+    locks, read = {"outcome-1.pickle": 3, "outcome-3.pickle": 10**9}, Path.read_bytes
+
+    def refuse(path):
+        raise PermissionError(13, "The file is being used by another process", str(path))
+
+    def read_unless_locked(path):
+        locks[path.name] = locks.get(path.name, 0) - 1
+        return refuse(path) if locks[path.name] >= 0 else read(path)
+
+    monkeypatch.setattr(pool, "LOCKED_SECONDS", 1.0)
+    monkeypatch.setattr(Path, "read_bytes", read_unless_locked)
+    monkeypatch.setattr(Path, "unlink", refuse)
+    files = [outcome.record for _, outcome in pool.run_in_workers(jobs_for(tmp_path), 1)]
+    assert depths(files) == [0.01, 0.02] and "used by another process" in files[2]["error"]
+
+
+def test_paused_workers_do_not_hold_the_run(tmp_path, monkeypatch):
+    save_levels(tmp_path, 1)
+    local = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    local |= {"host": "127.0.0.1", "protocol": "tcp://", "processes": False, "local_directory": tmp_path / ".dask"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=0, silence_logs=50, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        first, second = cluster.workers.values()
+
+        def set_status(worker, status):
+            client.run(lambda dask_worker: setattr(dask_worker, "status", status), workers=[worker.address])
+            while cluster.scheduler.workers[worker.address].status != status:
+                time.sleep(0.01)
+
+        # The first worker is given the file, and is paused before it begins. Work stealing would hide that.
+        client.sync(cluster.scheduler.extensions["stealing"].stop)
+        set_status(second, Status.paused)
+        first.state.running = False
+        attend = clusters._Batch.attend
+
+        def pause_then_attend(batch):
+            while not first.state.ready:
+                time.sleep(0.01)
+            set_status(first, Status.paused)
+            set_status(second, Status.running)
+            monkeypatch.undo()
+            return attend(batch)
+
+        monkeypatch.setattr(clusters._Batch, "attend", pause_then_attend)
+        ((_, outcome),) = clusters.run_on_cluster(jobs_for(tmp_path), cluster.scheduler_address)
+        assert depths([outcome.record]) == [0.01]
+
+        set_status(second, Status.paused)
+        ((_, outcome),) = clusters.run_on_cluster(jobs_for(tmp_path, timeout=1), cluster.scheduler_address)
+        assert outcome.record["error"].startswith("timed out after 1 s: every Dask worker is paused for lack of memory")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def test_the_manuals_cluster_stays_off_the_network_and_a_missing_package_is_named(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "batch.md").read_text("utf-8")
+    port = free_port()
+    lines = re.findall("^(dask .*) &$", manual.replace("8786", port).replace("8787", "0"), re.MULTILINE)
+    (tmp_path / "collision_check.py").write_text("raise ModuleNotFoundError(\"No module named 'collision_check'\")")
+    bare = os.environ | {"PYTHONPATH": str(tmp_path), "DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+    with ExitStack() as stack:
+        started = []
+        for line in lines:
+            words = [sys.executable, "-m", *line.split(), *["--no-nanny"] * ("worker" in line)]
+            started.append(
+                stack.enter_context(subprocess.Popen(words, env=bare, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            )
+            stack.callback(started[-1].kill)
+        stack.enter_context(Client(f"tcp://127.0.0.1:{port}", timeout=90, set_as_default=False)).wait_for_workers(1, 90)
+        sockets = [each for process in started for each in psutil.Process(process.pid).net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        ((_, outcome),) = clusters.run_on_cluster([Job(name="a", source=tmp_path)], f"tcp://127.0.0.1:{port}")
+    assert outcome.record["error"].startswith("a Dask worker does not have this release of Collision Check (No module")
