@@ -106,7 +106,7 @@ def _add_reporting(add: Callable[..., object]) -> None:
     add("--json", type=_path, metavar="FILE", help="every finding, for programs")
     add("--html", type=_path, metavar="FILE", help="one page with a map and pictures")
     add("--junit", type=_path, metavar="FILE", help="JUnit XML, for build servers")
-    add("--list-hidden", action="store_true", help="list what rules hide, here and in the JSON and CSV reports")
+    add("--list-hidden", action="store_true", help="list what rules hide, here and in the reports")
     add("--csv", type=_path, metavar="FILE", help="one row for each finding")
 
 

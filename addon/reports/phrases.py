@@ -9,6 +9,7 @@ from ...core.level.findings import Kind, Status
 from ...core.level.kinds import all_measures
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, is_new_fault
 
+TIMES = "\N{MULTIPLICATION SIGN}"  # Between two names, where the text need not be ASCII.
 NOTHING_COMPARED = 4  # Beside the exit statuses, but none itself.
 # Control characters, line separators, overrides of the writing direction, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -31,8 +32,8 @@ def label(side: Record | None) -> str:
     return "" if side is None else " / ".join(filter(None, (side["object"], side["instance"])))
 
 
-def pair(a: str, b: str | None) -> str:
-    return f"{a} x {b}" if b else a
+def pair(a: str, b: str | None, sign: str = "x") -> str:
+    return f"{a} {sign} {b}" if b else a
 
 
 def length(metres: float) -> str:
@@ -81,9 +82,9 @@ def describe_with_note(finding: Record) -> str:
     return "; ".join(filter(None, (describe(finding), finding.get("note"))))
 
 
-def describe_unchecked(entry: Record) -> str:
+def describe_unchecked(entry: Record, sign: str = "x") -> str:
     when = f", {frames(entry['start'], entry['end'])}" if "start" in entry and "end" in entry else ""
-    return f"{pair(entry['object'], entry.get('other'))}{when}: {entry['reason']}"
+    return f"{pair(entry['object'], entry.get('other'), sign)}{when}: {entry['reason']}"
 
 
 def tally(records: Sequence[Record]) -> str:
@@ -93,6 +94,7 @@ def tally(records: Sequence[Record]) -> str:
     others = {
         "marked must fix": sum(group["count"] for group in groups if group.get("must_fix")),
         "not checked": sum(len(record["unchecked"]) for record in records),
+        "fixed since the baseline": sum(len(record.get("fixed", ())) for record in records),
         "accepted": sum(group["count"] for group in groups if group["status"] == Status.ACCEPTED),
         "hidden by rules": sum(record["hidden_by_rules"] for record in records),
         "touching": sum(group["count"] for group in groups if not Kind(group["kind"]).traits.fault),
@@ -105,6 +107,29 @@ def tally(records: Sequence[Record]) -> str:
     if len(new) < sum(new):
         faults += f" in {counted(len(new), 'group')}"
     return ", ".join([faults, *(f"{count:,} {what}" for what, count in others.items() if count)])
+
+
+def headline(records: Sequence[Record]) -> str:
+    """The tally, after the files that it does not cover. As in the panel, doubt is never called "No faults"."""
+    read = [record for record in records if not record["error"]]
+    if not read:
+        return "Could not be checked" if len(records) == 1 else "No file could be checked"
+    text = tally(read)
+    if outcome_of(*records) not in (CLEAN, FAULTS):
+        text = text.replace("no faults", "none found").replace("no new faults", "nothing new found")
+    if 0 < (blind := sum("not_compared" in record for record in read)) < len(read):
+        text += f"; nothing compared in {counted(blind, 'file')}"
+    if failed := len(records) - len(read):
+        return f"{failed:,} of {len(records):,} files could not be checked. In the rest: {text}"
+    return text[0].upper() + text[1:]
+
+
+def describe_fixed(entry: Record) -> str:
+    """An entry of the baseline that is gone, with the size that it had."""
+    a, b = (" / ".join(filter(None, (entry.get(side), entry.get(f"{side}_instance")))) for side in "ab")
+    size = measures(entry | {"b": b})
+    removed = f"; no longer in the level: {', '.join(entry['removed'])}" if "removed" in entry else ""
+    return f"{pair(a, b, TIMES)}: {Kind(entry['kind']).traits.label}{size and f', was {size}'}{removed}"
 
 
 def verdicts(records: Sequence[Record]) -> str:

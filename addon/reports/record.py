@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
-from ...core.level.findings import Finding, Kind, Result, Side, Status
+from ...core.level.findings import Finding, Kind, Result, Side, Status, rank
 from ...core.level.kinds import MEASURES
 from ...core.level.rules import Rule
 from ...core.triage.acceptance import acceptances_for
@@ -13,7 +13,7 @@ from ...core.triage.groups import Group, fold_groups, group_findings
 from .figures import draw_figures
 
 Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see report.schema.json.
-EXTRAS = "figures", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
+EXTRAS = "figures", "standing", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
 
 CLEAN, FAULTS, ERROR, INCOMPLETE = 0, 1, 2, 3
 _KEYS = "frame", "reason", *(m.key for m in MEASURES), "point", "normal", "start", "end", "tick_before", "tick_after"
@@ -50,6 +50,8 @@ def file_record(
         record["hidden"] = [_hidden(finding, rule) for finding, rule in result.hidden.items()]
     if figures:
         record["figures"] = draw_figures(level, groups)
+        # Its worst fault's tier and kind, by which the files are ordered.
+        record["standing"] = [int(part) for worst in result.new_faults[:1] for part in rank(worst)[1:3]]
     if baseline:
         record["acceptances"] = [each.to_data() for each in acceptances_for([f for f in result.findings if f.is_fault])]
     return record

@@ -30,7 +30,7 @@ def write_report(form: str, path: FilePath, records: Sequence[Record]) -> None:
 
 def export_report(form: str, path: FilePath, result: Result, name: str) -> None:
     """The report of one result, for the level called `name`."""
-    write_report(form, path, [file_record(name, result, figures=form == "html")])
+    write_report(form, path, [file_record(name, result, figures=form == "html", hidden=form == "html")])
 
 
 def write_baseline(path: FilePath, records: Sequence[Record]) -> None:

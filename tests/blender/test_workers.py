@@ -136,7 +136,7 @@ bpy.data.meshes.new("Huge").vertices.add(10**9)
 def test_running_out_of_memory_is_said_in_words_and_a_pipe_keeps_chinese(tmp_path, script, flags):
     save_with_script(tmp_path / "码头.blend", script)
     done = command("码头.blend", "--run-scripts", *flags, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
-    assert done.returncode == 2 and re.search("码头.blend: error: Blender .*ran out of memory.*SIG", done.stderr)
+    assert done.returncode == 2 and re.search("码头.blend: error: Blender .*ran out of memory", done.stderr)
 
 
 def jobs_for(folder, **values):

@@ -3,11 +3,14 @@
 import os
 import shutil
 from dataclasses import replace
+from datetime import date
 from string import ascii_lowercase
 
 import pytest
 
 from collision_check.addon import reports
+from collision_check.core.level.findings import Kind, Status
+from collision_check.core.level.rules import Effect, Rule, Selector
 from support.results import AWKWARD_NAMES, awkward, every_kind, finding, result_of, side
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -154,3 +157,138 @@ def test_ten_thousand_findings_are_shown_a_page_at_a_time(show):
     assert page.locator(".group tbody tr").count() == 50
     page.fill("#search", "rock.9999")
     assert page.inner_text("#shown") == "1 of 10,000 findings in 1 group"
+
+
+def paths(name="paths.glb"):
+    """The deepest of the paths is the last by name."""
+    ground = side("Ground", (0, 0, -0.5), (20, 12, 1))
+    sunk = [finding(side(f"path_A.{n:03}", (4 * n - 8, 0, 0.4)), ground, depth=0.1 * n) for n in (1, 2, 3)]
+    return reports.file_record(name, result_of(*sunk, finding(side("Bench", (0, 4, 0.4)), ground)), figures=True)
+
+
+def test_the_headline_says_that_files_failed_even_without_scripts(show, browser):
+    failed = reports.error_record(AWKWARD_NAMES[0], "<b>cut short")
+    page = show(reports.file_record("clean.glb", result_of()), failed)
+    assert page.inner_text("#tally") == "1 of 2 files could not be checked. In the rest: none found"
+    plain = browser.new_page(java_script_enabled=False)
+    plain.goto(page.url)
+    assert plain.inner_text("#tally") == page.inner_text("#tally")
+    assert plain.locator("noscript li").first.text_content() == f"{AWKWARD_NAMES[0]}: <b>cut short"
+    plain.close()
+    show(failed, failed).reload()
+    assert page.inner_text("#tally") == "No file could be checked"
+
+
+def test_the_address_holds_the_view_through_a_rebuild(show, dock):
+    level = paths("码头 & co/#1+2.glb")
+    page = show(dock, level)
+    page.click("#files a:text('co/')")
+    page.fill("#search", "path")
+    page.select_option("#sort", "name")
+    page.click("#kind-intersecting")
+    page.click(".group summary")
+    page.click(".group tr:has-text('path_A.002')")
+    address, shown = page.url, page.inner_text("#list")
+    show(level, paths("new.glb"), dock).goto(address)
+    page.reload()
+    assert (page.inner_text("#title"), page.inner_text("#list"), page.url) == (level["path"], shown, address)
+    assert [page.input_value("#search"), page.input_value("#sort")] == ["path", "name"]
+    assert page.inner_text("tr.chosen").startswith("path_A.002")
+
+    for records, gone in ((dock, paths()), level["path"]), ((dock, dock | {"path": level["path"]}), "Finding"):
+        show(*records).goto("about:blank")
+        page.goto(address)
+        assert gone in page.inner_text(".notice:has-text('out of date')")
+    page.goto(address.partition("#")[0] + "#1")
+    page.wait_for_url("**#file=dock.blend")
+
+
+def test_a_groups_worst_stays_in_any_order(show):
+    ground = side("Ground", (0, 0, -0.5), (60, 20, 1))
+    props = [finding(side(f"Prop{letter}.00{n}"), ground, depth=0.2) for letter in ascii_lowercase for n in (1, 2)]
+    page = show(reports.file_record("docks.glb", result_of(*props[:-1], replace(props[-1], depth=54.4))))
+    page.select_option("#sort", "name")
+    page.click(".fold > summary")
+    page.wait_for_url("**folds=*")
+    page.reload()
+    sizes = page.locator(".size:visible").all_text_contents()
+    assert [sizes[0], sizes[1], sizes[-1]] == ["worst: 54.4 m deep", "worst: 20 cm deep", "worst: 54.4 m deep"]
+    page.fill("#search", "26 assets \u00d7 Ground")
+    assert page.inner_text("#shown") == "52 findings in 26 groups"
+
+
+def test_a_picture_says_whose_it_is(show):
+    page = show(paths())
+    page.fill("#search", "path_A.001")
+    assert headings(page) == ["path_A.001"] and not page.locator(".thumb").count()
+    caption = "Pictured: path_A.003 \u00d7 Ground, the worst of its group, and not path_A.001 \u00d7 Ground"
+    page.click("#map", position=page.locator("#map").evaluate(FIND_COLOUR, [0xFF, 0x29, 0x38]))
+    assert page.inner_text(".caption") == caption
+    page.fill("#search", "path_A")
+    page.click(".group summary")
+    assert page.inner_text(".caption") == "Pictured: path_A.003 \u00d7 Ground"
+
+
+def test_a_cards_title_finds_it(show):
+    page = show(paths())
+    for query in "path_A.*", "path_A.* \u00d7 Ground", "path_a.* x ground":
+        page.fill("#search", query)
+        assert (headings(page), page.inner_text(".count")) == (["path_A.*"], "3")
+
+
+def test_a_file_opens_at_its_top_and_a_phone_needs_no_sideways_scrolling(show, dock):
+    page = show(*(dock | {"path": f"levels/{'harbour_' * 9}{n}.blend"} for n in range(40)))
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.locator("#files a").last.click()
+    page.wait_for_selector(".group")
+    assert page.evaluate("scrollY") == 0
+    page.click(".group summary")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.click("#back")
+    playwright.expect(page.locator("#files a").last).to_be_in_viewport()
+
+
+def test_the_worst_files_come_first(show):
+    levels = {
+        "clean": [finding("Post", status=Status.ACCEPTED)],
+        "one": [finding("Crate")],
+        "two": [finding("Crate"), finding("Barrel")],
+        "doubled": [finding("Crate", "Crate.001", Kind.DUPLICATE)],
+        "marked": [finding("Crate", must_fix=True)],
+    }
+    page = show(*(reports.file_record(name, result_of(*found), figures=True) for name, found in levels.items()))
+    assert page.locator("#files a").all_text_contents() == ["marked", "doubled", "two", "one", "clean"]
+    page.fill("#file-search", "o")
+    page.click("#order-file")
+    page.reload()
+    assert page.locator("#files a").all_text_contents() == ["doubled", "one", "two"]
+
+
+def test_it_says_when_and_how_it_checked_and_what_was_fixed_marked_and_hidden(show):
+    name, today = AWKWARD_NAMES[0], date.today()
+    settings = {"tolerance": 0.002, "geometry": "colliders", "shape": "hull", "sweep": True, "floating": True}
+    summaries = {
+        "scene": {"name": name, "view_layer": "Game", "fps": 30},
+        "settings": settings | {"audit_colliders": False, "walk": False, "rules": ["ignore Fern with *"]},
+        "fixed": [{"kind": "intersecting", "a": name, "b": "Ground", "depth": 0.3}],
+    }
+    hidden = {finding("Fern"): Rule(Effect.IGNORE, Selector("Fern"))}
+    result = result_of(finding("Bench"), finding("Crate", must_fix=True, note=name), summaries=summaries, hidden=hidden)
+    page = show(reports.file_record("yard.glb", result, hidden=True))
+    assert today <= date.fromisoformat(page.inner_text("#date")[:10]) <= date.today()
+    assert page.locator("#conditions li").all_text_contents() == [
+        *(f"Scene: {name}", "View Layer: Game", "Tick Rate: 30 Hz (each frame)", "Tolerance: 2 mm"),
+        *("Geometry: Colliders", "Shape: Convex Hull", "Floating Props: on"),
+    ]
+    assert page.inner_text("#tally") == "2 faults, 1 marked must fix, 1 fixed since the baseline"
+    assert page.locator("#notices li").all_text_contents() == [
+        f"Crate \u00d7 Ground: Intersecting, 10 cm deep \u2013 {name}",
+        f"{name} \u00d7 Ground: Intersecting, was 30 cm deep",
+        "ignore Fern with *",
+        "Fern \u00d7 Ground: Intersecting, 10 cm deep \u2013 ignore Fern with *",
+    ]
+    page.click("#notices a")
+    assert page.inner_text(".group[open] h2") == "Crate \u00d7 Ground"
+    page.select_option("#status", "must-fix")
+    assert headings(page) == ["Crate"]

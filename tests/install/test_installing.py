@@ -55,7 +55,13 @@ def test_the_zip_is_valid_and_holds_the_product_alone(source, tmp_path):
     run(sys.executable, tool, "build", "--output-filepath", archive, folder=source)
     assert "Success" in run(sys.executable, tool, "validate", archive, folder=tmp_path)
     names = {name for name in zipfile.ZipFile(archive).namelist() if not name.endswith("/")}
-    assert names == product_files() | {"blender_manifest.toml", "LICENSE", "README.md"}
+    assert names == product_files() - {"addon/batch/cluster.py"} | {"blender_manifest.toml", "LICENSE", "README.md"}
+
+    zipfile.ZipFile(archive).extractall(tmp_path / "zipped")
+    script = "from zipped.addon.batch.cli import console; console()"
+    words = [sys.executable, "-c", script, "--demo", "--scheduler", "no address"]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 2 and "the extension never uses the network" in done.stderr
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

@@ -1,27 +1,37 @@
+/** Whatever order they are shown in, the worst is the one that the report lists first. */
+const worstOf = (findings) => findings.reduce((worst, finding) => (finding.place < worst.place ? finding : worst));
+const rowTitle = ({ group, findings }) => (findings.length === 1 ? pairOf(findings[0]) : pair(group.a, group.b));
+const foldTitle = (rows) => pair(counted(rows.length, "asset"), rows[0].group.fold);
+
+/** A group has one picture, of its worst finding. The thumbnail is left out once a filter has taken that away. */
 function cardSummary(name, { group, findings, picture }, light) {
-  const size = measures(findings[0]);
+  const worst = worstOf(findings);
+  const size = measures(worst);
+  const oneReason = findings.every(({ reason }) => reason === worst.reason);
   return make("summary", { onpointerenter: () => light(findings), onpointerleave: () => light(null) },
-    picture && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),
+    picture && worst === group.worst && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),
     make("div", {},
       make("h2", {}, name),
-      make("p", {}, mark(group.kind), KINDS[group.kind].name,
+      make("p", {}, mark(group.kind), oneReason ? nameOf(worst) : KINDS[group.kind].name,
         size && make("span", { className: "size quiet" }, findings.length > 1 && "worst: ", size),
-        group.must_fix && make("strong", { className: "must-fix" }, " Must fix", findings[0].note && `: ${findings[0].note}`),
-        group.status === "accepted" && make("span", { className: "accepted" }, "Accepted"))),
+        group.status === "accepted" && make("span", { className: "accepted" }, "Accepted")),
+      group.must_fix && make("p", { className: "must-fix" }, make("strong", {}, "Must fix"), worst.note && `: ${worst.note}`)),
     make("span", { className: "count", title: counted(findings.length, "finding") }, whole(findings.length)));
 }
 
 /** One row for several groups that share an asset. Opened, it lists them. */
 function foldCard(rows, actions) {
   const findings = rows.flatMap((row) => row.findings);
-  const name = pair(counted(rows.length, "asset"), rows[0].group.fold);
+  const worst = worstOf(findings);
+  const rowOf = (finding) => rows.findIndex((row) => row.findings.includes(finding));
   const list = make("div");
-  const card = make("details", { className: "group fold" },
-    cardSummary(name, { ...rows[0], findings }, actions.light), make("div", { className: "detail" }, list));
+  const card = make("details", { className: "group fold", worst },
+    cardSummary(foldTitle(rows), { ...rows[rowOf(worst)], findings }, actions.light),
+    make("div", { className: "detail" }, list));
   const reveal = paged(list, list, rows, 50, (row) => groupCard(row, actions));
-  card.openAt = (finding) => {
+  card.groupOf = (finding) => {
     card.open = true;
-    return reveal(rows.findIndex((row) => row.findings.includes(finding))).openAt(finding);
+    return reveal(rowOf(finding));
   };
   return card;
 }
@@ -29,32 +39,41 @@ function foldCard(rows, actions) {
 /** A group's row in the list. Opened, it shows the worst pair large, and a table of the findings. */
 function groupCard(row, { choose, light }) {
   const { group, findings, picture } = row;
-  const worst = findings[0];
-  const name = group.count === 1 ? pair(label(worst.a), label(worst.b)) : pair(group.a, group.b);
-  const card = make("details", { className: "group" }, cardSummary(name, row, light));
+  const worst = worstOf(findings);
+  const card = make("details", { className: "group", worst }, cardSummary(rowTitle(row), row, light));
+  const caption = make("p", { className: "caption" });
   let reveal = null;
+  function pick(finding, line) {
+    const other = finding && finding !== group.worst;
+    const whose = (each) => pairOf(each) + ("start" in each ? `, frame ${frame(each.start)}` : "");
+    const not = other && (whose(finding) === whose(group.worst) ? "the place that is chosen" : whose(finding));
+    caption.textContent = `Pictured: ${whose(group.worst)}${other ? `, the worst of its group, and not ${not}` : ""}`;
+    caption.classList.toggle("incomplete", Boolean(other));
+    choose(finding, findings, line);
+  }
   function fill() {
     if (reveal) return;
-    const [table, showRow] = findingTable(findings, choose);
+    const [table, showRow] = findingTable(findings, pick);
     reveal = showRow;
-    card.append(make("div", { className: "detail" }, pictureView(group, picture), table));
+    card.append(make("div", { className: "detail" }, pictureView(group, picture, caption), table));
   }
   card.firstChild.addEventListener("click", () => {
     fill();
-    choose(card.open ? null : worst, findings);
+    pick(card.open ? null : worst);
   });
   card.addEventListener("toggle", fill);
+  card.groupOf = () => card;
   card.openAt = (finding) => {
     fill();
     card.open = true;
     const line = reveal(findings.indexOf(finding));
-    choose(finding, findings, line);
+    pick(finding, line);
     for (const element of [card, line]) element.scrollIntoView({ block: "nearest" });
   };
   return card;
 }
 
-function pictureView(group, picture) {
+function pictureView(group, picture, caption) {
   const { worst } = group;
   const meaning = make("p", {}, KINDS[group.kind].meaning, picture && "start" in worst && " Shown at first contact.");
   if (!picture) return make("div", { className: "view" }, meaning);
@@ -73,8 +92,8 @@ function pictureView(group, picture) {
   ].filter(([, text]) => text);
   return make("div", { className: "view" },
     make("div", { className: "picture" },
-      make("img", { src: picture.image, alt: pair(label(worst.a), label(worst.b)) }), ruler),
-    make("div", { className: "about" }, meaning,
+      make("img", { src: picture.image, alt: pairOf(worst) }), ruler),
+    make("div", { className: "about" }, caption, meaning,
       make("ul", { className: "legend" }, ...legend.map(([className, text]) => make("li", { className }, text)))));
 }
 
@@ -95,7 +114,7 @@ function findingTable(findings, choose) {
   const frame = make("div", { className: "scroll" }, table);
   const row = (finding) => make("tr", {
     tabIndex: 0,
-    onclick: (event) => choose(finding, findings, event.currentTarget),
+    onclick: (event) => choose(finding, event.currentTarget),
     onkeydown: (event) => event.key === "Enter" && event.currentTarget.click(),
   }, ...columns.map(([, className, text]) => make("td", { className }, text(finding))));
   return [frame, paged(body, table, findings, 25, row)];

@@ -49,23 +49,45 @@ function metres(value) {
 
 const squareMetres = (value) => (value >= 0.01 ? `${rounded(value)} m\u00b2` : `${rounded(value * 1e4)} cm\u00b2`);
 
-const UNITS = { m: metres, m2: squareMetres, Hz: (value) => `${whole(Math.ceil(value))} Hz` };
+const UNITS = { m: metres, m2: squareMetres, Hz: (value) => `${whole(Math.ceil(value))} Hz`, degrees: (value) => `${rounded(value)}\u00b0` };
 
 /** What a finding has: for each, its column's title, its text, and that text in a sentence. */
 function factsOf(finding) {
   const { reasons, measures } = KINDS[finding.kind];
   const facts = [];
-  const add = (title, text, phrase) => facts.push({ title, text, phrase: phrase.replace("{}", text) });
-  if ("start" in finding) add("Frames", frames(finding.start, finding.end), "frame {}");
-  if (finding.reason) add("Reason", reasons[finding.reason].toLowerCase(), "{}");
+  const add = (key, title, text, phrase) => facts.push({ key, title, text, phrase: phrase.replace("{}", text) });
+  if ("start" in finding) add("start", "Frames", frames(finding.start, finding.end), "frame {}");
+  if (finding.reason) add("reason", "Reason", reasons[finding.reason], "");
   for (const [key, unit, title, phrase, noneIfZero] of measures[finding.reason ?? ""]) {
     if (!(key in finding) || (noneIfZero && !finding[key])) continue;
-    add(title, UNITS[unit]?.(finding[key]) ?? `${rounded(finding[key])} ${unit}`, phrase);
+    add(key, title, UNITS[unit]?.(finding[key]) ?? `${rounded(finding[key])} ${unit}`, phrase);
   }
   return facts;
 }
 
 const measures = (finding) => factsOf(finding).map(({ phrase }) => phrase).filter(Boolean).join(", ");
+
+/** What heads a finding's row in the panel: its reason or else its kind, and one figure. */
+const nameOf = (finding) => KINDS[finding.kind].reasons[finding.reason] ?? KINDS[finding.kind].name;
+
+function sizeOf(finding) {
+  const facts = factsOf(finding).filter(({ phrase }) => phrase);
+  return (facts.find(({ key }) => key === KINDS[finding.kind].headline) ?? facts[0])?.phrase;
+}
+
+const pairOf = (finding) => pair(label(finding.a), label(finding.b));
+
+/** An address's fragment, without the values that are empty. */
+const fragment = (values) => `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
+
+/** Puts the view in the address, without a step in the browser's history. */
+function rememberView(values) {
+  try {
+    if (fragment(values) !== (location.hash || "#")) history.replaceState(null, "", fragment(values));
+  } catch {
+    // A sandboxed frame may not, and Safari limits how often. The page works without it.
+  }
+}
 
 /** The greatest of 1, 2, 5, 10, 20... that is at most `limit`. */
 function roundStep(limit) {
@@ -95,8 +117,8 @@ function makePickable(canvas, findingAt, choose) {
     canvas.style.cursor = finding ? "pointer" : "";
     $("tip").hidden = !finding;
     if (!finding) return;
-    const what = [KINDS[finding.kind].name, measures(finding)].filter(Boolean).join(": ");
-    $("tip").textContent = `${pair(label(finding.a), label(finding.b))}\n${what}`;
+    const what = [nameOf(finding), measures(finding)].filter(Boolean).join(": ");
+    $("tip").textContent = `${pairOf(finding)}\n${what}`;
     $("tip").style.left = `${Math.min(event.clientX + 14, innerWidth - $("tip").offsetWidth - 8)}px`;
     $("tip").style.top = `${Math.min(event.clientY + 14, innerHeight - $("tip").offsetHeight - 8)}px`;
   });

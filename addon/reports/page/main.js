@@ -1,11 +1,9 @@
-// The list of files, and one level with its filters. The address's fragment says which is shown.
+// One level with its filters. The address's fragment holds the view, by the file's path and the findings' ids.
 
-const STATUSES = ["clean", "faults", "failed", "incomplete", "incomplete"]; // By exit status; the last is nothing compared.
 const SCREEN_ROWS = 20;
 const view = { file: null, kinds: new Set(), findings: [], cards: [], opened: null, lit: null, chosen: null };
 const levelMap = new LevelMap($("map"), jumpTo);
 const timeline = new Timeline($("timeline"), jumpTo);
-const byName = new Intl.Collator("en", { numeric: true }).compare;
 let revealCard = null;
 
 // Each orders findings. Groups follow their first findings, except by count.
@@ -33,12 +31,34 @@ function choose(finding, siblings, row) {
   view.chosen = finding;
   view.opened = finding ? siblings : null;
   light(null);
+  rememberLevel();
 }
+
+const cardOf = (finding) => revealCard(view.cards.findIndex((rows) => rows.some((row) => row.findings.includes(finding))));
 
 function jumpTo(finding) {
   if (!finding) return choose(null);
   for (const card of document.querySelectorAll(".group[open]")) card.open = false;
-  revealCard(view.cards.findIndex((rows) => rows.some((row) => row.findings.includes(finding)))).openAt(finding);
+  cardOf(finding).groupOf(finding).openAt(finding);
+}
+
+const firstStatus = (file) => (file.groups.some((group) => group.status === "new") ? "new" : "all");
+
+function rememberLevel() {
+  if (!view.file) return;
+  const open = (selector) => [...document.querySelectorAll(selector)].map((card) => card.worst)
+    .filter((worst) => selector === ".fold[open]" || worst.group !== view.chosen?.group).map(({ id }) => id).join(" ");
+  rememberView({
+    file: view.file.path,
+    search: $("search").value,
+    status: $("status").value !== firstStatus(view.file) && $("status").value,
+    sort: $("sort").value !== "worst" && $("sort").value,
+    kinds: [...view.kinds].join(" "),
+    folds: open(".fold[open]"),
+    cards: open("#groups > div > .group[open]:not(.fold), .fold[open] .group[open]"),
+    finding: view.chosen?.id,
+    ...listState(),
+  });
 }
 
 /** The rows of each card: one group, or in a list that is too long for a screen, all that share a fold. */
@@ -77,14 +97,26 @@ function showKinds(findings) {
   }));
 }
 
+/** Findings by their own names, note or id. Failing that, a card's title finds all that are on the card. */
+function search(findings, query) {
+  const tidy = (text) => text.toLowerCase().replace(/\s+[x\u00d7]\s+/g, " ").trim();
+  const words = tidy(query).split(/\s+/);
+  const has = (...texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
+  const found = new Set(cardsOf(findings).flatMap((rows) => rows.flatMap((row) => {
+    if (rows.length > 1 && tidy(foldTitle(rows)) === tidy(query)) return row.findings;
+    const title = pair(row.group.a, row.group.b);
+    if (row.findings.length > 1 && tidy(title) === tidy(query)) return row.findings;
+    const own = row.findings.filter((finding) => has(pairOf(finding), finding.note, finding.id));
+    return own.length || !has(title) ? own : row.findings;
+  })));
+  return findings.filter((finding) => found.has(finding));
+}
+
 function showFindings() {
   const { file } = view;
-  const words = $("search").value.toLowerCase().split(/\s+/);
   const [status, order] = [$("status").value, $("sort").value];
-  const found = file.findings.filter((finding) => {
-    const text = [label(finding.a), label(finding.b), finding.note, finding.id].join("\n").toLowerCase();
-    return [finding.status, "all"].includes(status) && words.every((word) => text.includes(word));
-  });
+  const wanted = (finding) => [finding.status, "all", finding.must_fix && "must-fix"].includes(status);
+  const found = search(file.findings.filter(wanted), $("search").value);
   showKinds(found);
   view.findings = found.filter((finding) => !view.kinds.size || view.kinds.has(finding.kind)).sort(ORDERS[order]);
   view.cards = cardsOf(view.findings, order === "count");
@@ -99,92 +131,122 @@ function showFindings() {
   choose(null);
 }
 
-function notice(status, heading, lines) {
+function notice(status, heading, lines, open = true) {
   if (!lines.length) return "";
   const list = make("ul");
-  for (const line of lines) list.append(make("li", {}, line));
-  return make("details", { className: `notice ${status}`, open: true }, make("summary", {}, heading), list);
+  const box = make("details", { className: `notice ${status}`, open }, make("summary", {}, heading), list);
+  paged(list, list, lines, 200, (line) => make("li", {}, line));
+  return box;
 }
 
-function showHeader(title, tally, status, coverage) {
+const counting = (heading, lines) => [`${heading} (${whole(lines.length)})`, lines];
+
+function showHeader(title, tally, status, coverage, conditions = []) {
   document.title = `${title} \u2013 Collision Check`;
   $("title").textContent = title;
   Object.assign($("tally"), { textContent: tally, className: STATUSES[status] });
   $("coverage").textContent = coverage;
+  $("conditions").replaceChildren(...conditions.map(([name, value]) =>
+    make("li", {}, make("span", { className: "quiet" }, `${name}: `), value)));
 }
 
-function showLevel(file) {
-  Object.assign(view, { file, kinds: new Set() });
-  for (const finding of file.findings) file.groups[finding.group].worst ??= finding;
-  showHeader(file.path, file.error ? "Could not be checked" : file.tally, file.status, file.coverage);
+function showNotices(file) {
+  const inWords = (finding) => `${pairOf(finding)}: ${[nameOf(finding), measures(finding)].filter(Boolean).join(", ")}`;
+  const marked = file.findings.filter((finding) => finding.must_fix).map((finding) =>
+    make("span", {}, make("a", { href: fragment({ file: file.path, finding: finding.id, ...listState() }) }, inWords(finding)),
+      finding.note && ` \u2013 ${finding.note}`));
+  const hidden = file.hidden?.map((finding) => `${inWords(finding)} \u2013 ${finding.rule}`) ?? [];
+  const rules = file.settings?.rules ?? [];
   $("notices").replaceChildren(
     notice("failed", "Error", file.error ? [file.error] : []),
-    notice("incomplete", `Not checked (${whole(file.unchecked.length)})`, file.unchecked),
-    notice("incomplete", `Warnings (${whole(file.warnings.length)})`, file.warnings));
+    notice("faults", ...counting("Must fix", marked)),
+    notice("incomplete", ...counting("Not checked", file.unchecked)),
+    notice("incomplete", ...counting("Warnings", file.warnings)),
+    notice("clean", ...counting("Fixed since the baseline", file.fixed)),
+    notice("quiet", ...counting("Rules", rules), false),
+    notice("quiet", ...counting("Hidden by rules", hidden), false));
+}
+
+const sayOfLink = (text) => $("notices").prepend(notice("incomplete", "This link is out of date", [text]));
+
+function showLevel(file, address) {
+  const words = (key) => address.get(key)?.split(" ") ?? [];
+  const present = (kind) => file.groups.some((group) => group.kind === kind);
+  Object.assign(view, { file, kinds: new Set(words("kinds").filter(present)) });
+  file.findings.forEach((finding, place) => {
+    finding.place = place;
+    file.groups[finding.group].worst ??= finding;
+  });
+  showHeader(file.path, file.tally, file.status, file.coverage, file.conditions);
+  showNotices(file);
   const map = file.figures?.map;
   const moves = file.findings.some((finding) => "start" in finding);
-  $("level").hidden = !file.findings.length;
+  $("level").hidden = !file.findings.length && !map;
+  $("list").hidden = !file.findings.length;
   $("map-figure").hidden = !map;
   $("timeline-figure").hidden = !moves;
   $("map-figure").parentNode.hidden = !map && !moves;
-  $("sort").querySelector("[value=time]").hidden = !moves;
   $("map-caption").textContent = `Seen from the ${map?.view}. Click a marker, drag to pan, scroll to zoom.`;
-  const statuses = new Set(file.groups.map((group) => group.status));
-  Object.assign($("status"), { value: statuses.has("new") ? "new" : "all", hidden: statuses.size < 2 });
-  $("search").value = "";
-  $("sort").value = "worst";
+  const marked = file.groups.some((group) => group.must_fix);
+  const mixed = new Set(file.groups.map((group) => group.status)).size > 1;
+  $("sort").querySelector("[value=time]").hidden = !moves;
+  $("status").querySelector("[value=must-fix]").hidden = !marked;
+  $("status").hidden = !mixed && !marked;
+  for (const [id, usual] of [["status", firstStatus(file)], ["sort", "worst"]]) {
+    $(id).value = address.get(id);
+    if ($(id).hidden || $(id).selectedOptions[0]?.hidden !== false) $(id).value = usual;
+  }
+  $("search").value = address.get("search") ?? "";
   levelMap.load(map, file.findings);
   showFindings();
+  reopen(words("folds"), words("cards"), address.get("finding"));
 }
 
-const countOf = (file, test) => file.groups.filter(test).reduce((sum, group) => sum + group.count, 0);
-const RESULTS = ["Clean", "Faults", "Failed", "Not fully checked", "Nothing compared"];
-const FILE_COLUMNS = [
-  ["File", "name", (file) => file.path],
-  ["Result", "", (file) => [0, 3, 4, 2, 1][file.status]],
-  ["New faults", "number", (file) => countOf(file, (group) => group.status === "new" && KINDS[group.kind].fault)],
-  ["Not checked", "number", (file) => file.unchecked.length],
-  ["Accepted", "number", (file) => countOf(file, (group) => group.status === "accepted")],
-  ["Hidden by rules", "number", (file) => file.hidden_by_rules],
-  ["Warnings", "number", (file) => file.warnings.length],
-].map(([title, className, value]) => ({ title, className, value }));
-const fileOrder = { column: FILE_COLUMNS[1], descending: true };
-
-function showFiles() {
-  const { column, descending } = fileOrder;
-  $("file-columns").replaceChildren(make("tr", {}, ...FILE_COLUMNS.map((each) => {
-    const cell = make("th", { className: each.className }, make("button", {}, each.title));
-    if (each === column) cell.setAttribute("aria-sort", descending ? "descending" : "ascending");
-    cell.firstChild.onclick = () => {
-      Object.assign(fileOrder, { column: each, descending: each === column ? !descending : each.className !== "name" });
-      showFiles();
-    };
-    return cell;
-  })));
-  const files = report.files.map((file, index) => ({ file, link: `#${index + 1}`, key: String(column.value(file)) }))
-    .filter(({ file }) => file.path.toLowerCase().includes($("file-search").value.toLowerCase()))
-    .sort((one, other) => (descending ? -1 : 1) * byName(one.key, other.key));
-  $("files").replaceChildren(...files.map(({ file, link }) => make("tr", { onclick: () => (location.hash = link) },
-    make("td", { className: "name" }, make("a", { href: link }, file.path)),
-    make("td", { className: STATUSES[file.status] }, RESULTS[file.status], file.error && `: ${file.error}`),
-    ...FILE_COLUMNS.slice(2).map(({ value }) => make("td", { className: "number" }, value(file) > 0 && whole(value(file)))))));
+/** Opens the cards that an address names. A filter gives way to its finding, which may have been accepted since. */
+function reopen(folds, cards, id) {
+  const named = (ids) => view.findings.filter((finding) => ids.includes(finding.id));
+  const chosen = view.file.findings.find((finding) => finding.id === id);
+  if (chosen && !view.findings.includes(chosen)) {
+    [$("search").value, $("status").value] = ["", "all"];
+    view.kinds.clear();
+    showFindings();
+  }
+  for (const finding of named(folds)) cardOf(finding).groupOf(finding);
+  for (const finding of named(cards)) cardOf(finding).groupOf(finding).openAt(finding);
+  if (chosen) cardOf(chosen).groupOf(chosen).openAt(chosen);
+  else choose(null);
+  if (id && !chosen) sayOfLink(`Finding ${id} is not in this report. It was fixed or hidden by a rule, or has changed.`);
 }
 
 function route() {
-  const file = report.files[report.files.length === 1 ? 0 : Number(location.hash.slice(1)) - 1];
+  const address = new URLSearchParams(location.hash.slice(1));
+  const [path, alone, left] = [address.get("file"), report.files.length === 1, view.file];
+  const named = report.files.find((file) => fragment({ path: file.path }) === fragment({ path }));
+  const file = named ?? report.files[alone ? 0 : Number(location.hash.slice(1)) - 1]; // `#3` is the third file.
+  $("file-search").value = address.get("files") ?? "";
+  fileOrder = address.get("order") ?? WORST_FILES_FIRST;
   $("batch").hidden = Boolean(file);
-  $("back").hidden = !file || report.files.length === 1;
-  if (file) return showLevel(file);
-  $("level").hidden = true;
-  $("notices").replaceChildren();
-  showHeader(counted(report.files.length, "file"), report.tally, report.status, report.verdicts);
-  showFiles();
+  Object.assign($("back"), { hidden: !file || alone, href: linkTo(null) });
+  scrollTo(0, 0);
+  if (file) {
+    showLevel(file, address);
+  } else {
+    view.file = null;
+    $("level").hidden = true;
+    $("notices").replaceChildren();
+    showHeader(counted(report.files.length, "file"), report.tally, report.status, report.verdicts);
+    showFiles();
+    [...$("files").children].find((row) => row.file === left)?.scrollIntoView({ block: "center" });
+  }
+  if (path && !named) sayOfLink(`${path} is not in this report.`);
 }
 
 for (const id of ["search", "status", "sort"]) $(id).addEventListener("input", showFindings);
+$("groups").addEventListener("toggle", rememberLevel, true);
 $("file-search").addEventListener("input", showFiles);
 $("zoom-in").onclick = () => levelMap.zoomBy(1.6);
 $("zoom-out").onclick = () => levelMap.zoomBy(1 / 1.6);
 $("zoom-fit").onclick = () => levelMap.fit();
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 route();

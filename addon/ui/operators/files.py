@@ -11,6 +11,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from ....core.level.errors import CheckError
 from ... import settings
 from ...reports import export_report
+from ...scene.conditions import with_conditions
 from ...settings.properties import option
 from ..results.view import view_of
 from ..running import watch
@@ -83,7 +84,7 @@ class COLLISION_CHECK_OT_export_report(FileWriter, ReviewOperator, bpy.types.Ope
     def run(self, context: Context) -> None:
         review, path = current_review(context), self.destination(context)
         watch.settle(review, live=view_of(context).live)
-        result = review.result
+        result = with_conditions(review.result, review.subject.scene, review.subject.view_layer, review.options)
         if review.outdated:
             result = replace(result, warnings=[*result.warnings, "The scene has changed since this check."])
         export_report(self.format, path, result, Path(bpy.data.filepath).name or context.scene.name)
