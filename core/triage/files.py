@@ -78,7 +78,8 @@ def _plain(word: str) -> str:
 
 
 def _nearest(word: str, valid: list[str]) -> str:
-    similar = difflib.get_close_matches(_plain(word), valid, n=1, cutoff=0.5)
+    holding = [each for each in valid if _plain(word) in each.split("_")]
+    similar = difflib.get_close_matches(_plain(word), holding or valid, n=1, cutoff=0 if holding else 0.5)
     return f'did you mean "{similar[0]}"?' if similar else f"the valid ones are {', '.join(valid)}"
 
 
@@ -174,10 +175,15 @@ class TypedTable:
         return values
 
     def choice(self, key: str, choices: type[Choice]) -> Choice:
-        return self._choose(key, self.text(key), choices)
+        return choices(self.one_of(key, [choice.value for choice in choices]))
 
     def choices(self, key: str, choices: type[Choice]) -> frozenset[Choice]:
-        return frozenset(self._choose(key, word, choices) for word in self.texts(key))
+        return frozenset(choices(self._choose(key, word, [each.value for each in choices])) for word in self.texts(key))
+
+    def one_of(self, key: str, valid: list[str]) -> str:
+        if not isinstance(word := self.raw(key), str):
+            self.refuse(key, f"one of {', '.join(map(_shown, valid))}")
+        return self._choose(key, word, valid)
 
     def table(self, key: str) -> "TypedTable":
         return TypedTable(self.raw(key), f"{self.where}: {key}")
@@ -186,11 +192,10 @@ class TypedTable:
         items = _listed(self.raw(key))
         return [TypedTable(item, f"{self.where}: {noun} {number}") for number, item in enumerate(items, 1)]
 
-    def _choose(self, key: str, word: str, choices: type[Choice]) -> Choice:
-        try:
-            return choices(_plain(word))
-        except ValueError:
-            self.fail(f"{key} cannot be {_shown(word)}; {_nearest(word, [choice.value for choice in choices])}")
+    def _choose(self, key: str, word: str, valid: list[str]) -> str:
+        if _plain(word) not in valid:
+            self.fail(f"{key} cannot be {_shown(word)}; {_nearest(word, valid)}")
+        return _plain(word)
 
 
 def _listed(value: Any) -> list[Any]:
