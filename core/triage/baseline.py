@@ -137,4 +137,9 @@ def _read_acceptance(table: TypedTable) -> Acceptance:
     table.only(["kind", "pose", *_TEXTS, *STORED])
     data: dict[str, Any] = {key: table.text(key) for key in _TEXTS if key in table or key in ("a", "shape")}
     data |= {key: table.number(key) for key in STORED if key in table}
-    return Acceptance.from_data(data | {"kind": table.choice("kind", Kind), "pose": table.numbers("pose", 9)})
+    kind = table.choice("kind", Kind)
+    if "reason" in table:
+        if not kind.traits.reasons:
+            table.fail(f'a finding of the kind "{kind}" has no reason')
+        data["reason"] = table.one_of("reason", list(kind.traits.reasons))
+    return Acceptance.from_data(data | {"kind": kind, "pose": table.numbers("pose", 9)})
