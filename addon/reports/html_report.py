@@ -111,7 +111,8 @@ def _figures_that_fit(records: Sequence[Record]) -> list[Record | None]:
     room = _FIGURE_BYTES
     for row in sorted(range(len(records)), key=lambda row: _rank(records[row])):
         if figures := records[row].get("figures"):
-            size = sum(len(each["image"]) for each in (figures["map"], *figures["pictures"]) if each)
+            maps = [figures["map"], *figures["map"]["storeys"]] if figures["map"] else []
+            size = sum(len(each["image"]) for each in (*maps, *figures["pictures"]) if each)
             if size <= room:
                 kept[row], room = figures, room - size
     return kept

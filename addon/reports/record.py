@@ -49,7 +49,7 @@ def file_record(
     if hidden:
         record["hidden"] = [_hidden(finding, rule) for finding, rule in result.hidden.items()]
     if figures:
-        record["figures"] = draw_figures(level, groups)
+        record["figures"] = draw_figures(level, groups, result if "walk" in result.summaries else None)
         # Its worst fault's tier and kind, by which the files are ordered.
         record["standing"] = [int(part) for worst in result.new_faults[:1] for part in rank(worst)[1:3]]
     if baseline:

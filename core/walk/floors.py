@@ -8,10 +8,12 @@ from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, run_star
 from ..tasks import Work
 from .graph import Graph
 from .lattice import Lattice
+from .moves import How
 from .player import Player
 
 _MAX_DRAWN = 250_000  # Nodes. Of more, only every second or third column is drawn.
 _SPARSE = 4  # How much farther apart the columns are where the player does not come.
+_OUTERMOST = 0.87  # The upward part of the normal, where an edge is half a radius from the axis.
 _MAX_SURVEYED = 80  # Tiles along each side.
 
 
@@ -35,6 +37,20 @@ def tint(lattice: Lattice, nodes: Ints) -> Floats:
     height = boxes[0] * rise
     corners = np.array([(x0, y0, height), (x1, y0, height), (x1, y1, height), (x0, y1, height)]).transpose(2, 0, 1)
     return lattice.ground.to_world(corners[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)).reshape(-1, 3, 3)
+
+
+def over_floor(graph: Graph, nodes: Ints) -> Ints:
+    """These nodes, less those where the capsule hangs out over a drop. Those on the edges of stairs stay."""
+    lattice, hanging = graph.lattice, np.zeros(graph.lattice.count + 1, dtype=bool)
+    edge = nodes[~lattice.on_face[nodes]]
+    links = graph.links[:, edge]
+    steps = np.bincount(graph.moves.source[graph.moves.how == How.STEP], minlength=lattice.count)[edge]
+    hanging[edge] = ((links < 0).sum(axis=0) > steps) & (lattice.contact_up(edge) < _OUTERMOST)
+    lower = lattice.floor[links] < lattice.floor[edge] - lattice.cell / 20
+    for _ in range(round(lattice.radius / lattice.cell)):
+        hanging[edge] |= (hanging[links] & lower).any(axis=0)
+    kept: Ints = nodes[~hanging[nodes]]
+    return kept
 
 
 def in_the_open(graph: Graph, nodes: Ints) -> Work[Bools]:
@@ -84,7 +100,7 @@ def unreached(graph: Graph, reached: Bools, around: Floats) -> Work[tuple[float,
         nodes = nodes[each.size[each.region[nodes]] * each.lattice.cell**2 >= player.radius**2]
         nodes = nodes[(yield from in_the_open(each, nodes))]
         area += len(nodes) * each.lattice.cell**2
-        triangles.append(tint(each.lattice, nodes))
+        triangles.append(tint(each.lattice, over_floor(each, nodes)))
         yield
     return area, np.concatenate(triangles), whole
 

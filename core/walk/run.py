@@ -336,7 +336,8 @@ class _Walker:
     def survey(self) -> Work[None]:
         graph, lattice, result = self.graph, self.lattice, self.result
         nodes = floors.standing(graph, graph.members(self.reached))
-        result.reached_area, result.reached = len(nodes) * lattice.cell**2, floors.tint(lattice, nodes)
+        result.reached_area = len(nodes) * lattice.cell**2
+        result.reached = floors.tint(lattice, floors.over_floor(graph, nodes))
         yield
         around = lattice.feet(self.starts[0])
         result.unreached_area, result.unreached, result.surveyed = yield from floors.unreached(

@@ -69,7 +69,7 @@ def step_sweep(user: User) -> Pause:
 def step_walk(user: User) -> Pause:
     yield from user.call("collision_check.walk")
     yield from choose(user, "Tight Door")
-    yield from aim(user, (9.2, -0.2, 0), 21, 36, -8)
+    yield from aim(user, (8.9, -0.1, 0), 20, 24, -6)
     photograph(user, "walk")
 
 

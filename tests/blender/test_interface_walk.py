@@ -5,7 +5,7 @@ import pytest
 
 from collision_check.addon.ui.drawing.labels import labels_of
 from collision_check.addon.ui.text import summary
-from scenes.yard import ground, partition, start, walls
+from scenes.yard import ground, partition, stairs, start, walls
 from support.reviewing import checked, ops, review, view
 
 
@@ -91,3 +91,13 @@ def test_a_player_that_makes_no_sense_is_an_error(yard):
     yard.collision_check.use_player_radius, yard.collision_check.player_radius = True, 3
     with pytest.raises(RuntimeError, match="height"):
         ops.walk()
+
+
+def test_the_tint_covers_stairs_and_does_not_hang_over_a_drop(yard):
+    stairs([0.18] * 10, ys=(-0.6, 0.6)), start()
+    corners = walked().result.layers["reached"].triangles
+    sides = corners[:, 1:, :2] - corners[:, :1, :2]
+    areas = abs(sides[:, 0, 0] * sides[:, 1, 1] - sides[:, 0, 1] * sides[:, 1, 0]) / 2
+    heights = corners[:, 0, 2]
+    assert abs(corners[heights > 1.6, :, 1]).max() < 0.6 + 0.12
+    assert areas[(heights > 0.3) & (heights < 1.74)].sum() > 0.8 * 1.2 * 8 * 0.3

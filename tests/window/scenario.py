@@ -7,7 +7,7 @@ from window.pixels import places_of
 from window.user import EXTENSION, module
 
 # Across the sidebar as a share of its width, and down it in pixels.
-LIVE, CHECK, SWEEP, DEMO = (0.8, 45), (0.27, 75), (0.7, 75), (0.45, 147)
+LIVE, CHECK, SWEEP, WALK, DEMO = (0.8, 45), (0.2, 75), (0.47, 75), (0.75, 75), (0.45, 147)
 PUSH_OUT = 0.76
 # From the icon of the active finding to its first object, where it has one figure.
 OBJECT_BELOW_HEADING = 46
@@ -181,6 +181,7 @@ def step_accepting_takes_a_note_and_can_be_undone(user):
     assert highlighted(user, "intersecting") < FEW
     yield from user.press("Z", ctrl=True)
     assert kinds(user) == {"duplicate", "intersecting"}
+    yield from click_row(user, "intersecting")
 
 
 def step_colours_come_from_the_preferences(user):
@@ -214,6 +215,34 @@ def step_another_scene_shows_nothing(user):
     yield from user.settle()
     assert highlighted(user, "duplicate") > FEW
     assert not user.review.outdated
+
+
+def step_a_walk_tints_the_floor_and_minds_its_markers(user):
+    def green():
+        red, green, blue = user.look_at_viewport().astype(int).transpose(2, 0, 1)
+        return ((green > red + 35) & (green > blue + 10)).sum()
+
+    view = user.space.region_3d
+    was = view.view_location.copy(), view.view_distance, view.view_rotation.copy()
+    view.view_location, view.view_distance, view.view_rotation = (8, 0, 0), 18, (1, 0, 0, 0)
+    yield from user.settle()
+    bare = green()
+    yield from user.click_sidebar(*WALK)
+    yield from user.finish_check()
+    assert kinds(user) == {"fall", "trap", "blocked"}
+    assert green() > bare + 100 * FEW and highlighted(user, "fall") > 10 * FEW
+    user.view.floor = False
+    user.area().tag_redraw()
+    yield from user.settle()
+    assert green() < bare + 10 * FEW
+    user.view.floor = True
+    yield from user.call("ed.undo_push")
+    yield from user.call("collision_check.add_goal", "EXEC_DEFAULT", True)
+    assert user.review.outdated
+    yield from user.point_at_viewport()
+    yield from user.press("Z", ctrl=True)
+    assert "Goal" not in user.scene.objects and not user.review.outdated
+    view.view_location, view.view_distance, view.view_rotation = was
 
 
 def step_sweep(user):

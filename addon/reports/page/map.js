@@ -47,7 +47,7 @@ class LevelMap {
       + "Lines lead from the start to each finding, and are dashed on other storeys." : "";
     const seen = [...findings.map((finding) => this.storeysOf(finding)), ...(map.starts ?? []).map((start) => start[3])];
     const counts = storeys.map((_, storey) => seen.filter((bits) => (bits >> storey) & 1).length);
-    this.showStorey(counts.indexOf(Math.max(...counts)));
+    this.showStorey(counts[walk ? "indexOf" : "lastIndexOf"](Math.max(...counts)));
     const places = findings.filter((finding) => finding.point).map((finding) => this.onMap(finding));
     if (walk || !places.length) return;
     const [low, high] = [Math.min, Math.max].map((pick) =>

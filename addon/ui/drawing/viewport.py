@@ -38,10 +38,9 @@ def draw_findings() -> None:
     if picture is None:
         return
     view = view_of(context)
-    space: Any = context.space_data
     buffers = [
         *(picture.stand_ins.buffers.values() if view.stand_ins else ()),
-        *([picture.layers] if view.floor and space.local_view is None else ()),
+        *([picture.layers] if _shows_layers(context) else ()),
         *picture.buffers.pages,
         picture.highlight,
     ]
@@ -61,6 +60,13 @@ def draw_words() -> None:
     if picture and picture.active and view_of(context).labels:
         labels = list(labels_of(picture.active, context.scene))
         draw_labels(context, labels, color_of(picture.active.kind), metres_per_unit(context.scene))
+
+
+def _shows_layers(context: Context) -> bool:
+    """A walk's floor has a switch, and would hang in the air in a local view."""
+    review = review_of(context)
+    space: Any = context.space_data
+    return not (review and review.options.walk) or (view_of(context).floor and space.local_view is None)
 
 
 def _picture(context: Context) -> Picture | None:

@@ -13,7 +13,7 @@ from ....core.level.standins import stand_ins
 from ....core.tasks import finish
 from .buffers import PagedBuffers, StrokeBuffer
 from .outlines import outline_of, placed
-from .strokes import LAYER, STAND_IN, active_strokes, ghost_strokes, with_color_keys
+from .strokes import LAYER, PLAYABLE, STAND_IN, active_strokes, ghost_strokes, with_color_keys
 
 SWEPT_KINDS = [kind for kind in reversed(Kind) if kind.traits.swept]
 
@@ -64,7 +64,10 @@ class Picture:
     def show_layers(self, layers: Mapping[str, Layer]) -> None:
         if layers is not self._layers:
             self._layers = layers
-            self.layers = StrokeBuffer((layer.color, (LAYER, layer.triangles)) for layer in layers.values())
+            self.layers = StrokeBuffer(
+                (color, (PLAYABLE if name == "reached" else LAYER, triangles))
+                for name, (color, triangles) in layers.items()
+            )
 
     def _trusted(self, findings: Sequence[Finding], doubtful: Set[str]) -> Sequence[Finding]:
         def shows(side: Side | None) -> bool:

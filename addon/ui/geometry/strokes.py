@@ -30,7 +30,8 @@ PARTNER = Pen(1.2, 0.6, 0.35)
 GHOST = Pen(1.6, 0.9, 0.3)
 GHOST_FACES = Pen(0, 0.2, 0.08)
 TINT = Pen(0, 0.45, 0.1)
-LAYER = Pen(0, 0.25)
+LAYER = Pen(0, 0.3)
+PLAYABLE = Pen(0, 0.38, 0.14)  # The floor that is reached also shows through roofs.
 STAND_IN = Pen(1.2, 0.8, 0.12)
 
 # Only the active finding gets a finer outline than this; thousands of them would slow the viewport.
@@ -67,7 +68,10 @@ def plain_strokes(finding: Finding) -> Iterator[Stroke]:
 
 def active_strokes(finding: Finding) -> Iterator[Stroke]:
     yield from _marks(finding, ACTIVE_LINE, ACTIVE_FACES, ACTIVE_PATCH)
-    yield ACTIVE_OUTLINE if is_outlined(finding) else PARTNER, outline(finding.a)
+    if is_outlined(finding):
+        yield ACTIVE_OUTLINE, outline(finding.a)
+    elif finding.marks.path is None:  # What is underfoot may be the whole level, whose edges would drown the path.
+        yield PARTNER, outline(finding.a)
     if finding.kind.traits.filled and is_outlined(finding):
         yield GHOST_FACES, surface(finding.a)
     yield from _path(finding.path, ACTIVE_OUTLINE)
@@ -89,7 +93,9 @@ def extent(finding: Finding) -> Floats:
         sides = [min(finding.a, finding.b, key=lambda side: width_of(corners_of(side)))]
     marked = np.concatenate([[finding.point], finding.marks.points])
     corners = np.concatenate([corners_of(side) for side in sides])
-    if (len(marked) > 1 or finding.is_local) and not is_outlined(finding):
+    if finding.marks.path is not None and not is_outlined(finding):
+        corners = finding.marks.path[-1] + np.array([[-AROUND_LOCAL], [AROUND_LOCAL]])
+    elif (len(marked) > 1 or finding.is_local) and not is_outlined(finding):
         # Of two long walls that cross at a corner, the corner.
         reach = SURROUNDINGS * max(width_of(marked), finding.depth or 0.0)
         reach = max(reach, AROUND_LOCAL * finding.is_local)
