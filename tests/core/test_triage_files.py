@@ -84,6 +84,8 @@ def test_a_config_as_people_type_it():
         ("xyz = 1", 'unknown key "xyz"; the valid ones are version, tolerance'),
         ('shape = "hul"', 'shape cannot be "hul"; did you mean "hull"?'),
         ('tolerance = "1 mm"', 'tolerance must be a finite number, without a unit, not "1 mm"'),
+        ("audit = true", 'unknown key "audit"; did you mean "audit_colliders"?'),
+        ("within = true", 'within must be one of "off", "flicker", "all", not true'),
         ("tolerance = nan", "tolerance must be a finite number"),
         ("tolerance = true", "tolerance must be a finite number"),
         ("tolerance = 0", "tolerance must be a length above zero"),
@@ -144,6 +146,19 @@ def test_a_mistake_in_a_baseline_is_named_and_the_file_is_kept(tmp_path, old, ne
     with pytest.raises(CheckError, match=f"known.json: .*{message}"):
         write(path, tmp_path / "a.glb")
     assert path.read_text() == broken
+
+
+def test_the_reason_in_a_baseline_is_one_of_its_kind(tmp_path):
+    def read(kind, reason):
+        entry = {"kind": kind, "reason": reason, "a": "Door", "pose": [0] * 9, "shape": ""}
+        (tmp_path / "known.json").write_text(json.dumps({"files": [{"path": "a.glb", "accepted": [entry]}]}))
+        return Baseline.read(tmp_path / "known.json").files["a.glb"][0].reason
+
+    assert read("blocked", " NARROW ") == "narrow"
+    with pytest.raises(CheckError, match=r'finding 1: reason cannot be "narow"; did you mean "narrow"\?'):
+        read("blocked", "narow")
+    with pytest.raises(CheckError, match='"crack" has no reason'):
+        read("crack", "narrow")
 
 
 def test_a_baseline_serves_another_checkout(tmp_path):
