@@ -31,7 +31,7 @@ def file_record(
         "path": path,
         "error": None,
         "seconds": round(result.seconds, 4),
-        "warnings": list(result.warnings),
+        "warnings": list(map(str, result.warnings)),
         "unchecked": [_present(asdict(entry)) for entry in result.unchecked],
         "checked": {
             "objects": len({body.object for body in level.bodies}),
@@ -132,7 +132,9 @@ def _present(values: Record) -> Record:
 
 def _plain(value: Any) -> Any:
     """A JSON value in place of NumPy's, or None for what is not finite."""
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str):
+        return str(value)
+    if value is None or isinstance(value, int):
         return value
     if getattr(value, "ndim", isinstance(value, tuple | list)):
         items = [_plain(item) for item in value]

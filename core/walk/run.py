@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..base import validation
 from ..base.arrays import Bools, Floats, Ints, components, groups
+from ..base.messages import Message
 from ..tasks import Task, Work, paced
 from ..world import World
 from . import floors, near_misses
@@ -26,7 +27,7 @@ _TRAP_STAGE = "Looking for traps"
 _NEAR_MISS_STAGE = "Looking for near misses"
 _PATH_STAGE = "Tracing paths"
 _AREA_STAGE = "Measuring the floor"
-_NO_FLOOR = "There is no floor to walk on: no face is level enough, with room above it for the player."
+_NO_FLOOR = Message("There is no floor to walk on: no face is level enough, with room above it for the player.")
 # In nodes. The rim of a larger trap is looked at closely only where the thin capsule gets out, and only a nook
 # is covered with the finest columns.
 _MAX_RIM, _MAX_NOOK = 400, 24
@@ -110,9 +111,11 @@ class _Walker:
         self.goal_nodes = np.concatenate([NO_NODES, *nodes[len(starts) :]])
         for number, (point, own) in enumerate(zip(starts, nodes, strict=False)):
             if ground.solid_at(point[None] + (0, 0, player.height / 2))[0] >= 0:
-                self.result.bad_starts[number] = "the start is inside something"
+                self.result.bad_starts[number] = Message("the start is inside something")
             elif not len(own):
-                self.result.bad_starts[number] = "the player does not fit at the start, or has no floor below it"
+                self.result.bad_starts[number] = Message(
+                    "the player does not fit at the start, or has no floor below it"
+                )
             else:
                 self.starts = np.append(self.starts, own[0])
         if not len(starts):
@@ -138,7 +141,11 @@ class _Walker:
         tiles, whole = floors.level_tiles(lattice, self.ground.low, 1000)
         most = MAX_AREA * self.player.radius**2
         if not whole or len(tiles) * (_SIDE * lattice.cell) ** 2 > most:
-            raise WalkError(f"The level covers more than {most:,.0f} m², too much to search for a floor. Add a start.")
+            raise WalkError(
+                Message(
+                    "The level covers more than {area:,.0f} m², too much to search for a floor. Add a start.", area=most
+                )
+            )
         yield from graph.add(tiles)
         nodes = floors.standing(graph)
         nodes = nodes[(yield from floors.in_the_open(graph, nodes))]
@@ -252,7 +259,7 @@ class _Walker:
         kept: list[near_misses.NearMiss] = []
         for miss in sorted(misses, key=lambda miss: abs(miss.measured / miss.needed - 1)):
             if miss.reason == "narrow" and miss.measured >= miss.needed:
-                self._doubt(miss.body, miss.point, "a gap leaves the player less than 1 cm on each side")
+                self._doubt(miss.body, miss.point, Message("a gap leaves the player less than 1 cm on each side"))
             elif not any(np.isin(miss.beyond, other.beyond).mean() > 0.5 for other in kept):
                 kept.append(miss)
                 fault = Fault(
@@ -270,7 +277,7 @@ class _Walker:
             yield
         for gap in self.passages.skipped:
             point = np.append(gap.cells[0] * self.lattice.cell, gap.heights[0])
-            self._doubt(self.ground.nearest_body(point), point, "a tight passage is too long to follow")
+            self._doubt(self.ground.nearest_body(point), point, Message("a tight passage is too long to follow"))
 
     def find_falls(self) -> None:
         lattice, moves = self.lattice, self.graph.moves[self._falls()]
@@ -331,7 +338,11 @@ class _Walker:
                 shown = ground.to_world(path) if sound else None
                 self.result.faults.append(replace(fault, point=point, lines=lines, path=shown))
             else:
-                self._doubt(fault.body, fault.point, f"casts of the capsule do not confirm the way to a {fault.kind}")
+                self._doubt(
+                    fault.body,
+                    fault.point,
+                    Message("casts of the capsule do not confirm the way to a {kind}", kind=fault.kind),
+                )
 
     def survey(self) -> Work[None]:
         graph, lattice, result = self.graph, self.lattice, self.result
