@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.level.options import SETTINGS, Geometry, Options
+from ...core.level.options import IN_ALL, SETTINGS, Geometry, Options, Within
 from ...core.triage.config import read_config
 from ...core.triage.files import FilePath
 
@@ -19,8 +19,12 @@ def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, 
         del implied["sweep"]  # The rate is the projectile's.
     if "frame" in given:
         implied["sweep"] = False
-    if (implied | dict(choices)).get("walk"):
+    if (implied | dict(choices)).get("walk") and not {**configured, **choices}.get("all"):
         implied["geometry"] = Geometry.COLLIDERS
     changes = {**configured, **implied, **choices}
+    # A config that does not itself ask for all checks lists its switches only as they happened to be.
+    explicit = {**configured, **choices} if configured.get("all") else choices
+    if without := frozenset(name for name in IN_ALL if explicit.get(name) in (False, Within.OFF)):
+        changes["without"] = without
     Options(**changes)  # A bad value fails now, not once for each file.
     return changes

@@ -28,7 +28,7 @@ def readable_settings(scene: bpy.types.Scene) -> Any:
 def options_of(scene: bpy.types.Scene, **changes: Any) -> Options:
     """The scene's options, except for `changes`. Raises `CheckError` for a value that makes no sense."""
     settings = readable_settings(scene)
-    if changes.get("walk"):
+    if changes.get("walk") and not changes.setdefault("all", False):
         changes.setdefault("geometry", Geometry.COLLIDERS)
     custom = settings.frame_range == "CUSTOM"
     # A half-typed range is no reason to refuse a check at rest.

@@ -11,10 +11,10 @@ import numpy as np
 from ..base.arrays import Bools, Ints, mask_of
 from ..tasks import Task, part
 from .audit import check_importable, check_invisible_walls, check_uncovered
-from .bodies import Level
+from .bodies import Level, Unchecked
 from .changes import Change, bodies_near, changed_bodies
 from .coverage import check_coverage
-from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, require_within
+from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, CheckError, require_within
 from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
 from .judge import Judge
@@ -23,8 +23,9 @@ from .pairs import check_pairs, outdated_pairs
 from .seams.check import check_seams, outdated_seams
 from .swallowed import Boxes
 from .thin import check_thin, influence
+from .verdict import NO_COLLIDERS, ONLY_A_PART, WALK, Skipped
 from .visibility import sight_depends_on, with_visible_areas
-from .walk import check_walk, walked_view
+from .walk import check_walk, player_of, walked_view
 from .within.check import check_within, outdated_within
 from .world import LevelWorld, Subset
 
@@ -44,6 +45,17 @@ class Check(NamedTuple):
     both_views: bool = False  # It also asks that for the other.
     # In place of `outdated`: a finding depends only on what lies this near its `a`, beyond its own `distance`.
     radius: Callable[[Options], float] | None = None
+    # Why it makes no sense on this level, if so. With `Options.all` it is then skipped.
+    pointless: Callable[[LevelWorld], str | None] = lambda scene: None
+
+
+def _without_colliders(scene: LevelWorld) -> str | None:
+    return None if any(body.collider for body in scene.view(Geometry.COLLIDERS).level.bodies) else NO_COLLIDERS
+
+
+def _unwalkable(scene: LevelWorld) -> str | None:
+    player_of(scene.options)  # A player that makes no sense is an error on any level.
+    return ONLY_A_PART if scene.level.partial else None
 
 
 def _audit(name: str, run: Callable[[LevelWorld, Subset], Task[Outcome]], view: Geometry) -> Check:
@@ -54,10 +66,12 @@ def _audit(name: str, run: Callable[[LevelWorld, Subset], Task[Outcome]], view: 
         view=lambda _: view,
         both_views=True,
         radius=lambda options: options.fit,
+        pointless=_without_colliders,
     )
 
 
 PAIRS = Check("pairs", lambda options: options.sweep or not options.walk, check_pairs, outdated_pairs)
+WALKING = Check(WALK, lambda options: options.walks, check_walk, cost=3, view=walked_view, pointless=_unwalkable)
 CHECKS = [
     PAIRS,
     Check("within", lambda options: options.within is not Within.OFF, check_within, outdated_within),
@@ -67,13 +81,19 @@ CHECKS = [
     _audit("uncovered", check_uncovered, Geometry.VISIBLE),
     _audit("bad colliders", check_importable, Geometry.COLLIDERS)._replace(cost=0.1),
     Check("thin", lambda options: options.projectile, check_thin, view=lambda _: Geometry.COLLIDERS, radius=influence),
-    Check("walk", lambda options: options.walks, check_walk, cost=3, view=walked_view),
+    WALKING,
     Check("coverage", lambda options: True, check_coverage, cost=0.02),
 ]
 
 
+def quick_checks(options: Options) -> list[Check]:
+    """Without the walk, where that is one of all checks: it then has its own result, which changes do not renew."""
+    return [check for check in CHECKS if check is not WALKING or not options.all]
+
+
 def needs_other_view(options: Options) -> bool:
     """Whether a level that is checked with these options should have its `other` view."""
+    options = options.in_effect()
     return any(c.both_views or c.view(options) is not options.geometry for c in CHECKS if c.applies(options))
 
 
@@ -93,6 +113,7 @@ def check_level(
     the two bodies of each pair, to those that it picks. Neither limits a check of the other view.
     `on_found` is given findings while the check runs, for a first look.
     """
+    options = options.in_effect()
     subset = Subset(None if only is None else mask_of(np.asarray(only, dtype=np.intp), len(level.bodies)), keep)
     scene = replace((yield from _prepare(level, options, judge)), on_found=on_found)
     subsets = {c: Subset() if _has_other_view(c, scene) else subset for c in checks if c.applies(options)}
@@ -131,6 +152,7 @@ def recheck_level(
 
     `changed` are the bodies of `level` that are new or different, and `gone` the labels of those that it has lost.
     """
+    options = options.in_effect()
     scene = yield from _prepare(level, options, judge)
     change = Change.since(old, level, scene.world, changed)
     scene = replace(scene, change=change)
@@ -140,12 +162,12 @@ def recheck_level(
         changes.append(Change.since(old, scene.other.level, scene.other.world, rows, other=True))
         lost.append(missing)
         scene = replace(scene, other=replace(scene.other, change=changes[1]))
-    subsets = {check: Subset(_outdated(check, scene, old, changes)) for check in CHECKS if check.applies(options)}
+    subsets = {check: Subset(_outdated(check, scene, old, changes)) for check in CHECKS if check.name in old.outcomes}
     outcomes = yield from _run(scene, subsets)
     found = [finding for outcome in outcomes.values() for finding in outcome.findings]
     outdated: dict[str, Set[str] | None] = dict.fromkeys(outcomes)
     for check, (bodies, _) in subsets.items():
-        if bodies is not None:
+        if bodies is not None and not isinstance(outcomes[check.name], Skipped):
             view, gone = scene.view(check.view(options)), lost[_has_other_view(check, scene)]
             stale = [view.level.bodies[row] for row in np.flatnonzero(bodies).tolist()]
             outdated[check.name] = gone | {body.label for body in stale}
@@ -173,6 +195,8 @@ def _seen_anew(scene: LevelWorld, change: Change, findings: Sequence[Finding]) -
 
 def _outdated(check: Check, scene: LevelWorld, old: Result, changes: Sequence[Change]) -> Bools | None:
     view, other = scene.view(check.view(scene.options)), _has_other_view(check, scene)
+    if isinstance(old.outcomes[check.name], Skipped):
+        return None
     if check.radius is None:
         return check.outdated(view, (other and old.level.other) or old.level, changes[other].bodies)
     unchecked = {item.object for item in old.outcomes[check.name].unchecked}
@@ -199,11 +223,24 @@ def _run(scene: LevelWorld, subsets: Mapping[Check, Subset]) -> Task[dict[str, O
     start, total = _SETUP_SHARE, sum(check.cost for check in subsets)
     for check, subset in subsets.items():
         end = start + (1 - _SETUP_SHARE) * check.cost / total
-        outcome = yield from part(check.run(scene.view(check.view(scene.options)), subset), start, min(end, 1))
+        outcome = yield from part(_outcome(check, scene.view(check.view(scene.options)), subset), start, min(end, 1))
         outcome.findings = [f if f.check == check.name else replace(f, check=check.name) for f in outcome.findings]
         outcomes[check.name], start = outcome, end
         require_within(sum(len(each.findings) for each in outcomes.values()), MAX_FINDINGS, "findings", IN_PARTS)
     return outcomes
+
+
+def _outcome(check: Check, scene: LevelWorld, subset: Subset) -> Task[Outcome]:
+    """Among all checks, one that cannot run does not stop the others."""
+    if scene.options.all and (why := check.pointless(scene)):
+        return Skipped(why=why)
+    try:
+        return (yield from check.run(scene, subset))
+    except CheckError as error:
+        if not scene.options.all:
+            raise
+        # So many pairs overlap that the level cannot be called clean.
+        return Skipped(why=str(error), unchecked=[Unchecked("Pairs", str(error))] if check is PAIRS else [])
 
 
 def _result(scene: LevelWorld, outcomes: Mapping[str, Outcome], findings: list[Finding]) -> Result:

@@ -56,7 +56,8 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
     counts = Counter(body.object for body in bodies)
     rows = _main_object(scene, len(counts) - 1)
     name = bodies[rows[0]].object if len(rows) else ""
-    if not len(rows) or (options.check_parts if len(rows) > 1 else options.within is not Within.OFF):
+    inside = options.within is Within.ALL or (options.within is Within.FLICKER and not options.all)
+    if not len(rows) or (options.check_parts if len(rows) > 1 else inside):
         return None
     option = CHECK_PARTS if len(rows) > 1 else WITHIN
     advice = f'{option} looks inside "{name}".'

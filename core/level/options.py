@@ -1,7 +1,7 @@
 # ruff: noqa: RUF009
 """What a check is asked to do. Lengths are metres."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
@@ -59,7 +59,20 @@ class FrameRange(Choice):
     KEYS = "keys", 3, "Keyframes", "From the first to the last keyframe of what is checked"
 
 
+class Engine(Choice):
+    NONE = "none", 0, "No Engine", "Unreal's player, and a tick on each frame"
+    UNREAL = "unreal", 1, "Unreal", "Unreal's player and collider names, and 30 ticks a second"
+    UNITY = "unity", 2, "Unity", "Unity's player and collider names, and 50 ticks a second"
+    GODOT = "godot", 3, "Godot", "Godot's player and collider names, and 60 ticks a second"
+
+
+# Unreal's physics ticks with each frame, in steps of at most a thirtieth of a second.
+TICK_RATES = {Engine.UNREAL: 30.0, Engine.UNITY: 50.0, Engine.GODOT: 60.0}
+IN_ALL = "within", "seams", "floating", "audit_colliders", "walk", "sweep"  # The options that `all` turns on.
+
+
 class Preset(Choice):
+    ENGINE = "engine", 3, "The Engine's", "The default character of the engine that is chosen, or else Unreal's"
     UNREAL = "unreal", 0, "Unreal", "Unreal's default character"
     UNITY = "unity", 1, "Unity", "Unity's default character controller, which has no jump"
     GODOT = "godot", 2, "Godot", "The character of Godot's template, which has no step"
@@ -114,6 +127,10 @@ class Options:
     """Raises `CheckError` for a value that no check could run with."""
 
     # fmt: off
+    all: bool = Setting("switch", "All Checks", "Run every check that applies to the level, and give a verdict")(False)
+    engine: Engine = Setting(
+        "choice", "Engine", "The engine that the level is for. It sets the player, the names of new colliders and the "
+        "tick rate")(Engine.NONE)
     tolerance: float = Setting("length", "Tolerance", "Overlaps up to this depth count as touching")(0.001)
     clearance: float = Setting("length", "Clearance", "Also report gaps up to this width")(0.0)
     flush: float = Setting(
@@ -169,7 +186,7 @@ class Options:
         "switch", "Walk", "Find where a player falls out, gets stuck or cannot get through", "Walk", saved=False)(False)
     player: Preset = Setting(
         "choice", "Player", "The engine whose default character walks, but for the measures that are given", "Walk",
-        implies="walk")(Preset.UNREAL)
+        implies="walk")(Preset.ENGINE)
     player_radius: float | None = Setting(
         "length", "Radius", "Half the player's width", "Walk", None, (0.01, 100), 0.35, "walk")(None)
     player_height: float | None = Setting(
@@ -204,6 +221,7 @@ class Options:
     naming: Naming = Naming()
     sets: tuple[Selector, Selector] | None = None  # Check only pairs with one body from each.
     rules: tuple[Rule, ...] = ()
+    without: frozenset[str] = frozenset()  # Those of `IN_ALL` that stay off in spite of `all`.
 
     def __post_init__(self) -> None:
         if not self.tolerance > 0:
@@ -220,7 +238,23 @@ class Options:
     @property
     def walks(self) -> bool:
         """Whether the level is walked, alone or beside other checks."""
-        return self.walk
+        return self.walk or (self.all and "walk" not in self.without)
+
+    def in_effect(self) -> Self:
+        """With what `engine` and `all` stand for, wherever nothing else is given."""
+        changes: dict[str, Any] = {"tick_rate": self.tick_rate or TICK_RATES.get(self.engine)}
+        if self.player is Preset.ENGINE:
+            changes["player"] = Preset.UNREAL if self.engine is Engine.NONE else Preset[self.engine.name]
+        if self.all:
+            wanted = {
+                "within": Within.FLICKER if self.within is Within.OFF else self.within,
+                "seams": SETTINGS["seams"].offered if self.seams is None else self.seams,
+                "floating": True,
+                "audit_colliders": True,
+                "walk": False,  # Alone, it would take the place of the pairs.
+            }
+            changes |= {name: value for name, value in wanted.items() if name not in self.without}
+        return replace(self, **changes)
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Options) if each.metadata}

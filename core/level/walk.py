@@ -36,7 +36,7 @@ GHOST_LABELS = {
 
 def player_of(options: Options) -> Player:
     """The preset, with the measures that the options give. Raises `CheckError` if that makes no sense."""
-    preset = PRESETS[options.player]
+    preset = PRESETS[options.in_effect().player]
     given = {name: value for name in vars(preset) if (value := getattr(options, f"player_{name}")) is not None}
     try:
         return replace(preset, **given)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..level.errors import CheckError
 from ..level.findings import Kind
-from ..level.options import SETTINGS, Naming, Options
+from ..level.options import IN_ALL, SETTINGS, Naming, Options
 from ..level.rules import Effect, Rule, Selector
 from .files import FilePath, TypedTable, read_text, write_text
 
@@ -57,6 +57,8 @@ def format_config(options: Options) -> str:
     """TOML that `parse_config` reads back as the same options."""
     values = {key: getattr(options, key) for key in SETTINGS}
     values["sweep"] = options.sweep or None  # Left out, so that one file serves for checks and sweeps.
+    if options.all:  # Beside it, a switch that is off would turn its check off.
+        values |= {key: None for key in IN_ALL if values[key] == getattr(Options, key) and key not in options.without}
     blocks = [_block("# Collision Check settings. Lengths are metres.", {"version": CONFIG_VERSION} | values)]
     if options.naming != Naming():
         blocks.append(_block("[naming]", vars(options.naming)))

@@ -10,6 +10,7 @@ from collision_check.addon.scene import usage as parts
 from collision_check.addon.settings import properties as stored
 from collision_check.addon.ui import registration
 from collision_check.addon.ui.actions.mending import FIXES
+from collision_check.core.level import verdict
 from collision_check.core.level.kinds import Kind, all_measures
 from collision_check.core.level.mending import Refusal
 from collision_check.core.level.options import SETTINGS
@@ -75,11 +76,17 @@ def table_words():
     return words | {setting.section for setting in SETTINGS.values()} - {SETTINGS["tolerance"].section}
 
 
+def verdict_words():
+    reasons = {text for name, text in vars(verdict).items() if name.isupper() and isinstance(text, str) and " " in text}
+    return reasons | {topic.title for topic in verdict.TOPICS}
+
+
 def interface_strings():
     strings = (
         first_texts("tr", SOURCE)
         | stages()
         | table_words()
+        | verdict_words()
         | {*Refusal, *(fix.meaning for fix in FIXES.values())}
         | set(LEFT_OUT)
         | set(GHOST_LABELS.values())

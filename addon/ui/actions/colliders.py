@@ -25,7 +25,7 @@ from ...scene.meshes import read_triangles, read_vertices
 from ...scene.outline import Outline
 from ...scene.roles import RoleReader
 from ...scene.usage import classify_objects
-from ...settings import options_of
+from ...settings import options_of, settings_of
 from ...units import metres_per_unit
 from ..stubs import Context
 from ..text import wording
@@ -67,7 +67,7 @@ class Made(NamedTuple):
 
 
 def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float = DEFAULT_ERROR) -> Made:
-    """Replace a mesh's colliders with automatic ones, named as its old ones are, or else as most in the scene are."""
+    """Replace a mesh's colliders with automatic ones, named as its old ones, for the scene's engine, or as most are."""
     roles, old = RoleReader(options_of(context.scene).naming), _old_colliders(context)
     examples = old.get(obj) or context.scene.objects
     prefixed = [
@@ -76,6 +76,10 @@ def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float =
         if (role := roles.role_of(each.name)) and not role.left_out
     ]
     engine: Engine = "UNREAL" if 2 * sum(prefixed) >= len(prefixed) else "GODOT"
+    if (chosen := settings_of(context.scene).engine) != "NONE" and not (
+        old.get(obj) and (chosen == "GODOT") != (engine == "GODOT")
+    ):
+        engine = chosen
     plan = Plan(Recipe(engine, Fitting(max_error=max_error), replace_old=True))
     finish(plan_colliders(context, [obj], plan))
     return create_colliders(context, plan)

@@ -119,7 +119,7 @@ class _Mover:
         moves = [(step, shifts(self._objects(step.objects), step.move / self.unit)) for step in plan.steps]
         homes = {obj: obj.location.copy() for _, own in moves for obj, _ in own}
         origins = {body.label: pose[:3, 3].copy() for body, pose in zip(*self._level(), strict=True)}
-        known = {_key(finding) for finding in review.measured.findings if finding.is_fault}
+        known = {_key(finding) for finding in (*review.measured.findings, *review.result.findings) if finding.is_fault}
         while homes:
             self._place(homes, (shift for _, own in moves for shift in own))
             failed = self._astray([step for step, _ in moves], origins)

@@ -24,7 +24,7 @@ BAND_ALPHA = 0.16
 def draw_bands() -> None:
     context = current_context()
     review = review_of(context)
-    if review is None or not review.options.sweep or not view_of(context).bands:
+    if review is None or not review.swept or not view_of(context).bands:
         return
     picture, region, scale = review.picture_for(context), context.region, ui_scale()
     # The strips lie on the ruler, which is all that shows of a Timeline at its default height.

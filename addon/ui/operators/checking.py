@@ -1,11 +1,14 @@
+# mypy: disable-error-code="valid-type"
 """Starting, stopping and clearing checks."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import bpy
+from bpy.props import StringProperty
 
 from ...demo import build_demo
 from ...settings import settings_of
+from ...settings.properties import option
 from ..actions import navigation
 from ..results.review import is_following, review_of
 from ..results.view import view_of
@@ -19,8 +22,17 @@ from .base import Operator, Outcome, ReviewOperator, current_review, unless_obje
 from .stepping import JobOperator
 
 
+# What Check All may be asked to set first, so that it looks at more.
+_SWITCHES = {
+    "PROJECTILE": ("use_projectile", True),
+    "WITHIN": ("within", "ALL"),
+    "PARTS": ("check_parts", True),
+    "SCENE": ("scope", "SCENE"),
+}
+
+
 class Checker(JobOperator):
-    sweep: ClassVar[bool]
+    _by_hand = False
 
     @classmethod
     def poll_reason(cls, context: Context) -> str | None:
@@ -32,14 +44,26 @@ class Checker(JobOperator):
         return None
 
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        self._by_hand = True
         return self.execute(context) if bpy.app.background else self.run_in_steps(context)
-
-    def start(self, context: Context) -> Job:
-        return Job(context, sweep=self.sweep)
 
     def conclude(self, context: Context) -> None:
         if review := self._job.review:
             self.report({"WARNING" if review.result.unchecked else "INFO"}, summary.verdict(review.result))
+
+
+class COLLISION_CHECK_OT_check_all(Checker, bpy.types.Operator):
+    """Run every check that applies to this level, and list what they find, worst first"""
+
+    bl_idname = "collision_check.check_all"
+    bl_label = "Check All"
+
+    turn_on: option(StringProperty, "Turn On", "A setting to turn on first", options={"HIDDEN", "SKIP_SAVE"})
+
+    def start(self, context: Context) -> Job:
+        if self.turn_on in _SWITCHES:
+            setattr(settings_of(context.scene), *_SWITCHES[self.turn_on])
+        return Job(context, everything=True)
 
 
 class COLLISION_CHECK_OT_check(Checker, bpy.types.Operator):
@@ -47,7 +71,10 @@ class COLLISION_CHECK_OT_check(Checker, bpy.types.Operator):
 
     bl_idname = "collision_check.check"
     bl_label = "Check"
-    sweep = False
+
+    def start(self, context: Context) -> Job:
+        # A script that checks after a sweep, and exports, expects the check alone.
+        return Job(context, everything=settings_of(context.scene).all, keep_sweep=self._by_hand)
 
 
 class COLLISION_CHECK_OT_sweep(Checker, bpy.types.Operator):
@@ -55,7 +82,9 @@ class COLLISION_CHECK_OT_sweep(Checker, bpy.types.Operator):
 
     bl_idname = "collision_check.sweep"
     bl_label = "Sweep"
-    sweep = True
+
+    def start(self, context: Context) -> Job:
+        return Job(context, sweep=True)
 
 
 class COLLISION_CHECK_OT_live(Operator, bpy.types.Operator):

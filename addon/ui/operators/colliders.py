@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from ....core.decomposition.colliders import Fitting
 from ....core.decomposition.search import DEFAULT_ERROR, DEFAULT_PIECES, DEFAULT_VERTICES, MOST_PIECES
 from ....core.level.options import StandIn
+from ...settings import settings_of
 from ...settings.properties import option
 from ...units import metres_per_unit
 from ..actions.colliders import Plan, Recipe, create_colliders, plan_colliders
@@ -78,8 +79,14 @@ class COLLISION_CHECK_OT_create_colliders(JobOperator, bpy.types.Operator):
         for name, offered in ("shape", "AUTO"), ("replace", True):
             if not self.properties.is_property_set(name, ghost=False):
                 setattr(self, name, offered)
+        self._follow_scene(context)
         self._from_dialog = True
         return set(context.window_manager.invoke_props_dialog(self))
+
+    def _follow_scene(self, context: Context) -> None:
+        engine = settings_of(context.scene).engine
+        if engine != "NONE" and not self.properties.is_property_set("engine", ghost=False):
+            self.engine = engine
 
     def draw(self, context: Any) -> None:
         layout = form(self.layout)
@@ -95,6 +102,7 @@ class COLLISION_CHECK_OT_create_colliders(JobOperator, bpy.types.Operator):
         return self.run_in_steps(context) if in_steps else super().execute(context)
 
     def start(self, context: Context) -> Job:
+        self._follow_scene(context)
         shape = None if self.shape == "AUTO" else self.shape.lower()
         fitting = Fitting(shape, self.max_error, self.max_pieces, self.max_vertices, self.enclose)
         self._plan = Plan(Recipe(self.engine, fitting, self.replace))

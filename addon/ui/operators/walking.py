@@ -35,7 +35,7 @@ class COLLISION_CHECK_OT_walk(Checker, bpy.types.Operator):
     def start(self, context: Context) -> Job:
         last = review_of(context) if self.again else None
         cursor = as_point(np.array(context.scene.cursor.location) * metres_per_unit(context.scene))
-        return Job(context, walk=True, cursor=last.cursor if last and last.cursor else cursor)
+        return Job(context, walk=True, cursor=(last and last.walk_cursor) or cursor)
 
 
 class MarkerAdder(Operator):

@@ -9,7 +9,7 @@ import bpy
 
 from ....core.level.bodies import Unchecked
 from ....core.level.findings import Kind
-from ....core.level.options import SETTINGS, Naming, Preset
+from ....core.level.options import SETTINGS, Naming, Options
 from ....core.level.walk import PRESETS
 from ...settings import settings_of
 from ..layout import SubPanel, form, paragraph, say
@@ -80,7 +80,7 @@ def _name(item: Unchecked) -> str:
 def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> None:
     """The saved options under one heading."""
     for name, setting in SETTINGS.items():
-        if setting.section != section or not setting.saved:
+        if setting.section != section or not setting.saved or name == "engine":  # That heads the main panel.
             continue
         shown = f"{name}_shown" if setting.form == "length" else name
         if name == "action":
@@ -91,12 +91,9 @@ def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> Non
                 for index, text in enumerate((tr("Speed (m/s)"), tr("Diameter (m)"))):
                     layout.prop(settings, name, index=index, text=text, translate=False)
                 _draw_optional(layout, settings, "tick_rate", "tick_rate")
-        elif name == "player":
-            row = layout.row()
-            row.use_property_split = False
-            row.prop(settings, name, expand=True)
         elif name.startswith("player_"):
-            value = getattr(PRESETS[Preset[settings.player]], name.removeprefix("player_"))
+            player = Options(engine=settings.engine, player=settings.player).in_effect().player
+            value = getattr(PRESETS[player], name.removeprefix("player_"))
             preset = wording.quantity(value, "m" if setting.form == "length" else "degrees", settings.id_data)
             _draw_optional(layout, settings, name, shown, preset)
         elif setting.offered is None:

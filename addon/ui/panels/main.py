@@ -6,7 +6,7 @@ import bpy
 
 from ....core.level.findings import Finding, Kind, Status
 from ....core.level.prop import prop_first
-from ....core.tasks import Progress
+from ....core.level.verdict import VERDICT, WALK
 from ...settings import settings_of
 from ..actions import navigation
 from ..actions.pushing import can_push_out
@@ -21,8 +21,9 @@ from ..stubs import Context
 from ..text import summary, wording
 from ..text.wording import tr
 from .rows import draw_list
+from .verdict import draw_verdict
 
-ACTION_HEIGHT = 1.4
+ACTION_HEIGHT = 1.6
 VERDICT_HEIGHT = 1.2
 
 MENU_SECTIONS = (
@@ -39,7 +40,7 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
     def draw(self, context: Any) -> None:
         layout, review = self.layout, review_of(context)
         if Job.running:
-            _draw_progress(layout, context, Job.running.progress)
+            _draw_progress(layout, context, Job.running)
             return
         _draw_actions(layout, context)
         if review is None:
@@ -59,14 +60,17 @@ class COLLISION_CHECK_PT_main(Panel, bpy.types.Panel):
 
 def _draw_actions(layout: bpy.types.UILayout, context: Context) -> None:
     settings = settings_of(context.scene)
+    column = layout.column(align=True)
+    column.prop(settings, "engine", text="")
+    row = column.row(align=True)
+    row.scale_y = ACTION_HEIGHT
+    row.operator("collision_check.check_all", icon="CHECKMARK")
+    _draw_checks(column.row(align=True), icons=not is_narrow(context))
     row = with_side_button(layout, context)
     row.prop(settings, "scope", text="")
     _draw_live(row, context)
     if settings.scope == "COLLECTION":
         layout.prop(settings, "collection", text="")
-    row = layout.row(align=True)
-    row.scale_y = ACTION_HEIGHT
-    _draw_checks(row, icons=not is_narrow(context))
 
 
 def _draw_checks(layout: bpy.types.UILayout, *, icons: bool = True) -> None:
@@ -80,31 +84,26 @@ def _draw_live(layout: bpy.types.UILayout, context: Context) -> None:
     layout.operator("collision_check.live", icon="RADIOBUT_ON" if live else "RADIOBUT_OFF", depress=live)
 
 
-def _draw_progress(layout: bpy.types.UILayout, context: Context, progress: Progress) -> None:
+def _draw_progress(layout: bpy.types.UILayout, context: Context, job: Job) -> None:
     """Only labels may replace the buttons that start a check: under the mouse, any other widget outlives it."""
-    row = with_side_button(layout, context)
+    row, progress = with_side_button(layout, context), job.progress
     row.progress(text=f"{progress.fraction:.0%}", factor=progress.fraction, translate=False)
     say(row, f"  {tr('Esc: Stop')}")
     say(layout, tr(progress.stage))
+    column = layout.column(align=True)
+    for finding in job.found:
+        prop, other = prop_first(finding)
+        names = wording.pair(prop.body.label, other and other.body.label)
+        column.label(text=names, icon_value=badged_icon_of(finding), translate=False)
 
 
 def _draw_welcome(layout: bpy.types.UILayout, context: Context) -> None:
-    paragraph(layout, context, tr("Check finds what clips on this frame. Sweep follows the animation."))
+    paragraph(layout, context, tr("Choose your engine, and press Check All."))
     layout.operator("collision_check.demo", icon="SCENE_DATA")
 
 
 def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -> None:
-    result, outdated = review.result, review.outdated and not review.is_live(context)
-    if outdated:
-        box = layout.box()
-        row = box.row()
-        say(row, tr("Out of date"), "ERROR")
-        again = "walk" if review.options.walk else "sweep" if review.options.sweep else "check"
-        button = row.operator(f"collision_check.{again}", text=tr("Update"), icon="FILE_REFRESH", translate=False)
-        if review.options.walk:
-            button.again = True
-        if review.problem:
-            paragraph(box, context, review.problem)
+    result, outdated = review.result, _draw_updates(layout, context, review)
     row, advice = layout.row(), summary.way_inside(result)
     if review.is_live(context) and watch.is_behind(review):
         say(row, tr("Checking again"), "SORTTIME")
@@ -112,21 +111,44 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
         clean = result.clean and not advice and bool(result.level.bodies) and not outdated
         say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked or advice else "NONE")
     row.operator("collision_check.clear", text="", icon="X", emboss=False)
-    if advice:
+    if VERDICT in result.summaries:
+        draw_verdict(layout, context, result)
+    elif advice:
         paragraph(layout, context, advice)
     if not result.new_faults:
         paragraph(layout, context, summary.coverage(result))
-    if review.options.walk:
+    if WALK in result.summaries:
         _draw_walked(layout, context, review)
+
+
+def _draw_updates(layout: bpy.types.UILayout, context: Context, review: Review) -> bool:
+    """A button for each check that is out of date, if there are any."""
+    options = review.options
+    checks = {name: tr("Walk") if name == WALK else tr("Sweep") for name, part in review.parts.items() if part.outdated}
+    if review.differs and not review.is_live(context):
+        checks = {"walk" if options.walk else "sweep" if options.sweep else "check": tr("Out of date")}
+    if checks and options.all:
+        checks = {"check_all": tr("Out of date")}
+    for name, text in checks.items():
+        box = layout.box()
+        row = box.row()
+        say(row, text, "ERROR")
+        button = row.operator(f"collision_check.{name}", text=tr("Update"), icon="FILE_REFRESH", translate=False)
+        if name == WALK:
+            button.again = True
+        if review.problem:
+            paragraph(box, context, review.problem)
+    return bool(checks)
 
 
 def _draw_walked(layout: bpy.types.UILayout, context: Context, review: Review) -> None:
     """The area is also the switch for its tint."""
+    walked = review.parts[WALK].measured if WALK in review.parts else review.measured
     _switch(layout, view_of(context), "floor", summary.reached(review.result, context.scene), icon="MESH_GRID")
-    if review.cursor:
+    if review.walk_cursor:
         paragraph(layout, context, tr("It began at the 3D cursor."))
-    elif not review.options.start and all(marker.is_goal for marker in review.level.markers):
-        paragraph(layout, context, tr("The player cannot stand at the 3D cursor, so it began on the largest floor."))
+    elif not review.options.start and all(marker.is_goal for marker in walked.level.markers):
+        paragraph(layout, context, tr("There is no start, so it began on the largest floor."))
 
 
 def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, listing: Listing) -> None:
@@ -259,6 +281,7 @@ class COLLISION_CHECK_MT_object(Menu, bpy.types.Menu):
     def draw(self, context: Any) -> None:
         layout = self.layout
         layout.operator_context = "INVOKE_DEFAULT"
+        layout.operator("collision_check.check_all", icon="CHECKMARK")
         _draw_checks(layout)
         _draw_live(layout, context)
         for names in MENU_SECTIONS:

@@ -1,7 +1,8 @@
 """A scene's latest result, and what is kept with it. None of that is saved, or refers to Blender's data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import bpy
 
@@ -10,6 +11,7 @@ from ....core.level.findings import Finding, Point, Result, Side
 from ....core.level.judge import Judge
 from ....core.level.options import SETTINGS, Options
 from ....core.level.rules import Effect
+from ....core.level.verdict import SWEEP, WALK, joined
 from ....core.tasks import Task, part
 from ....core.triage.acceptance import Acceptance
 from ...scene.markers import read_markers
@@ -30,6 +32,31 @@ from .view import filters_of, view_of
 MAX_PICTURES = 5
 
 
+@dataclass(eq=False)
+class Part:
+    """The result of a walk or a sweep that stands beside a review's own. It does not follow changes."""
+
+    measured: Result
+    conditions: tuple[object, ...]
+    cursor: Point | None = None
+    edited: bool = False  # Objects have changed since.
+    resettled: bool = False
+
+    @classmethod
+    def of(cls, review: "Review") -> Self:
+        options = replace(review.options, start=review.options.start[: -1 if review.cursor else None])
+        conditions = conditions_of(review.subject.scene, options) if review.cursor else review.conditions
+        return cls(review.measured, conditions, review.cursor, review.differs)
+
+    @staticmethod
+    def conditions_for(scene: bpy.types.Scene, name: str) -> tuple[object, ...]:
+        return conditions_of(scene, options_of(scene, all=False, sweep=name == SWEEP, walk=name == WALK))
+
+    @property
+    def outdated(self) -> bool:
+        return self.edited or self.resettled
+
+
 @dataclass(eq=False, kw_only=True)
 class Review:
     subject: Subject
@@ -43,6 +70,7 @@ class Review:
     level: Level  # What the scene is compared with. After a sweep, it follows the current frame.
     identities: dict[str, int]  # Each object's `session_uid`, by the name that it was checked under.
     cursor: Point | None = None  # Where the 3D cursor was, if a walk began there.
+    parts: dict[str, Part] = field(default_factory=dict)  # By the name of the check. `result` has their findings too.
 
     changes: Changes = field(default_factory=Changes)  # Not yet looked into.
     differences: Changes = field(default_factory=Changes)  # Looked into, real, and not checked again.
@@ -57,8 +85,21 @@ class Review:
     pictures: dict[frozenset[str] | None, Picture] = field(default_factory=dict)  # By a local view's objects.
 
     @property
-    def outdated(self) -> bool:
+    def differs(self) -> bool:
+        """Whether the scene is no longer what `measured` is about."""
         return bool(self.differences.names or self.problem) or self.reshuffled or self.resettled
+
+    @property
+    def outdated(self) -> bool:
+        return self.differs or any(each.outdated for each in self.parts.values())
+
+    @property
+    def swept(self) -> bool:
+        return self.result.frames is not None
+
+    @property
+    def walk_cursor(self) -> Point | None:
+        return self.parts[WALK].cursor if WALK in self.parts else self.cursor
 
     @property
     def can_follow(self) -> bool:
@@ -72,7 +113,7 @@ class Review:
         """The objects whose findings may no longer be true."""
         if self.is_live(context):
             return set()  # They are a step behind at most, and hiding them would flicker.
-        return self.differences.names | (self.changes.handled if self.options.sweep else self.changes.names)
+        return self.differences.names | (self.changes.handled if self.swept else self.changes.names)
 
     def is_stale(self, context: Context, findings: Iterable[Finding]) -> bool:
         """Whether an object of these findings is known to have changed since they were found."""
@@ -87,7 +128,7 @@ class Review:
     def hidden_findings(self) -> list[Finding]:
         """What the rules hide, each with its rule for a note. Live mode keeps only their number."""
         if self._hidden is None or self._hidden[0] is not self.result:
-            hidden = triage(self.measured, self.subject.scene, self.options).hidden
+            hidden = self.triaged().hidden
             self._hidden = self.result, [replace(finding, note=str(rule)) for finding, rule in hidden.items()]
         return self._hidden[1]
 
@@ -96,7 +137,7 @@ class Review:
         if within not in self.pictures and len(self.pictures) >= MAX_PICTURES:
             self.pictures.clear()
         picture = self.pictures.get(within) or self.pictures.setdefault(within, Picture(within))
-        listing, frame = self.listed(context), context.scene.frame_float if self.options.sweep else 0.0
+        listing, frame = self.listed(context), context.scene.frame_float if self.swept else 0.0
         active = listing.active.finding if listing.active else None
         picture.update(PictureInputs(listing.shown, self.doubtful(context), self.overlapping, active, frame))
         picture.show_layers(self.result.layers)
@@ -104,15 +145,37 @@ class Review:
             picture.stand_ins.show(self.level, self.options, self.doubtful(context))
         return picture
 
+    def triaged(self) -> Result:
+        """Its own result and its parts as one, after rules and acceptances."""
+        whole = joined(self.measured, {name: each.measured for name, each in self.parts.items()})
+        return triage(whole, self.subject.scene, self.options)
+
+    def set_parts(self, parts: dict[str, Part]) -> None:
+        if parts:
+            self.parts |= parts
+            self.result = self.triaged()
+
+    def as_parts(self) -> dict[str, Part]:
+        """What can stand beside the review that follows this one."""
+        parts = {name: replace(each, edited=each.edited or self.changed) for name, each in self.parts.items()}
+        return parts if self.can_follow else parts | {WALK if self.options.walk else SWEEP: Part.of(self)}
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.differences.names) or self.reshuffled
+
     def apply_triage(self) -> None:
         """Take up the scene's rules and acceptances, if they are not the ones that were applied."""
         scene = self.subject.scene
-        options = _from(self.cursor, options_of(scene, sweep=self.options.sweep, walk=self.options.walk))
+        old = self.options
+        options = _from(self.cursor, options_of(scene, sweep=old.sweep, walk=old.walk, all=old.all))
+        for name, each in self.parts.items():
+            each.resettled = Part.conditions_for(scene, name) != each.conditions
         acceptances = acceptances_of(scene)
         self.resettled = conditions_of(scene, options) != self.conditions
         if options != self.options or acceptances is not self.acceptances:
             self.options, self.acceptances = options, acceptances
-            self.result = triage(self.measured, scene, options)
+            self.result = self.triaged()
 
     def objects_named(self, names: Iterable[str]) -> list[bpy.types.Object]:
         """The objects that were checked under these names and are still in the scene, whatever they are called now."""
@@ -146,19 +209,27 @@ def is_following(context: Context) -> bool:
 
 
 def make_review(
-    subject: Subject, *, sweep: bool = False, walk: bool = False, cursor: Point | None = None
+    subject: Subject,
+    *,
+    sweep: bool = False,
+    walk: bool = False,
+    all_checks: bool = False,
+    cursor: Point | None = None,
+    on_found: Callable[[list[Finding]], None] | None = None,
 ) -> Task[Review]:
     """Check, sweep or walk. The trees and the place in the list are taken over from the scene's last review.
 
     A walk that has no other start begins at `cursor`, or else, if nobody can stand there, on the largest floor.
     """
     scene, view_layer, scope = subject.scene, subject.view_layer, subject.scope
-    options = options_of(scene, sweep=sweep, walk=walk)
+    options = options_of(scene, sweep=sweep, walk=walk, all=all_checks)
     if not walk or options.start or any(not marker.is_goal for marker in read_markers(scene, view_layer, options)):
         cursor = None
     last = reviews.get(subject.scene_uid)
     judge, meshes = (last.judge, last.meshes) if last else (Judge(), MeshPool())
-    measured = yield from measure_scene(scene, view_layer, _from(cursor, options), scope, judge=judge, meshes=meshes)
+    measured = yield from measure_scene(
+        scene, view_layer, _from(cursor, options), scope, judge=judge, meshes=meshes, on_found=on_found
+    )
     if cursor and not measured.summaries["walk"]["starts"]:
         cursor = None
         measured = yield from measure_scene(scene, view_layer, options, scope, judge=judge, meshes=meshes)

@@ -5,15 +5,24 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import bpy
+import numpy as np
 
+from ....core.level.bodies import Level
 from ....core.level.errors import CheckError
+from ....core.level.findings import Finding, Result, rank
 from ....core.tasks import Progress, Task
-from ..results.review import Review, make_review
+from ....core.triage.matching import apply_acceptances
+from ....core.triage.rules import apply_rules
+from ...settings import acceptances_of, options_of
+from ..results.review import Review
 from ..results.subject import Subject
 from ..results.view import view_of
 from ..stubs import Context, current_context
 from ..text.wording import tr
 from . import watch
+from .reviewing import review_scene
+
+FIRST_ROWS = 6
 
 # An undo from another window would free what the check is reading.
 _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
@@ -23,12 +32,13 @@ class Job:
     running: ClassVar["Job | None"] = None
 
     def __init__(self, context: Context, *, task: Task[None] | None = None, **how: Any) -> None:
-        """Without a task, it makes a review, and `how` is for `make_review`."""
+        """Without a task, it makes a review, and `how` is for `review_scene`."""
         self.progress = Progress("", 0.0)
         self.review: Review | None = None  # Once it has finished.
+        self.found: list[Finding] = []  # The first few new faults, while it runs.
         self.on_end: Callable[[], None] | None = None
         self._subject = Subject.chosen(context.scene, context.view_layer)
-        self._task = task or self._run(make_review(self._subject, **how))
+        self._task = task or self._run(review_scene(self._subject, on_found=self._note_found, **how))
         Job.running = self
         for handlers in _BEFORE_UNDO:
             handlers.append(cancel_job)
@@ -55,6 +65,12 @@ class Job:
                 self._task.close()
         finally:
             self._end()
+
+    def _note_found(self, findings: list[Finding]) -> None:
+        if len(self.found) < FIRST_ROWS:
+            scene, some = self._subject.scene, Result(level=Level([], np.empty((0, 4, 4))), findings=findings)
+            some = apply_acceptances(apply_rules(some, options_of(scene), warn=False), acceptances_of(scene))
+            self.found += sorted(some.new_faults, key=rank)[: FIRST_ROWS - len(self.found)]
 
     def _run(self, reviewing: Task[Review]) -> Task[None]:
         with watch.awaiting(self._subject) as changes:

@@ -9,8 +9,9 @@ import numpy as np
 from ....core.base.arrays import Ints
 from ....core.level.bodies import Level
 from ....core.level.changes import changed_bodies
-from ....core.level.check import PAIRS, Update, check_level, recheck_level
+from ....core.level.check import PAIRS, Update, check_level, quick_checks, recheck_level
 from ....core.level.findings import Finding, Kind
+from ....core.level.verdict import SWEEP
 from ....core.tasks import Task, finish
 from ....core.triage.matching import apply_acceptances
 from ....core.triage.rules import apply_rules
@@ -25,10 +26,15 @@ def catch_up(review: Review, *, live: bool) -> Task[None]:
     """Process the review's changes. The scene is read before the first pause, so it may change again after that."""
     review.problem = ""
     review.apply_triage()
+    if SWEEP in review.parts:
+        review.parts[SWEEP].edited |= review.changes.keys
+    # Going to a sweep's finding changes the frame, and that puts nothing out of date.
+    by_time = review.swept and not (review.changes.by_user or review.differs)
     if review.options.sweep:
         yield from _follow_sweep(review)
-    elif live and review.can_follow:
-        yield from _recheck(review)
+    elif (live or by_time) and review.can_follow:
+        yield from _recheck(review, by_time=by_time)
+        review.overlapping = (yield from _overlapping(review, review.level)) if review.swept else {}
     else:
         _note_differences(review)
 
@@ -81,7 +87,7 @@ def _missing(review: Review) -> set[str]:
     }
 
 
-def _recheck(review: Review) -> Task[None]:
+def _recheck(review: Review, *, by_time: bool) -> Task[None]:
     """One step of live mode: read the changed objects and check them again."""
     scene, options, began = review.subject.scene, review.options, time.perf_counter()
     _take_changes(review)
@@ -93,11 +99,14 @@ def _recheck(review: Review) -> Task[None]:
     else:
         level, identities = _read(review), identities_in(scene)
         rows, gone = changed_bodies(review.level, level)
+    changed = bool(len(rows) or not refreshed or level.other is not review.level.other)
+    for each in review.parts.values():
+        each.edited |= changed and not by_time
     if review.resettled:
-        review.measured = yield from check_level(level, options, judge=review.judge)
+        review.measured = yield from check_level(level, options, judge=review.judge, checks=quick_checks(options))
         review.measured.seconds = time.perf_counter() - began
-        review.result = apply_acceptances(apply_rules(review.measured, options), review.acceptances)
-    elif len(rows) or not refreshed or level.other is not review.level.other:
+        review.result = review.triaged()
+    elif changed:
         _take_up(review, (yield from recheck_level(review.measured, level, options, rows, gone, judge=review.judge)))
     review.level, review.identities, review.conditions = level, identities, conditions
     review.differences, review.reshuffled, review.resettled = Changes(), False, False
@@ -105,6 +114,10 @@ def _recheck(review: Review) -> Task[None]:
 
 def _take_up(review: Review, update: Update) -> None:
     """Only what was found anew goes through the rules and acceptances."""
+    if review.parts or review.options.all:
+        review.measured = update.result
+        review.result = review.triaged()
+        return
     measured, findings = update.result, update.result.findings
     if review.options.rules or review.acceptances:
         shown = apply_rules(replace(measured, findings=update.found), review.options, warn=False)

@@ -165,7 +165,7 @@ def _note(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None, *, by_t
     review = reviews.get(scene.session_uid)
     if review and review.subject.layer_name == depsgraph.view_layer.name:
         review.changes.note(depsgraph, review.identities, by_time=by_time)
-        wake(0.0 if (review.options.sweep and by_time) or view_of(current_context()).live else REST_SECONDS)
+        wake(0.0 if (review.swept and by_time) or view_of(current_context()).live else REST_SECONDS)
 
 
 def _after_update(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None = None) -> None:
