@@ -89,6 +89,11 @@ def test_a_tick_rate_implies_a_sweep_unless_it_is_a_projectiles(flags, sweep):
     assert option_changes(parse_arguments(flags.split())).get("sweep", False) is sweep
 
 
+def contents():
+    objects = bpy.context.scene.objects
+    return {obj.name: (obj.parent and obj.parent.name, [v.co[:] for v in obj.data.vertices]) for obj in objects}
+
+
 def sealed_door():
     doorway("Door"), slab("UCX_Door_00", (-2, 2), (-0.1, 0.1), (0, 3))
 
@@ -111,14 +116,23 @@ def orphan_with_a_parent():
         (lambda: (box("Door"), box("Far-col", at=(2, 0, 0))), "Door", {"Door", "Far-col", "Door-convcolonly"}),
     ],
 )
-def test_mend_makes_a_collider_again_or_renames_it(scene, build, row, names):
+def test_mend_makes_a_collider_again_or_renames_it_as_one_undo_step(scene, build, row, names):
     scene.collision_check.audit_colliders = True
     build()
-    checked()
+    faults, before = digest(checked().result), contents()
+    bpy.ops.ed.undo_push()
     choose(row)
-    assert ops.mend() == {"FINISHED"}
+    assert ops.mend("EXEC_DEFAULT", True) == {"FINISHED"}  # True: with its own undo step, as from a button.
     assert set(scene.objects.keys()) == names
     assert review().result.clean
+    mended = contents()
+    bpy.ops.ed.undo()
+    assert contents() == before
+    assert review().outdated
+    assert digest(checked().result) == faults
+    bpy.ops.ed.redo()
+    assert contents() == mended
+    assert checked().result.clean
 
 
 def test_an_orphan_far_from_any_mesh_is_left_alone(scene):

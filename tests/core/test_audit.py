@@ -12,6 +12,7 @@ from collision_check.core.level.bodies import Body, ColliderRole, Level
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.kinds import Kind
 from collision_check.core.level.options import Options, StandIn
+from collision_check.core.mesh.winding import Interior
 from collision_check.core.tasks import finish
 
 AUDIT = Options(audit_colliders=True)
@@ -77,6 +78,21 @@ def test_the_worst_place_and_the_tint_agree_with_dense_sampling(seed):
     off = sum(area(each[None]) * (own > 0.2).mean() for each, own in zip(corners, distances, strict=True))
     assert area(finding.marks.tint) == pytest.approx(off, rel=0.1)
     assert outside(finding.marks.tint.mean(axis=1)).min() > 0.1
+
+
+@pytest.mark.parametrize(("height", "inside"), [(4, True), (-4, True), (1.2, False)])
+def test_the_inside_of_an_open_mesh_is_that_of_its_pieces_however_it_is_stretched(height, inside):
+    """A tall tube between two lids encloses a space, and a squat one does not."""
+    sides = CUBE.triangles[np.ptp(CORNERS[CUBE.triangles, 2], axis=1) > 0]
+    lids = [CORNERS * (1.05, 1.05, 0.1) + (0, 0, z) for z in (-0.55, 0.55)]
+    post = CORNERS * (0.05, 0.05, 1.1) + (0.2, 0, 0)  # Near it, the nearest face is seen from the front.
+    triangles = np.vstack([sides, *(CUBE.triangles + 8 * k for k in (1, 2, 3))])
+    mesh = core.Mesh(np.vstack([CORNERS, *lids, post]), triangles)
+    place = pose((7, -3, 2), (3, 3, height), Rotation.random(None, 1))
+    interior = Interior(core.Mesh(mesh.vertices * (3, 3, abs(height)), triangles))
+    assert interior.contains(np.zeros((3, 1))) == inside
+    level = level_of([(mesh, place)], [(CUBE, place @ pose((0, 0, 0.3), (1, 1, 0.6)))])
+    assert {each.kind for each in found(level)} - {Kind.UNCOVERED} == (set() if inside else {Kind.INVISIBLE_WALL})
 
 
 def test_copies_that_fit_are_measured_once(monkeypatch):

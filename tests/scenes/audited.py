@@ -186,6 +186,43 @@ def inner_faces_of_pieces_are_no_wall():
     return []
 
 
+def without_faces(obj, chosen):
+    return edit(obj, lambda bm: bmesh.ops.delete(bm, geom=[f for f in bm.faces if chosen(f)], context="FACES"))
+
+
+def hut(name, door=False):
+    """As kits are modelled: the walls are a tube between a plinth and a roof, and a pillar stands in one corner."""
+    walls = blocks("Walls", (-2, -0.6, 0.6, 2), (-3, 3), (0, 2.2, 4))
+    without_faces(walls, lambda face: abs(face.normal.z) > 0.9)
+    without_faces(walls, lambda face: door and (face.calc_center_median() - Vector((0, -3, 1.1))).length < 0.1)
+    ends = [slab("End", (-2.05, 2.05), (-3.05, 3.05), zs) for zs in ((-0.4, 0), (4, 4.4))]
+    return joined(name, walls, *ends, slab("Pillar", (1.1, 2.05), (2.1, 3.05), (-0.1, 4.1)))
+
+
+@audit
+def faces_inside_an_open_mesh_are_no_wall():
+    hut("Hut")
+    slab("UBX_Hut_00", (-2, 2), (-3, -0.5), (-0.4, 4.4)), slab("UBX_Hut_01", (-2, 2), (0.5, 3), (-0.4, 4.4))
+    for k, xs in (2, (-2, -1.9)), (3, (1.9, 2)):
+        slab(f"UBX_Hut_0{k}", xs, (-0.5, 0.5), (0, 4))
+    for k, zs in (4, (-0.4, 0)), (5, (4, 4.4)):
+        slab(f"UBX_Hut_0{k}", (-2, 2), (-0.5, 0.5), zs)
+    return []
+
+
+@audit
+def a_hull_just_inside_the_door_of_an_open_mesh_seals_it():
+    hut("Hut", door=True), slab("UBX_Hut_00", (-2, 2), (-2.95, 3), (-0.4, 4.4))
+    return [spot("invisible_wall", (0, -2.95, 1.1), 0.7, "Hut", distance=about(0.6, 0.02))]
+
+
+@audit
+def a_hull_fills_a_room_that_is_an_open_mesh():
+    bottomless(blocks("Yard", (-3.3, -3, 3, 3.3), (-3.3, -3, 3, 3.3), (-0.2, 0, 4), [(1, 1, 1)]))
+    slab("UBX_Yard_00", (-3.3, 3.3), (-3.3, 3.3), (-0.2, 4))
+    return [spot("invisible_wall", (0, 0, 4), 0.3, "Yard", distance=about(3, 0.05))]
+
+
 @audit
 def faces_buried_in_a_blocker_are_no_wall():
     box("Crate"), slab("UBX_Crate_00", (-0.5, 2), (-0.5, 0.5), (-0.5, 0.5))

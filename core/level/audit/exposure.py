@@ -1,13 +1,19 @@
 """How far points on one view's surfaces are from the other view, and which of them a player could ever get to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, groups, hash_rows, unique_inverse
+from ...base.arrays import Bools, Floats, Ints, columns, groups, hash_rows, unique_inverse
 from ...base.vectors import cross, dot, length, perpendicular, unit
+from ...bvh.broad_phase import BoxTree
+from ...bvh.tree import gathered
 from ...mesh.convexity import is_convex
+from ...mesh.winding import Interior
+from ...shapes import Mesh
 from ...world import World
 from .hausdorff import Readings
 
@@ -18,6 +24,9 @@ _BESIDE = 0.01  # How far to each side of a nearest point the surface is looked 
 _AROUND = 0.4 + np.arange(5)[:, None] * 2 * np.pi / 5  # In which directions. One of them is within any square corner.
 _SQUARELY = 0.5  # A cosine. From outside the corner of a room, one of its three faces is seen at least so.
 _NEAR, _BEHIND, _BURIED = range(3)  # The sorts of region.
+_AHEAD = 0.9  # Of a point's distance from every surface: how far in front of it the inside must go on.
+_MOST_SCALES = 8  # At which one mesh's interior is kept.
+_interiors: WeakKeyDictionary[Mesh, dict[bytes, Interior]] = WeakKeyDictionary()
 
 
 class Surfaces(NamedTuple):
@@ -32,7 +41,8 @@ class Exposure:
     """A `Measure` of some `bodies` of `own` against `other`.
 
     A point does not count if it is inside a solid of `other`, behind one of its one-sided faces, or under one of its
-    floors that the body is sunk in. With `burying`, nor does it if it is in or against another of its own view.
+    floors that the body is sunk in. With `burying`, nor does it if it is in or against another of its own view, or
+    faces the inside of an open mesh of `other`.
     """
 
     own: Surfaces
@@ -62,15 +72,15 @@ class Exposure:
             holder, depth = self._burial(points[:, far], normals[:, far])
             far = excuse(holder >= 0, depth, _regions(self.own.world, _BURIED, holder[holder >= 0]))
         if len(far):
-            meshes = world.instances(near.body[far]).mesh
-            closed = world.store.solid[meshes] & world.store.watertight[meshes] & ~world.store.room[meshes]
-            behind = self.one_sided[rows[far]] & ~closed
+            behind = self.one_sided[rows[far]] & ~_is_closed(world, near.body[far])
             behind[behind] = self._is_behind(points[:, far[behind]], near.point[far[behind]].T)
             regions = _named(_BEHIND, near.body[far[behind]], near.triangle[far[behind]])
             far = excuse(behind, near.distance[far] / 2, regions)
         if len(far):
             depth = self._depth_underground(self.bodies[rows[far]], points[:, far])
-            excuse(depth > 0, depth / 2)
+            far = excuse(depth > 0, depth / 2)
+        if len(far) and self.burying:
+            excuse(self._is_enclosed(points[:, far], normals[:, far] * near.distance[far]), near.distance[far] / 2)
         return found[again], _corners(world, near.body, near.triangle)[..., again] if nearest else points[:, :0]
 
     def _burial(self, points: Floats, normals: Floats) -> tuple[Ints, Floats]:
@@ -80,6 +90,25 @@ class Exposure:
         holder = world.contains(ahead, mask=mask)
         near = world.closest_point(ahead, np.where(holder >= 0, np.inf, step / 2), mask=mask)
         return np.where(holder >= 0, holder, near.body), np.where(holder >= 0, near.distance, 0)
+
+    @cached_property
+    def _boxes(self) -> BoxTree:
+        return BoxTree(self.other.world.low, self.other.world.high, self.other.mask)
+
+    def _is_enclosed(self, points: Floats, clear: Floats) -> Bools:
+        """Whether each point is inside an open mesh, and so is the `clear` way in front of it.
+
+        A face across a doorway may be just inside, but what it faces is not.
+        """
+        world, enclosed = self.other.world, np.zeros(points.shape[1], dtype=bool)
+        rows, bodies = gathered(self._boxes.overlapping(points, points), 2)
+        rows, bodies = columns(np.flatnonzero(~_is_closed(world, bodies)), rows, bodies)
+        for body, own in groups(bodies):
+            interior, turn = _interior(world.surfaces[body], world.poses[body, :3, :3])
+            at = points[:, rows[own]] - world.poses[body, :3, 3:]
+            ends = turn.T @ np.hstack([at, at + _AHEAD * clear[:, rows[own]]])
+            enclosed[rows[own]] |= interior.contains(ends).reshape(2, -1).all(axis=0)
+        return enclosed
 
     def _is_behind(self, points: Floats, feet: Floats) -> Bools:
         """Whether each point sees only the backs of the faces around its nearest point, and one of them squarely."""
@@ -113,6 +142,23 @@ class Exposure:
         sunk = np.zeros(count)
         sunk[under] = depth[under]
         return sunk
+
+
+def _is_closed(world: World, bodies: Ints) -> Bools:
+    meshes = world.instances(bodies).mesh
+    return world.store.solid[meshes] & world.store.watertight[meshes] & ~world.store.room[meshes]
+
+
+def _interior(mesh: Mesh, linear: Floats) -> tuple[Interior, Floats]:
+    """That of the mesh as it is stretched, which changes winding numbers, and the turn or mirroring that is left."""
+    left, scales, right = np.linalg.svd(linear)
+    stretch, known = right.T * scales @ right, _interiors.setdefault(mesh, {})
+    key = np.rint(1e4 * np.append(stretch / scales[0], np.log(scales[0]))).astype(np.int64).tobytes()
+    if key not in known:
+        if len(known) >= _MOST_SCALES:
+            known.clear()
+        known[key] = Interior(Mesh(mesh.vertices @ stretch, mesh.triangles))
+    return known[key], left @ right
 
 
 def _named(sort: int, bodies: Ints, triangles: Ints | int) -> Ints:
