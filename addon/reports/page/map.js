@@ -8,7 +8,7 @@ class LevelMap {
   constructor(canvas, choose) {
     Object.assign(this, { canvas, findings: [], lit: null, chosen: null, images: [], storey: 0 });
     this.buttons = make("div", { id: "storeys", role: "group", ariaLabel: "Storey" });
-    this.buttons.style.cssText = "position: absolute; top: 10px; left: 10px; display: flex; flex-direction: column-reverse; gap: 4px";
+    this.buttons.style.cssText = "display: flex; flex-wrap: wrap; gap: 4px; padding: 8px 12px 0";
     this.legend = make("p", { id: "map-legend", className: "quiet" });
     this.legend.style.cssText = "padding: 6px 12px 0; font-size: 12px";
     canvas.after(this.buttons, this.legend);
