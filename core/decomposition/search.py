@@ -18,7 +18,7 @@ from .pieces import Primitive, enclosing_hulls, primitives_around, thickened
 from .solid import Solid
 
 DEFAULT_ERROR, DEFAULT_PIECES, DEFAULT_VERTICES = 0.05, 64, 32
-MOST_PIECES = 1024
+MOST_PIECES, MOST_TRIANGLES = 1024, 1_000_000
 FINEST = 1e-5  # The least error, as a fraction of the mesh's size.
 MAX_PARTS = 256  # A mesh with more loose parts is cut up as one.
 SPARE_PIECES = 128  # Cutting may leave so many more than are wanted, for merging to take back.
@@ -88,6 +88,8 @@ def fit_pieces(
             raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
     if max_pieces > MOST_PIECES:
         raise ValueError(f"max_pieces must be at most {MOST_PIECES}, not {max_pieces}")
+    if (count := len(mesh.triangles)) > MOST_TRIANGLES:
+        raise ValueError(f"the mesh has {count:,} triangles, and the limit is {MOST_TRIANGLES:,}: decimate a copy")
     search = _Search(mesh, validation.size("max_error", max_error), max_vertices, rounded)
     pieces = yield from paced(search.start(), STAGE, 0.0, 0.1)
     pieces = yield from paced(search.split(pieces, max_pieces + SPARE_PIECES), STAGE, 0.1, 0.5)

@@ -155,6 +155,7 @@ def test_a_tiny_or_flattened_mesh_gets_one_piece(vertices):
         ({"vertices": CUBE.vertices * np.nan}, "NaN"),
         ({"vertices": CUBE.vertices * 0}, "no size"),
         ({"vertices": CUBE.vertices * [1, 0, 0]}, "no surface"),
+        ({"triangles": np.broadcast_to([0, 1, 2], (1_000_001, 3))}, "1,000,001 triangles, and the limit is 1,000,000"),
         ({"triangles": []}, "empty"),
     ],
 )
