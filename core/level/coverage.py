@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arrays import Bools, Ints, mask_of, offsets, weighted_chunks
+from ..base.messages import Message
 from ..base.vectors import cross, dot, length
 from ..mesh.queries import first_hits, ray_cast
 from ..shapes import Mesh
@@ -35,7 +36,7 @@ def check_coverage(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     outcome = Outcome(warnings=(yield from _inside_out_warnings(scene)))
     if whole := _not_compared(scene):
         outcome.warnings.insert(0, whole.message)
-        outcome.summaries[NOT_COMPARED] = {"object": whole.name, "option": whole.option, "message": whole.message}
+        outcome.summaries[NOT_COMPARED] = {"object": whole.name, "option": whole.option, "message": str(whole.message)}
     return outcome
 
 
@@ -50,7 +51,7 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
     if len(bodies) < 2 <= len(scene.level.all_bodies):
         return None  # A mesh and its colliders were compared.
     if not bodies:
-        return _Whole(None, None, "Nothing to compare: fewer than two meshes are shown.")
+        return _Whole(None, None, Message("Nothing to compare: fewer than two meshes are shown."))
     if options.walk and not options.sweep:
         return None  # A walk asks for no pairs.
     counts = Counter(body.object for body in bodies)
@@ -60,17 +61,33 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
     if not len(rows) or (options.check_parts if len(rows) > 1 else inside):
         return None
     option = CHECK_PARTS if len(rows) > 1 else WITHIN
-    advice = f'{option} looks inside "{name}".'
+    advice = Message('{option} looks inside "{name}".', option=option, name=name)
     if len(bodies) == 1:
-        return _Whole(name, option, f"Nothing to compare: fewer than two meshes are shown. {advice}")
+        return _Whole(
+            name, option, Message("Nothing to compare: fewer than two meshes are shown. {advice}", advice=advice)
+        )
     if len(counts) == 1:
-        return _Whole(name, option, f"Nothing to compare: all {len(rows):,} meshes belong to one object. {advice}")
+        return _Whole(
+            name,
+            option,
+            Message(
+                "Nothing to compare: all {count:,} meshes belong to one object. {advice}",
+                count=len(rows),
+                advice=advice,
+            ),
+        )
     # The copies in a scatter are no level, however many they are.
     parts = len({bodies[row].source for row in rows.tolist()}) if len(rows) > 1 else _shell_count(scene, rows)
     others = len(counts) - 1
     if parts < max(2, others) or (parts <= 2 * others and _has_neighbours(scene, rows)):
         return None
-    return _Whole(name, option, f"Nothing was compared among the {parts:,} parts of most of the level. {advice}")
+    return _Whole(
+        name,
+        option,
+        Message(
+            "Nothing was compared among the {count:,} parts of most of the level. {advice}", count=parts, advice=advice
+        ),
+    )
 
 
 def _main_object(scene: LevelWorld, others: int) -> Ints:
@@ -122,13 +139,13 @@ def _inside_out_warnings(scene: LevelWorld) -> Task[list[str]]:
     if not names:
         return []
     listed = ", ".join(f'"{name}"' for name in sorted(names)[:_NAMED])
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    state = (
-        "is inside out and holds nothing, so it is"
-        if len(names) == 1
-        else "are inside out and hold nothing, so each is"
-    )
-    return [f"{listed}{more} {state} checked as a room, not a solid. Recalculate the normals."]
+    if len(names) > _NAMED:
+        listed = Message("{names} and {count:,} more", names=listed, count=len(names) - _NAMED)
+    if len(names) == 1:
+        state = Message("{name} is inside out and holds nothing, so it is checked as a room", name=listed)
+    else:
+        state = Message("{names} are inside out and hold nothing, so each is checked as a room", names=listed)
+    return [Message("{state}, not a solid. Recalculate the normals.", state=state)]
 
 
 def _facing_inward(meshes: list[Mesh]) -> Task[set[Mesh]]:

@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from ..base.arrays import Bools, Floats
+from ..base.messages import Message, message_of
 from ..mesh.convexity import surfaces_of
 from ..tasks import Task
 from ..walk.player import Player, WalkError
 from ..walk.run import Fault, Walk, walk
 from .bodies import Marker, Unchecked
 from .errors import CheckError
-from .filters import NameIndex
+from .filters import NameIndex, suggesting
 from .findings import Finding, Kind, Layer, Marks, Outcome, Side, as_point
 from .options import Geometry, Options, Preset
 from .rules import Selector
@@ -41,7 +42,7 @@ def player_of(options: Options) -> Player:
     try:
         return replace(preset, **given)
     except WalkError as error:
-        raise CheckError(str(error)) from None
+        raise CheckError(message_of(error)) from None
 
 
 def walked_view(options: Options) -> Geometry:
@@ -60,15 +61,21 @@ def check_walk(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
             scene.world, player, [each.point for each in starts], [each.point for each in goals], mask=solid
         )
     except WalkError as error:
-        raise CheckError(" ".join([str(error), *doubts])) from None
+        cause = message_of(error)
+        raise CheckError(Message("{cause} {doubt}", cause=cause, doubt=doubts[0]) if doubts else cause) from None
     if not starts:
         warnings.append(
-            f"There is no start, so the walk began on the largest connected floor, at {_spelled(found.starts[0])}. "
-            f'Add an object named "{options.start_names}", or give a start.'
+            Message(
+                "There is no start, so the walk began on the largest connected floor, at {point}. "
+                'Add an object named "{name}", or give a start.',
+                point=_spelled(found.starts[0]),
+                name=options.start_names,
+            )
         )
     unchecked = [Unchecked(starts[number].name, reason) for number, reason in found.bad_starts.items()]
     unchecked += [
-        Unchecked(level.bodies[body].object, f"at {_spelled(point)}, {what}") for body, point, what in found.undecided
+        Unchecked(level.bodies[body].object, Message("at {point}, {what}", point=_spelled(point), what=what))
+        for body, point, what in found.undecided
     ]
     (capsule,) = surfaces_of([player.capsule()])
     ghost = Side(replace(Side.marker("Player", (0, 0, 0)).body, mesh=capsule), capsule, np.eye(4))
@@ -96,13 +103,13 @@ def _obstacles(scene: LevelWorld) -> tuple[Bools, list[str]]:
     solid = scene.world.enabled.copy()
     if markers:
         solid &= [markers.isdisjoint((body.object, body.source, body.collider_of, *body.parents)) for body in bodies]
-    warnings = []
+    warnings: list[str] = []
     for selector in Selector(options.pass_through), Selector(options.pass_through_collection, by_collection=True):
         if selector.pattern:
             solid &= ~index.select(selector)
             for part, similar in index.unmatched(selector):
-                advice = f'; did you mean "{similar}"?' if similar else "."
-                warnings.append(f'The player is to pass through "{part}", which matches nothing{advice}')
+                idle = Message('The player is to pass through "{pattern}", which matches nothing', pattern=part)
+                warnings.append(suggesting(idle, similar) if similar else Message("{sentence}.", sentence=idle))
     return solid, warnings
 
 
@@ -113,7 +120,11 @@ def _unit_warnings(scene: LevelWorld, solid: Bools, player: Player) -> Iterator[
         usual = float(np.median((scene.world.high - scene.world.low)[solid].max(axis=1)))
         small, large = (player.height * times for times in _USUAL_SIZES)
         if size < small or size > large or (size > large / 6 and usual > large / 30):
-            yield f"The level is {size:,.4g} m across, and the player {player.height:g} m tall. Are its units right?"
+            yield Message(
+                "The level is {size:,.4g} m across, and the player {height:g} m tall. Are its units right?",
+                size=size,
+                height=player.height,
+            )
 
 
 def _finding(scene: LevelWorld, fault: Fault, goals: list[Marker], player: Player, ghost: Side) -> Finding:

@@ -116,6 +116,18 @@ def _read_rule(table: TypedTable) -> Rule:
         return Rule(effect, a, b, length, kinds, note, enabled)
 
 
+def _read_setting(table: TypedTable, key: str) -> Any:
+    setting = SETTINGS[key]
+    if setting.metavar == "PATTERN":
+        return ", ".join(table.texts(key))
+    try:
+        return _FORMS[setting.form](table, key)
+    except CheckError as error:
+        if setting.offered is None:
+            raise
+        raise CheckError(f"{error}; for example, {key} = {json.dumps(setting.offered)}") from None
+
+
 _FORMS: dict[str, Callable[[TypedTable, str], Any]] = {
     "switch": TypedTable.flag,
     "length": TypedTable.number,
@@ -126,9 +138,7 @@ _FORMS: dict[str, Callable[[TypedTable, str], Any]] = {
     "pair": lambda table, key: table.numbers(key, 2),
     "points": TypedTable.points,
 }
-_READERS: dict[str, Callable[[TypedTable, str], Any]] = {
-    name: _FORMS[setting.form] for name, setting in SETTINGS.items()
-} | {
+_READERS: dict[str, Callable[[TypedTable, str], Any]] = dict.fromkeys(SETTINGS, _read_setting) | {
     "naming": _read_naming,
     "sets": lambda table, key: _read_sides(table.table(key).only(_SIDES, _READERS)),
     "rules": lambda table, key: tuple(map(_read_rule, table.tables(key, "rule"))),

@@ -1,6 +1,7 @@
 """Every string that the interface shows, gathered from the registered classes and from the source."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 import bpy
@@ -41,11 +42,10 @@ def described_things():
     return shown + [item for each in shown for item in getattr(each, "enum_items", ())]
 
 
+@cache
 def calls_in(*folders):
-    for path in (path for folder in folders for path in folder.rglob("*.py")):
-        yield from (
-            node for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if isinstance(node, ast.Call)
-        )
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for folder in folders for path in folder.rglob("*.py"))
+    return [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call)]
 
 
 def first_texts(function, *folders):
@@ -64,6 +64,14 @@ def stages():
         if "STAGE" in ast.unparse(node.targets[0])
     }
     return named | first_texts("Progress", *folders)
+
+
+def messages():
+    """The templates of reasons, warnings and errors, and the words that `require_within` puts into its own."""
+    folders = PRODUCT / "core", PRODUCT / "addon"
+    limits = (call for call in calls_in(*folders) if getattr(call.func, "id", None) == "require_within")
+    words = {word.value for call in limits for word in call.args[2:] if isinstance(word, ast.Constant)}
+    return words | first_texts("Message", *folders)
 
 
 def table_words():
@@ -85,6 +93,7 @@ def interface_strings():
     strings = (
         first_texts("tr", SOURCE)
         | stages()
+        | messages()
         | table_words()
         | verdict_words()
         | {*Refusal, *(fix.meaning for fix in FIXES.values())}

@@ -16,6 +16,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ....core.base.arrays import Floats, Ints
+from ....core.base.messages import message_of
 from ....core.decomposition.colliders import Collider, Fitting, Form, Part, fit_collider
 from ....core.decomposition.search import DEFAULT_ERROR, STAGE
 from ....core.level.errors import CheckError
@@ -122,7 +123,7 @@ def plan_colliders(context: Context, objects: Iterable[bpy.types.Object], plan: 
             plan.colliders.append(((yield from part(task, done / len(shared), (done + 1) / len(shared))), placements))
         except ValueError as error:
             name = placements[0].obj.name
-            usable = tr("{name} got no collider: {cause}", name=name, cause=error)
+            usable = tr("{name} got no collider: {cause}", name=name, cause=message_of(error))
             plan.problems.append(usable if len(triangles) else tr("{name} has no usable mesh", name=name))
 
 

@@ -49,7 +49,7 @@ class COLLISION_CHECK_PT_report(SubPanel, bpy.types.Panel):
         left_out = [f"{count:,} {tr(reason)}" for reason, count in result.level.left_out.items()]
         for heading, icon, notes in (
             (tr("Not Checked"), "ERROR", _by_reason(result.unchecked)),
-            (tr("Warnings"), "INFO", result.warnings),
+            (tr("Warnings"), "INFO", [tr(warning) for warning in result.warnings]),
             (tr("Left Out"), "HIDE_ON", left_out),
         ):
             if notes:
