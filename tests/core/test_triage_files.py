@@ -74,6 +74,7 @@ def test_a_config_as_people_type_it():
         "rules": (Rule(Effect.ALLOW, Selector("Tree*, Bush"), length=1),),
     }
     assert parse_config("", "a.toml") == {}
+    assert parse_config('pass_through = ["Door*", "Bush"]', "a.toml") == {"pass_through": "Door*, Bush"}
     assert parse_config('action\xa0=\xa0"A\xa0B"', "a.toml") == {"action": "A\xa0B"}
 
 
@@ -86,6 +87,8 @@ def test_a_config_as_people_type_it():
         ('tolerance = "1 mm"', 'tolerance must be a finite number, without a unit, not "1 mm"'),
         ("audit = true", 'unknown key "audit"; did you mean "audit_colliders"?'),
         ("within = true", 'within must be one of "off", "flicker", "all", not true'),
+        ("seams = true", "seams must be a finite number, without a unit, not true; for example, seams = 0.05"),
+        ("projectile = 9", "projectile must be a list of 2 numbers, not 9; for example, projectile = [30, 0.1]"),
         ("tolerance = nan", "tolerance must be a finite number"),
         ("tolerance = true", "tolerance must be a finite number"),
         ("tolerance = 0", "tolerance must be a length above zero"),
