@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..base import validation
 from ..base.arrays import Bools, Floats, Ints
+from ..base.messages import Message
 from ..base.vectors import cross, dot, length
 from ..convex.hull import Surface
 from ..convex.surface import SPREAD
@@ -103,12 +104,18 @@ class _Search:
     def __init__(self, mesh: Mesh, limit: float, max_vertices: int, rounded: bool) -> None:
         size = float(np.ptp(mesh.vertices[np.unique(mesh.triangles)], axis=0).max())
         if size < 1 / validation.LARGEST:
-            raise ValueError("the mesh has no size: its triangles all lie at one point")
+            raise ValueError(Message("the mesh has no size: its triangles all lie at one point"))
         if limit < FINEST * size:
-            raise ValueError(f"the error must be at least {FINEST * size:.2g} for a mesh of this size, not {limit:g}")
+            raise ValueError(
+                Message(
+                    "the error must be at least {least:.2g} for a mesh of this size, not {error:g}",
+                    least=FINEST * size,
+                    error=limit,
+                )
+            )
         self.solid, self.limit, self.max_vertices, self.rounded = Solid(mesh), limit, max_vertices, rounded
         if not area_vectors(self.solid.triangles).any():
-            raise ValueError("the mesh has no surface: its triangles are all lines")
+            raise ValueError(Message("the mesh has no surface: its triangles are all lines"))
         self.snap = min(1e-4 * size, limit / 20)
         self.thickness = min(limit / 4, size / 100)
         self.sag = min(limit / 10, size / 100)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, columns, mask_of
+from ..base.messages import Message
 from ..base.vectors import cross, dot, length, ratio, unit
 from ..bvh.traverse import query
 from ..convex.hull import Surface
@@ -146,7 +147,7 @@ class Solid(Interior):
     def _spend(self, cells: int) -> None:
         self._cells_left -= cells
         if self._cells_left < 0:
-            raise ValueError("the mesh is too detailed to be followed so closely: allow a larger error")
+            raise ValueError(Message("the mesh is too detailed to be followed so closely: allow a larger error"))
 
     def _nearest(self, points: Floats, reach: Floats) -> SurfacePoints:
         return closest_point(self._instances, np.zeros(len(reach), np.intp), points, reach)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import bpy
 
+from ....core.base.messages import Message
 from ....core.level.errors import MAX_FINDINGS, require_within
 from ....core.level.findings import Finding, Result, rank
 from ....core.level.options import Options
@@ -37,7 +38,10 @@ def sweep_clips(
         )
     result = _joined(results, moved) if results else (yield from sweep(replace(options, action=None)))
     result.warnings += [
-        f'The action "{name}" was not swept, since nothing says which object plays it. Stash it in the NLA.'
+        Message(
+            'The action "{name}" was not swept, since nothing says which object plays it. Stash it in the NLA.',
+            name=name,
+        )
         for name in ownerless
     ]
     return result
@@ -47,7 +51,9 @@ def _joined(results: dict[str, Result], moved: dict[str, set[str]]) -> Result:
     runs = list(results.values())
     ends = [end for run in runs for end in run.frames or ()]
     unchecked = [
-        entry if entry.start is None else replace(entry, reason=f'{entry.reason} (in "{clip}")')
+        entry
+        if entry.start is None
+        else replace(entry, reason=Message('{reason} (in "{clip}")', reason=entry.reason, clip=clip))
         for clip, run in results.items()
         for entry in run.unchecked
     ]
