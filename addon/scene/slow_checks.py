@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import bpy
 
+from ...core.base.messages import message_of
 from ...core.level.bodies import Level
 from ...core.level.check import WALKING, check_level
 from ...core.level.errors import CheckError, LimitError
@@ -77,7 +78,7 @@ def _sweep(
         except CheckError as error:
             if options.action and not isinstance(error, LimitError):
                 raise
-            return skipped(str(error))
+            return skipped(message_of(error))
     swept = result.outcomes[SWEEP]
     if isinstance(swept, Swept) and not swept.moved and not any(finding.stretch for finding in result.findings):
         result.outcomes[SWEEP] = Skipped(why=STILL)

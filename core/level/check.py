@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Ints, mask_of
+from ..base.messages import Message, message_of
 from ..tasks import Task, part
 from .audit import check_importable, check_invisible_walls, check_uncovered
 from .bodies import Level, Unchecked
@@ -240,7 +241,8 @@ def _outcome(check: Check, scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         if not scene.options.all:
             raise
         # So many pairs overlap that the level cannot be called clean.
-        return Skipped(why=str(error), unchecked=[Unchecked("Pairs", str(error))] if check is PAIRS else [])
+        why = message_of(error)
+        return Skipped(why=why, unchecked=[Unchecked(Message("Pairs"), why)] if check is PAIRS else [])
 
 
 def _result(scene: LevelWorld, outcomes: Mapping[str, Outcome], findings: list[Finding]) -> Result:
