@@ -6,21 +6,18 @@ import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints, chunks, expand
 from ...base.tolerances import CONTACT_BAND, PATH_FIT, resolution
-from ...base.vectors import length
 from ...bvh.broad_phase import candidate_pairs
 from ...tasks import Work
 from ..errors import MAX_PAIRS, require_within
 from ..filters import wanted_pairs
 from ..options import Options
-from .motion_bounds import SAFETY, MotionBounds, bound_motion, indivisible, probe_times, too_brief, transformed_box
+from .motion_bounds import MotionBounds, bound_motion, indivisible, probe_times, too_brief, transformed_box
 from .samples import MEMORY_BUDGET, OverBudgetError, Samples
 from .spans import Spans, pair_keys
 
 # Steps that share one box in the first round of pairing.
 _STEPS_A_GROUP = 8
 _ROWS_AT_ONCE = 16_384
-# Finding the instant of each takes fifty samples.
-_FEW_VISIBILITY_CHANGES = 8
 
 
 class SweptBoxes(NamedTuple):
@@ -32,21 +29,17 @@ class SweptBoxes(NamedTuple):
 
 
 def swept_boxes(samples: Samples, steps: Floats, options: Options) -> Work[SweptBoxes]:
-    """Bound each mover in each step. A step is subdivided while its path is unbounded, or its visibility changes.
-
-    Where many come and go, as particles do, each is taken to keep about the speed of its next or previous step.
-    """
+    """Bound each mover in each step. A step is subdivided while its path is unbounded, or its visibility changes."""
     movers, count = samples.animated.movers, len(steps) - 1
     lower, upper = np.full((3, len(movers) * count), np.inf), np.full((3, len(movers) * count), -np.inf)
     active = np.zeros(len(movers) * count, dtype=bool)
-    cells, whole_steps = np.arange(len(active)), True
+    cells = np.arange(len(active))
     start, end = steps[cells % count], steps[cells % count + 1]
     while cells.size:
         divisible = ~indivisible(start, end)
         times = probe_times(start, end, divisible)
         yield from samples.take(np.concatenate([times[::3].ravel(), times[1:3, divisible].ravel()]), MEMORY_BUDGET)
         unsure, visibility_changes = np.zeros((2, len(cells)), dtype=bool)
-        speeds = np.full(len(cells), np.nan)  # Of those that show throughout, a frame.
         for part in chunks(len(cells), _ROWS_AT_ONCE):
             bodies = movers[cells[part] // count]
             bounds = yield from bound_motion(samples, bodies, times[:, part])
@@ -55,17 +48,8 @@ def swept_boxes(samples: Samples, steps: Floats, options: Options) -> Work[Swept
                 bounds.unbounded(PATH_FIT * options.tolerance),
                 bounds.visibility_changes,
             )
-            farthest = bounds.travel + 2 * SAFETY * length(bounds.deviation)
-            speeds[part] = np.where(bounds.shown.all(axis=0) & ~unsure[part], farthest, np.nan) / (end - start)[part]
             _include(lower, upper, cells[part], bounds, trusted=~(unsure[part] & divisible[part]))
             yield
-        if whole_steps and (visibility_changes & divisible).sum() > _FEW_VISIBILITY_CHANGES:
-            unseen = _speeds_beside(speeds.reshape(-1, count)).ravel() * np.diff(times, axis=0).max(axis=0)
-            grown = visibility_changes & divisible & np.isfinite(unseen)
-            lower[:, grown] -= SAFETY * unseen[grown]
-            upper[:, grown] += SAFETY * unseen[grown]
-            visibility_changes &= ~grown
-        whole_steps = False
         again = np.flatnonzero(divisible & (unsure | visibility_changes & ~too_brief(start, end, visibility_changes)))
         cells, start, end = np.tile(cells[again], 3), times[:3, again].ravel(), times[1:, again].ravel()
     shape = len(movers), count
@@ -118,13 +102,6 @@ def near_spans(samples: Samples, steps: Floats, boxes: SweptBoxes, margins: Floa
         yield
     spans = Spans.joined(found)
     return spans[np.lexsort([pair_keys(spans.bodies), spans.times[0]])]
-
-
-def _speeds_beside(speeds: Floats) -> Floats:
-    """From (m, s) speeds, some NaN: each mover's in the steps to either side, or else the greatest of any mover."""
-    padded = np.pad(speeds, ((0, 0), (1, 1)), constant_values=np.nan)
-    beside = np.fmax(padded[:, :-2], padded[:, 2:])
-    return np.where(np.isnan(beside), np.fmax.reduce(speeds, axis=None), beside)
 
 
 def _include(lower: Floats, upper: Floats, cells: Ints, bounds: MotionBounds, trusted: Bools) -> None:
