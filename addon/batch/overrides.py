@@ -17,6 +17,8 @@ def overrides(config: FilePath | None, choices: Mapping[str, Any]) -> dict[str, 
     sweeping = {name for name in given & SETTINGS.keys() if SETTINGS[name].implies == "sweep"}
     if sweeping == {"tick_rate"} and {**configured, **choices}.get("projectile"):
         del implied["sweep"]  # The rate is the projectile's.
+    if "action" in given:
+        implied["all_clips"] = False
     if "frame" in given:
         implied["sweep"] = False
     if (implied | dict(choices)).get("walk") and not {**configured, **choices}.get("all"):

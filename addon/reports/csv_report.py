@@ -4,13 +4,14 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from ...core.level.kinds import MEASURES
+from ...core.level.kinds import MEASURES, NAMES
 from .phrases import printable
 from .record import Record
 
 _MEASURES = "depth", "distance", "area", "frame", "start", "end", "speed", "safe_tick_rate"
 _COLUMNS = "file", "kind", "status", "a", "a_instance", "b", "b_instance", *_MEASURES, "x", "y", "z", "note", "id"
 _OPTIONAL = [key for key in ("reason", *(measure.key for measure in MEASURES), "must_fix") if key not in _COLUMNS]
+_OPTIONAL += ["deepest_frame", "closest_frame", *NAMES]
 # Spreadsheets run a cell that starts with one of these as a formula, also in their full-width forms.
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 

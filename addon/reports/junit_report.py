@@ -34,7 +34,8 @@ def _suite(record: Record) -> xml.Element:
         name = f"{phrases.kind_name(group['kind'])}: {phrases.pair(group['a'], group['b'])}"
         name += " (must fix)" if group.get("must_fix") else ""
         if is_new_fault(group):
-            message = f"{phrases.counted(len(findings), 'finding')}; the worst is {phrases.describe(findings[0])}"
+            worst = phrases.describe(phrases.worst_of(findings))
+            message = f"{phrases.counted(len(findings), 'finding')}; the worst is {worst}"
             details = map(phrases.describe_with_note, findings)
             _outcome(_case(suite, name), "failure", message, details).set("type", group["kind"])
         elif group["status"] == Status.ACCEPTED:

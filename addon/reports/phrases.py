@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...core.level.findings import Kind, Status
-from ...core.level.kinds import all_measures
+from ...core.level.kinds import NAMES, all_measures, remedies_for
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, exit_status, is_new_fault
 
 TIMES = "\N{MULTIPLICATION SIGN}"  # Between two names, where the text need not be ASCII.
@@ -62,6 +62,9 @@ def measures(finding: Record) -> str:
     """How bad a finding is, and when."""
     kind, reason = Kind(finding["kind"]), finding.get("reason")
     parts = [frames(finding["start"], finding["end"])] if "start" in finding else []
+    if "closest_frame" in finding:
+        parts.append(f"closest on {frames(*[finding['closest_frame']] * 2)}")
+    parts += [phrase.format(finding[key]) for key, (_, phrase) in NAMES.items() if key in finding]
     if reason:
         parts.append(kind.traits.reasons[reason].label.lower())
     for key, measure in all_measures(kind, reason).items():
@@ -70,6 +73,11 @@ def measures(finding: Record) -> str:
     if kind.traits.alone and not finding["b"]:
         parts.append(kind.traits.alone)
     return ", ".join(parts)
+
+
+def worst_of(findings: Sequence[Record]) -> Record:
+    """The first, with the tick rate, speed and thickness that would do for all."""
+    return findings[0] | remedies_for(findings)
 
 
 def describe(finding: Record) -> str:
@@ -153,6 +161,7 @@ def coverage(record: Record) -> str:
     if checked["bodies"] > checked["objects"]:
         what += f" ({checked['bodies']:,} meshes with their instances)"
     when = f"over {frames(*checked['frames'])}" if checked["frames"] else f"on {frames(*[checked['frame']] * 2)}"
+    when += f" in {counted(len(record['clips']), 'clip')}" if "clips" in record else ""
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in record["left_out"].items())
     parts = f"Checked {what} {when}", left_out and f"left out {left_out}", "walk" in record and walked(record["walk"])
     return "; ".join(part for part in parts if part)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, TypeAlias
 
 from ...core.level.findings import Finding, Kind, Result, Side, Status, rank
-from ...core.level.kinds import MEASURES
+from ...core.level.kinds import MEASURES, NAMES, REMEDIES, remedies_for
 from ...core.level.rules import Rule
 from ...core.triage.acceptance import acceptances_for
 from ...core.triage.groups import Group, fold_groups, group_findings
@@ -16,7 +16,18 @@ Record: TypeAlias = dict[str, Any]  # An entry of the JSON report's "files"; see
 EXTRAS = "figures", "standing", "acceptances"  # Keys that serve other outputs, and are no part of the JSON report.
 
 CLEAN, FAULTS, ERROR, INCOMPLETE = 0, 1, 2, 3
-_KEYS = "frame", "reason", *(m.key for m in MEASURES), "point", "normal", "start", "end", "tick_before", "tick_after"
+_KEYS: tuple[str, ...] = (
+    "frame",
+    "reason",
+    *(m.key for m in MEASURES),
+    "point",
+    "normal",
+    "start",
+    "end",
+    "tick_before",
+    "tick_after",
+)
+_KEYS += "deepest_frame", "closest_frame", *NAMES
 _DIGITS = 9  # Significant ones: more than float32 geometry holds, without float64's noise.
 
 
@@ -106,6 +117,7 @@ def _groups(groups: list[Group]) -> list[Record]:
         a, b = group.patterns
         entry = {"kind": group.kind.value, "status": group.status.value, "a": a, "b": b or None}
         entry |= _present({"must_fix": group.worst.must_fix or None})
+        entry |= _present(remedies_for({key: each.value(key) for key in REMEDIES} for each in group.findings))
         entries.append(entry | {"count": len(group.findings)} | _present({"fold": folds.get(group)}))
     return entries
 

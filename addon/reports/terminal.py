@@ -66,7 +66,7 @@ def _group_rows(record: Record, colour: bool) -> Iterator[str]:
     for parts, name in zip(rows.values(), names, strict=True):
         (group, (worst, *_)), count = parts[0], sum(len(findings) for _, findings in parts)
         kind = _paint(f"{phrases.kind_name(group['kind']):{kind_width}}", _RED if is_new_fault(group) else _DIM, colour)
-        size = phrases.measures(worst)
+        size = printable(phrases.measures(phrases.worst_of([each for _, findings in parts for each in findings])))
         if size and count > 1:
             size = f"worst: {size} ({printable(_culprit(worst, group))})"
         yield f"  {count:4} {kind}  {name:{width}}  {size}".rstrip()

@@ -12,7 +12,7 @@ from collision_check.addon.settings import properties as stored
 from collision_check.addon.ui import registration
 from collision_check.addon.ui.actions.mending import FIXES
 from collision_check.core.level import verdict
-from collision_check.core.level.kinds import Kind, all_measures
+from collision_check.core.level.kinds import NAMES, Kind, all_measures
 from collision_check.core.level.mending import Refusal
 from collision_check.core.level.options import SETTINGS
 from collision_check.core.level.walk import GHOST_LABELS
@@ -78,6 +78,7 @@ def table_words():
     """The titles of measures, the reasons, and the headings of options; the first heading is not shown."""
     cases = [(kind, reason) for kind in Kind for reason in (None, *kind.traits.reasons)]
     words = {measure.title for case in cases for measure in all_measures(*case).values()}
+    words |= {title for title, _ in NAMES.values()}
     words |= {kind.traits.reasons[reason].label for kind, reason in cases if reason}
     near_misses = [all_measures(Kind.BLOCKED, reason) for reason in Kind.BLOCKED.traits.reasons]
     words |= {measures[key].phrase for measures in near_misses for key in ("measured", "needed")}

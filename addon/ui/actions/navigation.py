@@ -92,6 +92,8 @@ def go_to_moment(scene: bpy.types.Scene, finding: Finding, review: Review) -> No
     if stretch:
         # A whole frame if there is one, since keys that the user then sets would land on the subframe.
         moment = math.ceil(stretch.start) if math.ceil(stretch.start) < stretch.end else stretch.start
+    elif finding.closest_frame is not None:
+        moment = finding.closest_frame
     elif review.options.sweep:
         return  # The pair is the same on every frame.
     else:

@@ -14,6 +14,7 @@ from ....core.level.walk import PRESETS
 from ...settings import settings_of
 from ..layout import SubPanel, form, paragraph, say
 from ..operators.files import REPORTS
+from ..operators.sweeping import shows_volume
 from ..results.review import review_of
 from ..results.view import view_of
 from ..text import summary, wording
@@ -84,7 +85,9 @@ def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> Non
             continue
         shown = f"{name}_shown" if setting.form == "length" else name
         if name == "action":
-            layout.prop_search(settings, name, bpy.data, "actions")
+            row = layout.row()
+            row.active = not settings.all_clips
+            row.prop_search(settings, name, bpy.data, "actions")
         elif name == "projectile":
             layout.prop(settings, "use_projectile")
             if settings.use_projectile:
@@ -147,6 +150,9 @@ class COLLISION_CHECK_PT_sweep(SubPanel, bpy.types.Panel):
             column.prop(settings, "frame_start")
             column.prop(settings, "frame_end")
         draw_section(layout, settings, "Sweep")
+        column = self.layout.column(align=True)
+        column.operator("collision_check.show_swept_volume", depress=shows_volume(context))
+        column.operator("collision_check.make_swept_volume")
 
 
 class COLLISION_CHECK_PT_walk(SubPanel, bpy.types.Panel):

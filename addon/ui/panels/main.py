@@ -12,6 +12,7 @@ from ..actions import navigation
 from ..actions.pushing import can_push_out
 from ..layout import Menu, Panel, badged_icon_of, icon_of, is_narrow, paragraph, say, with_side_button
 from ..operators.mending import mendable
+from ..operators.sweeping import shows_volume
 from ..results.listing import Listing, Row
 from ..results.review import Review, is_following, review_of
 from ..results.view import view_of
@@ -30,6 +31,7 @@ MENU_SECTIONS = (
     ("next", "previous", "frame", "select", "isolate"),
     ("mend", "push_out", "accept", "must_fix", "make_rule", "tick_all"),
     ("add_start", "add_goal"),
+    ("go_to_deepest", "play_clip", "show_swept_volume", "make_swept_volume"),
     ("create_colliders",),
 )
 
@@ -193,6 +195,7 @@ def _draw_findings(layout: bpy.types.UILayout, context: Context, listing: Listin
 
 def _draw_active(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     _draw_facts(layout, context, row)
+    _draw_motion(layout.column(align=True), context, row.finding)
     _draw_objects(layout.column(align=True), context, row.finding)
 
 
@@ -202,7 +205,7 @@ def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     heading = tr("{kind}, one of {count}", kind=name, count=len(row.findings)) if row.group else name
     facts = layout.column(align=True)
     facts.label(text=heading, icon_value=badged_icon_of(finding), translate=False)
-    for title, value in summary.facts(finding, context.scene):
+    for title, value in summary.facts(finding, context.scene, row.findings):
         line = facts.split(factor=0.5)
         line.scale_y = 0.85
         left = line.row()
@@ -213,6 +216,17 @@ def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
         say(facts, tr("Must Fix"), "BOOKMARKS")
     if finding.note:
         paragraph(facts, context, finding.note)
+
+
+def _draw_motion(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:
+    if finding.clip:
+        layout.operator("collision_check.play_clip", icon="ACTION")
+    if finding.deepest_frame is not None:
+        layout.operator("collision_check.go_to_deepest", icon="TIME")
+    if finding.stretch or finding.closest_frame is not None:
+        row = layout.row(align=True)
+        row.operator("collision_check.show_swept_volume", depress=shows_volume(context)).of_finding = True
+        row.operator("collision_check.make_swept_volume", text="", icon="MESH_DATA").of_finding = True
 
 
 def _draw_objects(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:

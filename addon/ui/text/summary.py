@@ -1,12 +1,12 @@
 """A result in a few sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import bpy
 
 from ....core.level.coverage import NOT_COMPARED, WITHIN
 from ....core.level.findings import Finding, Result
-from ....core.level.kinds import all_measures
+from ....core.level.kinds import NAMES, REMEDIES, all_measures, remedies_for
 from ....core.level.options import SETTINGS
 from . import wording
 from .wording import tr
@@ -55,14 +55,19 @@ def reached(result: Result, scene: bpy.types.Scene) -> str:
     return tr("{area} reached ({share})", area=text, share=f"{area / (area + rest):.0%}")
 
 
-def facts(finding: Finding, scene: bpy.types.Scene) -> Iterator[tuple[str, str]]:
-    """A finding's figures, each with its name."""
+def facts(finding: Finding, scene: bpy.types.Scene, group: Sequence[Finding] = ()) -> Iterator[tuple[str, str]]:
+    """A finding's figures, each with its name. What would do is given for its whole `group`."""
+    remedies = remedies_for({key: each.value(key) for key in REMEDIES} for each in group if each.stretch)
+    for key, name in finding.names.items():
+        yield tr(NAMES[key][0]), name
     stretch = finding.stretch
     if stretch:
         yield tr("Frames"), wording.frames(stretch.start, stretch.end)
+    if finding.closest_frame is not None:
+        yield tr("Closest On"), tr("Frame {frame}", frame=wording.frame(finding.closest_frame))
     if finding.reason:
         yield tr("Reason"), tr(finding.kind.traits.reasons[finding.reason].label)
     for key, measure in all_measures(finding.kind, finding.reason).items():
-        value = finding.value(key)
+        value = remedies.get(key, finding.value(key))
         if value is not None and value != measure.absent and (finding.is_fault or key != "depth"):
             yield tr(measure.title), wording.quantity(value, measure.unit, scene)

@@ -76,12 +76,13 @@ def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
     return findings
 
 
-def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[OverlapRun]) -> Work[Floats]:
+def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[OverlapRun]) -> Work[tuple[Floats, Floats]]:
     """The greatest depth among the latest snapshots of each overlap and a few moments between them, and its time."""
     bodies = np.reshape([overlap.bodies for overlap in overlaps], (-1, 2)).T.astype(np.intp)
     summaries = [(o.times[0], o.times[-1], o.times[o.depths.argmax()], o.depths.max()) for o in overlaps]
     start, end, best, least = np.reshape(summaries, (-1, 4)).T
     columns, depths, step = np.arange(len(overlaps)), np.zeros(len(overlaps)), (end - start) / 4
+    sampled = best
     times = np.vstack([best, start + _DEPTH_FRACTIONS[:, None] * (end - start)])
     for _ in range(_DEPTH_ROUNDS):
         times = np.clip(_onto_samples(samples, times, step / 4), start, end)
@@ -95,8 +96,7 @@ def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[Overl
         deepest = found.argmax(axis=0)
         best, depths, step = np.vstack([best, times])[deepest, columns], found[deepest, columns], step / 2
         times = np.array([best - step, best + step])
-    greatest: Floats = np.maximum(depths, least)
-    return greatest
+    return np.maximum(depths, least), np.where(inclusive(depths) >= least, best, sampled)
 
 
 def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: OverlapRun, *, deep: bool) -> Work[Finding]:
