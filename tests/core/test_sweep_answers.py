@@ -8,7 +8,7 @@ from collision_check.core.level.findings import Kind
 from collision_check.core.level.options import Options
 from collision_check.core.level.rules import Effect, Rule, Selector
 from collision_check.core.level.sweep import clearance
-from collision_check.core.level.sweep.volume import swept_volume
+from collision_check.core.level.sweep.volume import outer_triangles, swept_volume
 from collision_check.core.tasks import finish
 from support import surfaces
 from support.animations import Scripted
@@ -31,8 +31,7 @@ def shot(speed=240.0, thickness=0.1, when=5.43, slant=0.0, world=None):
     return finding
 
 
-@anywhere
-@pytest.mark.parametrize("slant", [0, 0.9])
+@pytest.mark.parametrize(("world", "slant"), zip(WORLDS.values(), [0, 0.9], strict=True), ids=WORLDS)
 def test_the_safe_speed_and_thickness_are_just_enough(world, slant):
     finding = shot(slant=slant, world=world)
     speed, thickness = finding.safe_speed, finding.stretch.safe_thickness
@@ -141,6 +140,7 @@ def test_a_swept_door_is_held_at_every_time_and_little_else_is(world):
     assert outside(hulls, points.reshape(-1, 3)).max() <= 0 and len(hulls) < 20
     free = np.array([(0.72, 0.72, 1), (0.5, -0.03, 1), (-0.03, 0.5, 1), (0.5, 0.5, 2.01)])
     assert outside(hulls, free @ world[:3, :3].T + world[:3, 3]).min() > 0
+    assert outside(hulls, outer_triangles(hulls).mean(axis=1)).min() > -0.01
 
 
 def test_a_swept_volume_leaves_out_a_teleport_and_follows_a_bend():

@@ -84,8 +84,8 @@ class VolumeOperator(Operator):
     def poll_reason(cls, context: Context) -> str | None:
         return None if context.selected_objects or _swept_finding(context) else tr("Select something that moves first")
 
-    def volume(self, context: Context) -> tuple[list[str], Surface]:
-        """The movers' names, and the hulls that hold them as one surface, in metres."""
+    def volume(self, context: Context) -> tuple[list[str], list[Surface]]:
+        """The movers' names, and the hulls that hold them, in metres."""
         from ...scene.animation import scene_volume
 
         finding = _swept_finding(context) if self.of_finding or not context.selected_objects else None
@@ -101,9 +101,7 @@ class VolumeOperator(Operator):
         names, hulls = finish(scene_volume(context.scene, context.view_layer, options, frozenset(names)))
         if not hulls:
             raise CheckError(tr("None of these objects moves within the range"))
-        firsts = offsets(np.array([len(hull.vertices) for hull in hulls]))
-        triangles = [hull.triangles + first for hull, first in zip(hulls, firsts, strict=False)]
-        return names, Surface(np.vstack([hull.vertices for hull in hulls]), np.vstack(triangles))
+        return names, hulls
 
 
 def shows_volume(context: Context) -> bool:
@@ -124,11 +122,12 @@ class COLLISION_CHECK_OT_show_swept_volume(VolumeOperator, bpy.types.Operator):
         return None if shows_volume(context) else super().poll_reason(context)
 
     def run(self, context: Context) -> None:
+        from ....core.level.sweep.volume import outer_triangles
+
         review = current_review(context)
         layers = dict(review.result.layers)
         if layers.pop(VOLUME_LAYER, None) is None:
-            vertices, triangles = self.volume(context)[1]
-            layers[VOLUME_LAYER] = Layer(Kind.TUNNELING.traits.color, vertices[triangles])
+            layers[VOLUME_LAYER] = Layer(Kind.TUNNELING.traits.color, outer_triangles(self.volume(context)[1]))
         review.measured.layers = review.result.layers = layers
         redraw()
 
@@ -145,8 +144,10 @@ class COLLISION_CHECK_OT_make_swept_volume(VolumeOperator, bpy.types.Operator):
         return unless_object_mode(context) or super().poll_reason(context)
 
     def run(self, context: Context) -> None:
-        names, (vertices, triangles) = self.volume(context)
-        vertices = vertices / metres_per_unit(context.scene)
+        names, hulls = self.volume(context)
+        firsts = offsets(np.array([len(hull.vertices) for hull in hulls]))
+        triangles = np.vstack([hull.triangles + first for hull, first in zip(hulls, firsts, strict=False)])
+        vertices = np.vstack([hull.vertices for hull in hulls]) / metres_per_unit(context.scene)
         origin = vertices.mean(axis=0).astype(np.float32)
         mesh = bpy.data.meshes.new(f"{names[0]} Swept Volume")
         mesh.from_pydata((vertices - origin).tolist(), [], triangles.tolist())

@@ -1,13 +1,13 @@
 """The volume that a moving body sweeps, as a union of swept hulls along its adaptively sampled path."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints, chunks, offsets
 from ...base.tolerances import PATH_FIT, resolution
-from ...base.vectors import length
+from ...base.vectors import cross, length, ratio
 from ...ccd.swept_shapes import swept_polytope
 from ...mesh.parts import loose_parts
 from ...tasks import Progress, Task, finish, part
@@ -26,6 +26,7 @@ _DEFORMING_FIT, _BEND = 0.002, 0.01
 _JUMP = 0.1  # What moves by this fraction of its size in an instant, off its course, is teleported.
 _MOST_PARTS = 16  # A body with more loose parts is taken as one.
 _MOST_POINTS = 100_000  # For one hull.
+_BURIED = 0.002  # Metres. A face with a hull this far in front of it is not on the outside.
 _WATCHED = 64  # Vertices that tell whether the path bends.
 
 
@@ -49,6 +50,21 @@ def swept_volume(level: Level, animation: Animation, options: Options) -> Task[l
             own.follow(samples, steps[number : number + 2])
         yield Progress(_STAGE, number / len(steps))
     return [surface for own in hulls for surface in own.close()]
+
+
+def outer_triangles(hulls: Sequence[Surface]) -> Floats:
+    """For drawing: the hulls' triangles, (n, 3, 3), less those whose middle faces into another hull."""
+    corners = np.concatenate([vertices[triangles] for vertices, triangles in hulls])
+    normals = cross((corners[:, 1] - corners[:, 0]).T, (corners[:, 2] - corners[:, 0]).T)
+    normals, middles = ratio(normals, length(normals)).T, corners.mean(axis=1)
+    ahead, heights = middles + _BURIED * normals, (normals * middles).sum(axis=1)
+    outer, firsts = np.ones(len(corners), dtype=bool), offsets(np.array([len(hull.triangles) for hull in hulls]))
+    for (vertices, _), first, last in zip(hulls, firsts[:-1], firsts[1:], strict=True):
+        rows = np.flatnonzero(outer & ((ahead > vertices.min(axis=0)) & (ahead < vertices.max(axis=0))).all(axis=1))
+        for some in chunks(len(rows), 1024):
+            outer[rows[some]] = (ahead[rows[some]] @ normals[first:last].T > heights[first:last]).any(axis=1)
+    kept: Floats = corners[outer]
+    return kept
 
 
 class _Hulls:
@@ -108,10 +124,10 @@ class _Hulls:
         if len(self._stations) * len(end) > _MOST_POINTS:
             return False
         watched = slice(None, None, 1 + len(end) // _WATCHED)
-        offsets = np.array([station[watched] for station in (*self._stations, end)]) - self._stations[0][watched]
-        chord = offsets[-1]
-        along = (offsets * chord).sum(axis=(1, 2)) / max((chord**2).sum(), np.finfo(float).tiny)
-        return bool(np.linalg.norm(offsets - along[:, None, None] * chord, axis=2).max() <= _BEND * self._size)
+        moves = np.array([station[watched] for station in (*self._stations, end)]) - self._stations[0][watched]
+        chord = moves[-1]
+        along = (moves * chord).sum(axis=(1, 2)) / max((chord**2).sum(), np.finfo(float).tiny)
+        return bool(np.linalg.norm(moves - along[:, None, None] * chord, axis=2).max() <= _BEND * self._size)
 
     def _finish_hull(self) -> None:
         if self._stations:
