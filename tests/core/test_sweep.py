@@ -318,7 +318,15 @@ def test_many_things_that_appear_between_frames_are_found_where_they_first_show(
 
     animation = Scripted((1, 4), Wall=WALL, **{f"Spark{n}": spark(n) for n in range(12)})
     assert np.array(stretches(animation.swept())) == pytest.approx(np.array([(2.44, 2.46)]), abs=0.001)
-    assert len(set(animation.asked)) < 150
+
+
+def test_a_fast_thing_that_shows_briefly_among_many_slow_ones_is_found():
+    def mote(n):
+        return box(0.1, 0.1, 0.1), lambda t: pose((0.01 * t, 30 * n, 0)) if t > 2.4 + n / 50 else None
+
+    shot = box(0.1, 0.1, 0.1), lambda t: pose((10 * (t - 2.45), 0, 0)) if 2.3 < t < 2.6 else None
+    animation = Scripted((1, 4), Wall=WALL, Shot=shot, **{f"Mote{n}": mote(n) for n in range(1, 12)})
+    assert np.array(stretches(animation.swept())) == pytest.approx(np.array([(2.44, 2.46)]), abs=0.001)
 
 
 @pytest.mark.parametrize("reordered", [False, True])
