@@ -90,7 +90,13 @@ def fit_pieces(
     if max_pieces > MOST_PIECES:
         raise ValueError(f"max_pieces must be at most {MOST_PIECES}, not {max_pieces}")
     if (count := len(mesh.triangles)) > MOST_TRIANGLES:
-        raise ValueError(f"the mesh has {count:,} triangles, and the limit is {MOST_TRIANGLES:,}: decimate a copy")
+        raise ValueError(
+            Message(
+                "the mesh has {count:,} triangles, and the limit is {limit:,}: decimate a copy",
+                count=count,
+                limit=MOST_TRIANGLES,
+            )
+        )
     search = _Search(mesh, validation.size("max_error", max_error), max_vertices, rounded)
     pieces = yield from paced(search.start(), STAGE, 0.0, 0.1)
     pieces = yield from paced(search.split(pieces, max_pieces + SPARE_PIECES), STAGE, 0.1, 0.5)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..base.messages import Message
 from .errors import MAX_LENGTH, CheckError, require_between
 from .kinds import Kind
 
@@ -18,8 +19,12 @@ class Selector:
     def matches_all(self) -> bool:
         return self.pattern == "*"
 
+    @property
+    def described(self) -> str:
+        return Message("collection {pattern}", pattern=self.pattern) if self.by_collection else self.pattern
+
     def __str__(self) -> str:
-        return f"collection {self.pattern}" if self.by_collection else self.pattern
+        return str(self.described)
 
 
 class Effect(StrEnum):
@@ -46,10 +51,14 @@ class Rule:
         object.__setattr__(self, "effect", Effect(self.effect))
         require_between("clearance" if self.effect is Effect.CLEARANCE else "depth", self.length, 0, MAX_LENGTH, " m")
 
-    def __str__(self) -> str:
-        pair = f"{self.a} with {self.b}"
+    @property
+    def described(self) -> Message:
+        a, b = self.a.described, self.b.described
         if self.effect is Effect.IGNORE:
-            return f"ignore {pair}"
+            return Message("ignore {a} with {b}", a=a, b=b)
         if self.effect is Effect.ALLOW:
-            return f"allow {pair} up to {self.length:g} m"
-        return f"keep {self.a} {self.length:g} m from {self.b}"
+            return Message("allow {a} with {b} up to {length:g} m", a=a, b=b, length=self.length)
+        return Message("keep {a} {length:g} m from {b}", a=a, b=b, length=self.length)
+
+    def __str__(self) -> str:
+        return str(self.described)

@@ -129,7 +129,7 @@ class Review:
         """What the rules hide, each with its rule for a note. Live mode keeps only their number."""
         if self._hidden is None or self._hidden[0] is not self.result:
             hidden = self.triaged().hidden
-            self._hidden = self.result, [replace(finding, note=str(rule)) for finding, rule in hidden.items()]
+            self._hidden = self.result, [replace(finding, note=rule.described) for finding, rule in hidden.items()]
         return self._hidden[1]
 
     def picture_for(self, context: Context, within: frozenset[str] | None = None) -> Picture:

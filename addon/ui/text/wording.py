@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterable
+from typing import TypeVar
 
 import bpy
 import numpy as np
@@ -12,6 +13,7 @@ from ....core.level.findings import Finding, Kind
 from ....core.level.kinds import all_measures
 from ...settings.properties import TRANSLATION_CONTEXT
 
+T = TypeVar("T")
 CONTEXT = TRANSLATION_CONTEXT
 
 # Who has chosen one of these thinks in it. With any other, a length gets the unit that suits its size.
@@ -25,9 +27,14 @@ def tr(message: str, /, **values: object) -> str:
     """Translate, then fill in, so that users' names are neither translated nor read as a template."""
     if isinstance(message, Message):
         message, values = message.template, message.values
-    values = {key: tr(value) if isinstance(value, Message) else value for key, value in values.items()}
+    values = {key: translated_if_ours(value) for key, value in values.items()}
     translated: str = bpy.app.translations.pgettext_iface(message, CONTEXT) or message  # type: ignore[func-returns-value]
     return translated.format(**values) if values else translated
+
+
+def translated_if_ours(value: T) -> T | str:
+    """A `Message` in the user's language. Anything else may be the user's own, and stays as it is."""
+    return tr(value) if isinstance(value, Message) else value
 
 
 def kind_name(kind: Kind) -> str:

@@ -22,7 +22,7 @@ from .exposure import Exposure, Surfaces
 from .hausdorff import ACCURACY, Deviations
 
 _STAGE = "Comparing colliders"
-NO_COLLIDERS = Unchecked("Colliders", Message("there are none to compare with what is drawn"))
+NO_COLLIDERS = Unchecked(Message("Colliders"), Message("there are none to compare with what is drawn"))
 _GAVE_UP = Message("it is too large or too detailed to compare at this fit")
 _MOST_PARTNERS = 256  # With more, as in a scatter, no two bodies are laid out alike.
 _extents: WeakKeyDictionary[Mesh, float] = WeakKeyDictionary()
