@@ -1,5 +1,6 @@
 """One file's result as plain JSON values: what workers send back, and what every report is made from."""
 
+import json
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -53,7 +54,7 @@ def file_record(
         },
         "left_out": dict(sorted(level.left_out.items())),
         "hidden_by_rules": int(result.hidden_by_rules),
-        **result.summaries,
+        **json.loads(json.dumps(result.summaries)),  # As plain texts.
         "groups": _groups(groups),
         "findings": [_finding(finding, group_of[finding]) for finding in result.findings],
     }

@@ -75,7 +75,7 @@ def _by_reason(unchecked: Sequence[Unchecked]) -> list[str]:
 
 def _name(item: Unchecked) -> str:
     when = "" if item.start is None or item.end is None else f" ({wording.frames(item.start, item.end)})"
-    return wording.pair(item.object, item.other) + when
+    return wording.pair(wording.translated_if_ours(item.object), item.other) + when
 
 
 def draw_section(layout: bpy.types.UILayout, settings: Any, section: str) -> None:

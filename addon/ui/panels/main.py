@@ -215,7 +215,7 @@ def _draw_facts(layout: bpy.types.UILayout, context: Context, row: Row) -> None:
     if finding.must_fix:
         say(facts, tr("Must Fix"), "BOOKMARKS")
     if finding.note:
-        paragraph(facts, context, finding.note)
+        paragraph(facts, context, wording.translated_if_ours(finding.note))
 
 
 def _draw_motion(layout: bpy.types.UILayout, context: Context, finding: Finding) -> None:
