@@ -31,7 +31,7 @@ def shot(speed=240.0, thickness=0.1, when=5.43, slant=0.0, world=None):
     return finding
 
 
-@pytest.mark.parametrize(("world", "slant"), zip(WORLDS.values(), [0, 0.9], strict=True), ids=WORLDS)
+@pytest.mark.parametrize(("world", "slant"), [(WORLDS["plain"], 0), (WORLDS["mirrored"], 0.9)], ids=WORLDS)
 def test_the_safe_speed_and_thickness_are_just_enough(world, slant):
     finding = shot(slant=slant, world=world)
     speed, thickness = finding.safe_speed, finding.stretch.safe_thickness
