@@ -53,7 +53,7 @@ def _joined(results: dict[str, Result], moved: dict[str, set[str]]) -> Result:
     unchecked = [
         entry
         if entry.start is None
-        else replace(entry, reason=Message('{reason} (in "{clip}")', reason=entry.reason, clip=clip))
+        else replace(entry, reason=Message("{reason} (in {source})", reason=entry.reason, source=clip))
         for clip, run in results.items()
         for entry in run.unchecked
     ]
