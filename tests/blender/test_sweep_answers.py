@@ -35,6 +35,7 @@ def fighter(scene):
         if name == "Kick":
             data.nla_tracks.new().strips.new(name, 1, data.action)
             data.nla_tracks[-1].mute = True
+            data.action.name = "Kick_Rig"
         if name != "Idle":
             data.action = None
     return armature
@@ -75,7 +76,7 @@ def test_the_panel_plays_the_clip_and_goes_to_the_deepest_frame(fighter, scene):
     assert {("Clip", "Kick"), ("Bone", "Shin")} <= set(summary.facts(finding, scene))
     ops.play_clip()
     ops.go_to_deepest()
-    assert fighter.animation_data.action.name == "Kick" and bpy.data.actions["Idle"].use_fake_user
+    assert fighter.animation_data.action.name == "Kick_Rig" and bpy.data.actions["Idle"].use_fake_user
     assert scene.frame_float == pytest.approx(finding.deepest_frame, abs=1e-3)
     depth = next(f.depth for f in api.check().findings if "Leg" in f.labels)
     assert depth == pytest.approx(finding.depth, abs=2e-3) and depth > 0.25

@@ -44,12 +44,12 @@ def assign_clip(name: str, scene: bpy.types.Scene) -> None:
 def every_clip(scene: bpy.types.Scene) -> tuple[dict[str, list[bpy.types.ID]], list[str]]:
     """The data-blocks that play each clip, and the unused actions whose owner cannot be told."""
     blocks = _animatable_blocks(scene)
-    # The glTF importer may split a clip into an action for each object, each in a track with the clip's name.
+    # The glTF importer may split a clip into an action for each object, and add the object's name to each.
     whole = {
-        assignment.action: track
+        assignment.action: assignment.action.name.removesuffix(f"_{block.name}")
         for block in blocks
         for track, assignment in _assignments_of(block)
-        if track and assignment.action.name == f"{track}_{block.name}"
+        if track and assignment.action.name.endswith(f"_{block.name}")
     }
     known, clips, ownerless = _known_clips(blocks), {}, []
     for action in bpy.data.actions:
