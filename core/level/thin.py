@@ -221,7 +221,7 @@ class _Search:
             met = (offsets.reshape(len(going), -1) <= 0.05 + 0.15 * steps).cumprod(axis=1)  # A wall may curve.
             radii[going] += step * met.sum(axis=1)
             going = going[met[:, -1] > 0]
-        radii = radii.reshape(_SPOKES, -1)
-        narrowest = radii.reshape(2, _SPOKES // 2, -1).sum(axis=0).min(axis=0)
-        carried: Bools = (np.pi * (radii**2).mean(axis=0) >= _WALL**2) & (narrowest >= _WALL - _WIDTH)
+        spokes = radii.reshape(_SPOKES, -1)
+        narrowest = spokes.reshape(2, _SPOKES // 2, -1).sum(axis=0).min(axis=0)
+        carried: Bools = (np.pi * (spokes**2).mean(axis=0) >= _WALL**2) & (narrowest >= _WALL - _WIDTH)
         return carried
