@@ -146,7 +146,8 @@ class Exposure:
 
 def _is_closed(world: World, bodies: Ints) -> Bools:
     meshes = world.instances(bodies).mesh
-    return world.store.solid[meshes] & world.store.watertight[meshes] & ~world.store.room[meshes]
+    closed: Bools = world.store.solid[meshes] & world.store.watertight[meshes] & ~world.store.room[meshes]
+    return closed
 
 
 def _interior(mesh: Mesh, linear: Floats) -> tuple[Interior, Floats]:
