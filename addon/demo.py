@@ -1,4 +1,4 @@
-"""A small courtyard and a walled garden, with one fault of each common sort, and many pieces that only touch."""
+"""A small courtyard and a walled garden, with one fault for each check to find, and many pieces that only touch."""
 
 import itertools
 from collections.abc import Iterable, Sequence
@@ -33,6 +33,7 @@ def build_demo(scene: bpy.types.Scene) -> None:
     _hang_door(builder)
     _fire_bullet(builder)
     _enclose_garden(builder)
+    _add_colliders(builder)
     scene.frame_set(1)
 
 
@@ -40,11 +41,13 @@ class _Builder:
     def __init__(self, scene: bpy.types.Scene) -> None:
         self._scene = scene
         self._collection = scene.collection
+        self.placed: dict[str, list[bpy.types.Object]] = {}  # By the name that was asked for.
         self._materials = {name: _material(name, colour) for name, colour in COLOURS.items()}
 
-    def start_collection(self, name: str) -> None:
+    def start_collection(self, name: str) -> bpy.types.Collection:
         self._collection = bpy.data.collections.new(name)
         self._scene.collection.children.link(self._collection)
+        return self._collection
 
     def piece(self, name: str, colour: str, *cuts: Vector, without: Iterable[Cell] = ()) -> bpy.types.Mesh:
         """The outer skin of a block that is cut along x, y and z, less some of its cells."""
@@ -61,6 +64,7 @@ class _Builder:
         obj.location = at
         obj.rotation_euler.z = radians(degrees)
         self._collection.objects.link(obj)
+        self.placed.setdefault(name, []).append(obj)
         return obj
 
 
@@ -91,7 +95,11 @@ def _lay_floor(builder: _Builder) -> None:
     builder.start_collection("Floor")
     tiles = [builder.piece("Tile", colour, (-1, 1), (-1, 1), (-0.25, 0)) for colour in ("Flagstone", "Slate")]
     for column, row in itertools.product(range(5), range(4)):
-        builder.place("Tile", tiles[(column + row) % 2], (2 * column - 4, 2 * row - 3, 0))
+        # Faults: one tile has slid outward by 3 cm, and another stands 4 cm proud.
+        name, y, z = {(1, 0): ("Loose Tile", -0.03, 0), (4, 0): ("Raised Tile", 0, 0.04)}.get(
+            (column, row), ("Tile", 0, 0)
+        )
+        builder.place(name, tiles[(column + row) % 2], (2 * column - 4, 2 * row - 3 + y, z))
     # Fault: duplicated, and never moved.
     builder.place("Doubled Tile", tiles[0], (0, -3, 0))
 
@@ -125,7 +133,16 @@ def _place_props(builder: _Builder) -> None:
     builder.place("Sunk Crate", crate, (-2, 1, -0.15), 25)
     legs_x, legs_y = (-0.8, -0.7, 0.7, 0.8), (-0.4, -0.3, 0.3, 0.4)
     under = [(i, j, 0) for i in range(3) for j in range(3) if 1 in (i, j)]
-    builder.place("Table", builder.piece("Table", "Pine", legs_x, legs_y, (0, 0.7, 0.78), without=under), (3.6, 1.2, 0))
+    table = builder.piece("Table", "Pine", legs_x, legs_y, (0, 0.7, 0.78), without=under)
+    # Fault: 12 cm above the floor.
+    builder.place("Table", table, (3.6, 1.2, 0.12))
+    # Fault: two boards of one mesh overlap, and their fronts flicker.
+    sign = builder.piece("Sign", "Paint", (-0.6, 0.15), (-0.05, 0), (0, 0.5))
+    corners, faces = [tuple(v.co) for v in sign.vertices], [list(face.vertices) for face in sign.polygons]
+    sign.clear_geometry()
+    second = [(x + 0.45, y, z + 0.1) for x, y, z in corners]
+    sign.from_pydata(corners + second, [], faces + [[k + len(corners) for k in face] for face in faces])
+    builder.place("Sign", sign, (-1.8, 3.7, 1.5))
 
 
 def _hang_door(builder: _Builder) -> None:
@@ -156,7 +173,7 @@ def _enclose_garden(builder: _Builder) -> None:
     for column, row in itertools.product(range(3), range(4)):
         if (column, row) not in (hole, pit):
             builder.place("Paving", tiles[(column + row) % 2], (2 * column + 6, 2 * row - 3, 0))
-    rim = -1, -0.75, 0.75, 1
+    rim = -1, -0.8, 0.8, 1
     builder.place("Pit", builder.piece("Pit", "Stone", rim, rim, (-1.45, -1.2, 0), without=[(1, 1, 1)]), (6, 1, 0))
     ring = builder.piece(
         "Garden Wall", "Plaster", (-3, -2.8, 2.8, 3), (-4, -3.8, 3.8, 4), (0, 1.8), without=[(1, 1, 0)]
@@ -174,7 +191,22 @@ def _enclose_garden(builder: _Builder) -> None:
     start.empty_display_type, start.empty_display_size = "SINGLE_ARROW", 1.76
 
 
+def _add_colliders(builder: _Builder) -> None:
+    """Each mesh has a hidden copy for a collider."""
+    meshes = {
+        name: [obj for obj in own if isinstance(obj.data, bpy.types.Mesh)] for name, own in builder.placed.items()
+    }
+    builder.start_collection("Colliders").hide_viewport = True
+    # Fault: one crate has none.
+    for obj in (obj for own in meshes.values() for obj in own if obj != meshes["Crate"][2]):
+        # Faults: one is named after a mesh that was renamed, and one was left behind when its mesh was moved.
+        name = "UCX_Barrier_00" if obj in meshes["Hurdle"] else f"UMC_{obj.name}_00"
+        collider = builder.place(name, obj.data, (0, 0.5 * (obj in meshes["Target"]), 0))  # type: ignore[arg-type]
+        collider.parent, collider.display_type = obj, "WIRE"
+
+
 def _animate(obj: bpy.types.Object, path: str, keys: dict[int, tuple[float, float, float]]) -> None:
     for frame, value in keys.items():
         setattr(obj, path, value)
         obj.keyframe_insert(path, frame=frame)
+    setattr(obj, path, keys[min(keys)])  # An undo brings back this value.

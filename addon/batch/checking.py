@@ -51,7 +51,8 @@ def _check(job: Job, listener: Listener) -> Result:
         view_layer = _named(scene.view_layers, job.view_layer, "view layer")
     options = settings.options_of(scene, **job.changes)
     imported = isinstance(job.source, Path) and job.source.suffix.lower() in CLIP_FORMATS
-    unplayed = play_every_object(scene) if imported and options.sweep and not options.action else []
+    swept = options.sweep or (options.all and "sweep" not in options.without)
+    unplayed = play_every_object(scene) if imported and swept and not options.action else []
     result = _run(check_scene(scene, view_layer, options, accepted=job.accepted), listener)
     result.warnings = [*remarks.warnings, *unplayed, *_unchecked_scenes(job, scene, view_layer), *result.warnings]
     result.unchecked = [*remarks.unchecked, *result.unchecked]

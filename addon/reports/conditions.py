@@ -8,6 +8,7 @@ from ...core.level.thin import TICK_RATE
 from .phrases import length
 from .record import Record
 
+_DEFAULTS = Options().in_effect()
 _ALWAYS = "tolerance", "geometry", "shape"
 _SAID_OTHERWISE = "sweep", "frame", "frames", "frame_range", "tick_rate"
 
@@ -19,11 +20,11 @@ def conditions(record: Record) -> Iterator[tuple[str, str]]:
     scene, settings = record["scene"], record["settings"]
     yield "Scene", scene["name"]
     yield "View Layer", scene["view_layer"]
-    if rate := _tick_rate(settings, scene["fps"]):
+    if rate := _tick_rate(settings | {"sweep": bool(record["checked"]["frames"])}, scene["fps"]):
         yield SETTINGS["tick_rate"].label, rate
     for name, setting in SETTINGS.items():
-        changed = name in settings and settings[name] != getattr(Options, name)
-        unused = setting.implies and not settings[setting.implies]
+        changed = name in settings and settings[name] != getattr(_DEFAULTS, name)
+        unused = setting.implies and not (settings[setting.implies] or settings["all"])
         if name in _ALWAYS or (changed and not unused and name not in _SAID_OTHERWISE):
             yield setting.label, _text(name, setting, settings[name])
     if "sets" in settings:

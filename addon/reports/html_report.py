@@ -13,6 +13,7 @@ from ...core.level.kinds import Kind, all_measures
 from . import phrases
 from .conditions import conditions
 from .record import CLEAN, ERROR, EXTRAS, FAULTS, INCOMPLETE, Record, is_new_fault
+from .verdict import verdict_lines
 
 _PAGE = Path(__file__).parent / "page"
 _SCRIPTS = "common.js", "map.js", "timeline.js", "cards.js", "files.js", "main.js"
@@ -83,6 +84,7 @@ def _files(records: Sequence[Record]) -> Iterator[Record]:
             "conditions": list(conditions(record)),
             "unchecked": [phrases.describe_unchecked(entry, phrases.TIMES) for entry in record["unchecked"]],
             "fixed": list(map(phrases.describe_fixed, record.get("fixed", ()))),
+            "verdict": verdict_lines(record),
             "warnings": warnings,
             "figures": figures,
         }

@@ -10,6 +10,7 @@ from ...core.level.findings import Status
 from . import phrases
 from .phrases import counted, printable
 from .record import CLEAN, ERROR, FAULTS, INCOMPLETE, Record, grouped, is_new_fault
+from .verdict import verdict_lines
 
 _RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
 _STATUS_COLOURS = {CLEAN: _GREEN, FAULTS: _RED, ERROR: _RED, INCOMPLETE: _YELLOW, phrases.NOTHING_COMPARED: _YELLOW}
@@ -32,6 +33,7 @@ def file_summary(record: Record, *, colour: bool = False) -> str:
     if record["error"]:
         return f"{title}: {_paint('error: ' + printable(record['error']), _RED, colour)}"
     lines = [f"{title}: {_paint(phrases.tally([record]), _STATUS_COLOURS[phrases.outcome_of(record)], colour)}"]
+    lines += _verdict_rows(record, colour)
     lines += _capped(list(_group_rows(record, colour)), _MAX_GROUPS)
     marked = (phrases.describe_with_note(finding) for finding in record["findings"] if finding.get("must_fix"))
     lines += _capped([f"  {_paint('must fix', _RED, colour)}: {printable(line)}" for line in marked], _MAX_GROUPS)
@@ -53,6 +55,12 @@ def final_summary(records: Sequence[Record], *, colour: bool = False) -> str:
         totals += f"; {phrases.tally(records)}"
     failed = _capped([file_summary(record, colour=colour) for record in records if record["error"]], _MAX_NOTES)
     return "\n".join([*failed, _paint(totals, _STATUS_COLOURS[phrases.outcome_of(*records)], colour)])
+
+
+def _verdict_rows(record: Record, colour: bool) -> Iterator[str]:
+    for (heading, lines), code in zip(verdict_lines(record).items(), (_RED, _GREEN, _DIM), strict=True):
+        for line in lines if code == _DIM else filter(None, [", ".join(lines)]):
+            yield f"  {_paint(heading, code, colour)}: {printable(line)}"
 
 
 def _group_rows(record: Record, colour: bool) -> Iterator[str]:

@@ -13,6 +13,7 @@ def with_conditions(
     result: Result, scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, options: Options
 ) -> Result:
     """Add the summaries `scene` and `settings`. An option that has no value is left out."""
+    options = options.in_effect()
     settings = {name: value for name in SETTINGS if (value := getattr(options, name)) not in (None, "", ())}
     settings["rules"] = [str(rule) for rule in options.rules if rule.enabled]
     if options.sets:

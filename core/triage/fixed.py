@@ -7,6 +7,7 @@ from ..level.bodies import Body
 from ..level.check import PAIRS
 from ..level.findings import Kind, Result
 from ..level.options import Options, Within
+from ..level.verdict import Skipped
 from .acceptance import Acceptance
 from .matching import Acceptances
 
@@ -19,6 +20,7 @@ def fixed_since(
     """The entries that no finding matches, as JSON values. `objects` names all of the scene's, checked or not."""
     if result.level.partial or options.sets:
         return []
+    options = options.in_effect()
     findings = [f for f in (*result.findings, *result.hidden) if f.is_fault]
     matched = {number for number, _ in Acceptances(baseline).match(findings).values()}
     bodies = {body.object: body for body in result.level.all_bodies}
@@ -41,21 +43,22 @@ def fixed_since(
 def _looked_for(old: Acceptance, result: Result, options: Options, bodies: Mapping[str, Body]) -> bool:
     """Whether these options would report the fault, had it stayed as it was."""
     distance = old.measures.get("distance", 0.0)
+    ran = {name for name, outcome in result.outcomes.items() if not isinstance(outcome, Skipped)}
     match old.kind:
         case Kind.UNREACHABLE | Kind.FALL | Kind.TRAP | Kind.BLOCKED:
-            return options.walks
+            return "walk" in ran
         case Kind.BAD_COLLIDER:
-            return options.audit_colliders
+            return "bad colliders" in ran
         case Kind.UNCOVERED | Kind.INVISIBLE_WALL:
-            return options.audit_colliders and distance > options.fit
+            return {"uncovered", "invisible walls"} <= ran and distance > options.fit
         case Kind.THIN:
-            return bool(options.projectile)
+            return "thin" in ran
         case Kind.CRACK | Kind.LIP:
-            return distance <= (options.seams or -1.0)
+            return "seams" in ran and distance <= (options.seams or -1.0)
         case Kind.FLOATING:
-            return options.floating
+            return "floating" in ran
     if old.a == old.b:
-        return options.within is Within.ALL or (options.within is Within.FLICKER and old.kind is Kind.Z_FIGHTING)
+        return "within" in ran and (options.within is Within.ALL or old.kind is Kind.Z_FIGHTING)
     a, b = old.a.object, (old.b or old.a).object
     related = any(one in bodies and other in bodies[one].parents for one, other in ((a, b), (b, a)))
     if not PAIRS.applies(options) or (related and not options.check_parents) or (a == b and not options.check_parts):

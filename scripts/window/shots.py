@@ -48,11 +48,12 @@ def step_set_the_stage(user: User) -> Pause:
         bpy.ops.action.view_all()
 
 
-def step_sweep(user: User) -> Pause:
-    yield from user.call("collision_check.sweep")
+def step_check_all(user: User) -> Pause:
+    user.scene.collision_check.engine = "UNREAL"
+    yield from user.call("collision_check.check_all")
     yield from user.call("collision_check.export_report", format="html", filepath=str(user.output / "report.html"))
-    yield from choose(user, "Bullet")
-    yield from aim(user, (0.5, -0.1, 0.3), 13, 60, -14)
+    yield from choose(user, "UMC_Tight Door_00")
+    yield from aim(user, (5, -0.3, 0), 27, 42, -8)
     photograph(user, "check", timeline=True)
     context.preferences.view.language = "zh_HANS"
     yield from user.settle()
@@ -67,8 +68,9 @@ def step_sweep(user: User) -> Pause:
 
 
 def step_walk(user: User) -> Pause:
+    yield from user.call("collision_check.clear")
     yield from user.call("collision_check.walk")
-    yield from choose(user, "Tight Door")
+    yield from choose(user, "UMC_Tight Door_00")
     yield from aim(user, (8.9, -0.1, 0), 20, 24, -6)
     photograph(user, "walk")
 
@@ -82,6 +84,7 @@ def step_kinds_at_rest(user: User) -> Pause:
     objects["Bullet"].scale = 2, 2, 2
     objects["Target"].hide_set(True)
     settings.floating = True
+    yield from user.call("collision_check.clear")
     yield from user.call("collision_check.check")
     yield from choose(user, "Sunk Crate")
     yield from aim(user, (-1.5, 1.7, 0.5), 8.5, 66, -8)

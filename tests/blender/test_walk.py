@@ -120,6 +120,6 @@ def test_the_demo_has_a_hole_a_pit_and_a_tight_door(scene):
     found = {finding.kind.value: finding for finding in result.findings}
     assert kinds(result) == ["blocked", "fall", "trap"]
     assert result.unchecked == result.warnings == []
-    assert (found["trap"].a.body.object, found["blocked"].a.body.object) == ("Pit", "Tight Door")
+    assert (found["trap"].a.body.collider_of, found["blocked"].a.body.collider_of) == ("Pit", "Tight Door")
     assert np.abs(np.subtract(found["fall"].point, (10, -1, 0))).max() < 1
     assert (found["blocked"].measured, found["blocked"].needed) == pytest.approx((0.62, 0.68), abs=0.01)

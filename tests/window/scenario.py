@@ -7,7 +7,7 @@ from window.pixels import places_of
 from window.user import EXTENSION, module
 
 # Across the sidebar as a share of its width, and down it in pixels.
-LIVE, CHECK, SWEEP, WALK, DEMO = (0.8, 45), (0.2, 75), (0.47, 75), (0.75, 75), (0.45, 147)
+LIVE, CHECK, SWEEP, WALK, DEMO = (0.8, 120), (0.2, 95), (0.47, 95), (0.75, 95), (0.45, 185)
 PUSH_OUT = 0.76
 # From the icon of the active finding to its first object, where it has one figure.
 OBJECT_BELOW_HEADING = 46
@@ -229,7 +229,7 @@ def step_a_walk_tints_the_floor_and_minds_its_markers(user):
     bare = green()
     yield from user.click_sidebar(*WALK)
     yield from user.finish_check()
-    assert kinds(user) == {"fall", "trap", "blocked"}
+    assert kinds(user) == {"duplicate", "intersecting", "fall", "trap", "blocked"}
     assert green() > bare + 100 * FEW and highlighted(user, "fall") > 10 * FEW
     user.view.floor = False
     user.area().tag_redraw()
@@ -243,6 +243,7 @@ def step_a_walk_tints_the_floor_and_minds_its_markers(user):
     yield from user.press("Z", ctrl=True)
     assert "Goal" not in user.scene.objects and not user.review.outdated
     view.view_location, view.view_distance, view.view_rotation = was
+    yield from user.call("collision_check.clear")
 
 
 def step_sweep(user):

@@ -159,6 +159,9 @@ function showNotices(file) {
   const rules = file.settings?.rules ?? [];
   $("notices").replaceChildren(
     notice("failed", "Error", file.error ? [file.error] : []),
+    notice("faults", "Not fine", file.verdict["not fine"]),
+    notice("clean", "Checked and fine", file.verdict.fine),
+    notice("quiet", "Not looked at", file.verdict["not looked at"]),
     notice("faults", ...counting("Must fix", marked)),
     notice("incomplete", ...counting("Not checked", file.unchecked)),
     notice("incomplete", ...counting("Warnings", file.warnings)),

@@ -4,7 +4,7 @@
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 
 from ...demo import build_demo
 from ...settings import settings_of
@@ -32,8 +32,6 @@ _SWITCHES = {
 
 
 class Checker(JobOperator):
-    _by_hand = False
-
     @classmethod
     def poll_reason(cls, context: Context) -> str | None:
         settings = settings_of(context.scene)
@@ -44,7 +42,6 @@ class Checker(JobOperator):
         return None
 
     def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
-        self._by_hand = True
         return self.execute(context) if bpy.app.background else self.run_in_steps(context)
 
     def conclude(self, context: Context) -> None:
@@ -72,9 +69,14 @@ class COLLISION_CHECK_OT_check(Checker, bpy.types.Operator):
     bl_idname = "collision_check.check"
     bl_label = "Check"
 
+    keep_sweep: option(BoolProperty, "Keep Sweep", "Keep what the last sweep found", options={"HIDDEN", "SKIP_SAVE"})
+
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        self.keep_sweep = True  # A script that checks after a sweep, and exports, expects the check alone.
+        return super().invoke(context, event)
+
     def start(self, context: Context) -> Job:
-        # A script that checks after a sweep, and exports, expects the check alone.
-        return Job(context, everything=settings_of(context.scene).all, keep_sweep=self._by_hand)
+        return Job(context, everything=settings_of(context.scene).all, keep_sweep=self.keep_sweep)
 
 
 class COLLISION_CHECK_OT_sweep(Checker, bpy.types.Operator):
