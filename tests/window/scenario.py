@@ -7,7 +7,7 @@ from window.pixels import places_of
 from window.user import EXTENSION, module
 
 # Across the sidebar as a share of its width, and down it in pixels.
-LIVE, CHECK, SWEEP, WALK, DEMO = (0.8, 120), (0.2, 95), (0.47, 95), (0.75, 95), (0.45, 185)
+LIVE, CHECK, SWEEP, WALK, DEMO = (0.8, 126), (0.2, 99), (0.47, 99), (0.75, 99), (0.45, 173)
 PUSH_OUT = 0.76
 # From the icon of the active finding to its first object, where it has one figure.
 OBJECT_BELOW_HEADING = 46
