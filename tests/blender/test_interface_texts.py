@@ -11,6 +11,7 @@ import pytest
 
 from collision_check.addon.ui import keymap, registration
 from collision_check.addon.ui.preferences import DEFAULT_COLORS, color_of
+from collision_check.addon.ui.text import wording
 from collision_check.addon.ui.text.translations import languages
 from collision_check.addon.ui.text.wording import tr
 from collision_check.core.base.messages import Message
@@ -46,7 +47,7 @@ def test_a_message_is_english_text_that_the_interface_translates_around_its_name
     reason = Message("its library {file} is missing", file="{0} {name}.blend")
     message = pickle.loads(pickle.dumps(Message("{reason} (in {source})", reason=reason, source="Report")))
     assert {message} == {"its library {0} {name}.blend is missing (in Report)"} == {tr(message)}
-    monkeypatch.setattr(bpy.context.preferences.view, "language", "zh_HANS")
+    monkeypatch.setattr(wording, "_translation", languages()["zh_HANS"].get)  # Blender's module has only English.
     assert tr("Report") == "报告"
     assert tr(message) == "缺少它的库 {0} {name}.blend（位于 Report 中）"  # noqa: RUF001
 

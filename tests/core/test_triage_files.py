@@ -82,7 +82,7 @@ def test_a_config_as_people_type_it():
     ("text", "message"),
     [
         ("tolerence = 1", 'unknown key "tolerence"; did you mean "tolerance"?'),
-        ("xyz = 1", 'unknown key "xyz"; the valid ones are version, tolerance'),
+        ("xyz = 1", 'unknown key "xyz"; the valid ones are version, all, engine, tolerance'),
         ('shape = "hul"', 'shape cannot be "hul"; did you mean "hull"?'),
         ('tolerance = "1 mm"', 'tolerance must be a finite number, without a unit, not "1 mm"'),
         ("audit = true", 'unknown key "audit"; did you mean "audit_colliders"?'),

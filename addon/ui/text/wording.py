@@ -28,8 +28,11 @@ def tr(message: str, /, **values: object) -> str:
     if isinstance(message, Message):
         message, values = message.template, message.values
     values = {key: translated_if_ours(value) for key, value in values.items()}
-    translated: str = bpy.app.translations.pgettext_iface(message, CONTEXT) or message  # type: ignore[func-returns-value]
-    return translated.format(**values) if values else translated
+    return _translation(message).format(**values) if values else _translation(message)
+
+
+def _translation(english: str) -> str:
+    return bpy.app.translations.pgettext_iface(english, CONTEXT) or english  # type: ignore[func-returns-value]
 
 
 def translated_if_ours(value: T) -> T | str:
