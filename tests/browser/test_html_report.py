@@ -11,6 +11,7 @@ import pytest
 from collision_check.addon import reports
 from collision_check.core.level.findings import Kind, Status
 from collision_check.core.level.rules import Effect, Rule, Selector
+from support.hostile import PLACES, record_named
 from support.results import AWKWARD_NAMES, awkward, every_kind, finding, result_of, side
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -130,6 +131,16 @@ def test_names_stay_text(show):
     assert set(headings(page)) == {f"{name} / {name}" for name in AWKWARD_NAMES}
     assert page.title().startswith(AWKWARD_NAMES[0])
     assert page.locator("img:not([src^='data:'])").count() == 0
+
+
+def test_names_stay_text_in_notes_clips_bones_and_settings(show):
+    name = "</script><u>{} $& $'"
+    page = show(record_named(name))
+    for summary in page.locator(".group summary").all():
+        summary.click()
+    text = "".join(page.locator("body > :not(script, noscript)").all_text_contents())
+    assert {place for place in PLACES if f"{name} {place};" in text} == set(PLACES)
+    assert page.locator("u").count() == 0
 
 
 def test_a_batch_lists_its_files_with_failures_first(show, dock):

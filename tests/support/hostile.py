@@ -6,7 +6,7 @@ from collision_check.addon import reports
 from collision_check.core.level.bodies import Body, Level, Marker
 from collision_check.core.level.check import check_level
 from collision_check.core.level.findings import Kind, Stretch
-from collision_check.core.level.options import Options
+from collision_check.core.level.options import SETTINGS, Options
 from collision_check.core.tasks import finish
 from support.results import CUBE, finding
 
@@ -24,7 +24,7 @@ def record_named(name):
     bones = {"clip": named["clip"], "a_bone": named["bone"], "b_bone": named["other bone"]}
     swept = finding("Arm", "Wall", Kind.COLLISION, stretch=Stretch(2, 4, 1), must_fix=True, note=named["note"], **bones)
     result.findings.insert(0, swept)
-    settings = {"tolerance": 0.001, "geometry": "visible", "shape": "mesh", "sweep": False, "walk": True}
+    settings = {key: value for key in SETTINGS if (value := getattr(Options(walk=True), key)) is not None}
     result.summaries |= at_rest.summaries | {
         "scene": {"name": named["scene"], "view_layer": "ViewLayer", "fps": 24},
         "settings": settings | {"pass_through": named["pattern"], "rules": []},
