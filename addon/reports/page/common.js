@@ -55,12 +55,15 @@ const UNITS = { m: metres, m2: squareMetres, Hz: (value) => `${whole(Math.ceil(v
 function factsOf(finding) {
   const { reasons, measures } = KINDS[finding.kind];
   const facts = [];
-  const add = (key, title, text, phrase) => facts.push({ key, title, text, phrase: phrase.replace("{}", text) });
+  const add = (key, title, text, phrase) => facts.push({ key, title, text, phrase: phrase.split("{}").join(text) });
   if ("start" in finding) add("start", "Frames", frames(finding.start, finding.end), "frame {}");
   if (finding.reason) add("reason", "Reason", reasons[finding.reason], "");
   for (const [key, unit, title, phrase, noneIfZero] of measures[finding.reason ?? ""]) {
     if (!(key in finding) || (noneIfZero && !finding[key])) continue;
     add(key, title, UNITS[unit]?.(finding[key]) ?? `${rounded(finding[key])} ${unit}`, phrase);
+  }
+  for (const [key, [title, phrase]] of Object.entries(report.names)) {
+    if (key in finding) add(key, title, finding[key], phrase);
   }
   return facts;
 }
