@@ -18,6 +18,7 @@ from ..base.arrays import (
     max_by_group,
     unique_inverse,
 )
+from ..base.messages import Message
 from ..base.vectors import cross, dot, length, perpendicular
 from ..mesh.queries import first_hits, ray_cast
 from ..mesh.subdivision import CELLS_AT_ONCE, areas_of, bisected, longest_edges, surface_cells
@@ -32,6 +33,7 @@ from .world import LevelWorld, Subset
 TICK_RATE = 60.0  # Where none is given.
 MAX_CELLS = 2_000_000  # That one body's triangles are cut into.
 _STAGE = "Measuring walls"
+_TOO_LARGE = Message("it is too large to measure all over")
 _WALL = 1.8  # A floor or a wall runs at least this far in two directions, as one piece or several.
 _WIDTH = 0.4  # What is narrower is a ledge, a bar or an edge.
 _PARALLEL = np.cos(np.radians(12))  # Two faces that meet at more are an edge.
@@ -86,7 +88,7 @@ def check_thin(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     yield from part(world.prepare(bodies), 0, 0.1)
     found = yield from part(search.thin_cells(bodies), 0.1, 0.9)
     names = dict.fromkeys(scene.level.bodies[body].object for body in np.flatnonzero(search.cells > MAX_CELLS))
-    outcome = Outcome(unchecked=[Unchecked(name, "it is too large to measure all over") for name in names])
+    outcome = Outcome(unchecked=[Unchecked(name, _TOO_LARGE) for name in names])
     if not found:
         return outcome
     cells, across = _Cells.joined([each for each, _ in found]), Sections.joined([each for _, each in found])
@@ -157,9 +159,13 @@ class _Search:
         """Whether the first of its own faces behind each cell is the far side, and far enough."""
         count, centres = len(cells), cells.centre
         meshes, skip = self._world.instances(cells.body), 1e-9 * (1 + np.abs(centres).max(axis=0))
-        hits = ray_cast(meshes, np.arange(count), centres - skip * cells.normal, -cells.normal, np.full(count, np.inf))
-        hits, thick = first_hits(hits, count), np.zeros(count, dtype=bool)
-        thick[hits.ray] = hits.from_behind & (hits.distance >= self.needed)
+        starts, ways = centres - skip * cells.normal, -cells.normal
+        # Short rays first: a long one through a stack of thin layers would meet them all.
+        near = ray_cast(meshes, np.arange(count), starts, ways, np.full(count, self.needed))
+        rows = np.setdiff1d(np.arange(count), near.ray[near.distance < self.needed])
+        hits = ray_cast(meshes, rows, starts[:, rows], ways[:, rows], np.full(len(rows), np.inf))
+        hits, thick = first_hits(hits, len(rows)), np.zeros(count, dtype=bool)
+        thick[rows[hits.ray]] = hits.from_behind
         return thick
 
     def _sections(self, points: Floats, normals: Floats, margin: float = 0.0) -> Sections:
