@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from string import Template
 
-from ...core.level.kinds import NAMES, Kind, all_measures
+from ...core.level.kinds import NAMES, REMEDIES, Kind, all_measures
 from . import phrases
 from .conditions import conditions
 from .record import CLEAN, ERROR, EXTRAS, FAULTS, INCOMPLETE, Record, is_new_fault
@@ -30,7 +30,8 @@ _RESULTS = {  # Worst first.
 def format_html(records: Sequence[Record]) -> str:
     headline, files = phrases.headline(records), list(_files(records))
     data = {"status": phrases.outcome_of(*records), "tally": headline, "verdicts": phrases.verdicts(records)}
-    tables = {"kinds": {kind: _kind(kind) for kind in Kind}, "names": NAMES}
+    tables: Record = {"kinds": {kind: _kind(kind) for kind in Kind}, "names": NAMES}
+    tables["remedies"] = {key: strictest.__name__ for key, strictest in REMEDIES.items()}
     text = json.dumps(data | tables | {"files": files}, allow_nan=False, separators=(",", ":"))
     lines = (f"{file['path']}: {file['error'] or file['tally']}" for file in sorted(files, key=lambda f: f["place"]))
     script = "\n".join(map(_read, _SCRIPTS))

@@ -303,3 +303,14 @@ def test_it_says_when_and_how_it_checked_and_what_was_fixed_marked_and_hidden(sh
     assert page.inner_text(".group[open] h2") == "Crate \u00d7 Ground"
     page.select_option("#status", "must-fix")
     assert headings(page) == ["Crate"]
+
+
+def test_a_group_of_tunneling_gives_what_would_do_for_all(show):
+    result = every_kind()
+    first = next(each for each in result.findings if each.kind is Kind.TUNNELING)
+    result.findings = [
+        replace(first, safe_speed=speed, clip=clip, stretch=replace(first.stretch, safe_tick_rate=rate))
+        for speed, rate, clip in ((12, 243, "Kick"), (3, 4069, "Punch"))
+    ]
+    text = show(reports.file_record("a.blend", result)).inner_text(".group summary")
+    assert "in Kick" in text and "safe up to 3 m/s, needs 4,069 Hz" in text

@@ -6,7 +6,7 @@ const foldTitle = (rows) => pair(counted(rows.length, "asset"), rows[0].group.fo
 /** A group has one picture, of its worst finding. The thumbnail is left out once a filter has taken that away. */
 function cardSummary(name, { group, findings, picture }, light) {
   const worst = worstOf(findings);
-  const size = measures(worst);
+  const size = measures({ ...worst, ...remediesFor(findings) });
   const oneReason = findings.every(({ reason }) => reason === worst.reason);
   return make("summary", { onpointerenter: () => light(findings), onpointerleave: () => light(null) },
     picture && worst === group.worst && make("img", { className: "thumb", src: picture.image, alt: "", loading: "lazy" }),

@@ -62,10 +62,21 @@ function factsOf(finding) {
     if (!(key in finding) || (noneIfZero && !finding[key])) continue;
     add(key, title, UNITS[unit]?.(finding[key]) ?? `${rounded(finding[key])} ${unit}`, phrase);
   }
+  if ("deepest_frame" in finding) add("deepest_frame", "Deepest Frame", frame(finding.deepest_frame), "");
+  if ("closest_frame" in finding) add("closest_frame", "Closest On", frame(finding.closest_frame), "closest on frame {}");
   for (const [key, [title, phrase]] of Object.entries(report.names)) {
     if (key in finding) add(key, title, finding[key], phrase);
   }
   return facts;
+}
+
+/** The tick rate, speed and thickness that would do for all of these findings. */
+function remediesFor(findings) {
+  const found = {};
+  for (const [key, strictest] of Object.entries(report.remedies)) {
+    for (const finding of findings) if (key in finding) found[key] = Math[strictest](finding[key], found[key] ?? finding[key]);
+  }
+  return found;
 }
 
 const measures = (finding) => factsOf(finding).map(({ phrase }) => phrase).filter(Boolean).join(", ");
