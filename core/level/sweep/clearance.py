@@ -207,7 +207,7 @@ def _bound(samples: Samples, bodies: Ints, times: Floats, tolerance: float) -> W
         box_gap=length(np.maximum(np.maximum(low_a - high_b, low_b - high_a), 0)),
         unbounded=unbounded,
         fitted=~unbounded & (np.maximum(length(world[0].deviation), length(world[1].deviation)) <= fit),
-        hidden=~shown.any(axis=0),
-        visibility_changes=changes,
+        hidden=np.asarray(~shown.any(axis=0)),
+        visibility_changes=np.asarray(changes),
         topology_changes=reshaped,
     )
