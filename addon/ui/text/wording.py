@@ -26,7 +26,7 @@ MAX_NAMES = 3  # In one message.
 def tr(message: str, /, **values: object) -> str:
     """Translate, then fill in, so that users' names are neither translated nor read as a template."""
     if isinstance(message, Message):
-        message, values = message.template, message.values
+        values, message = message.values, message.template
     values = {key: translated_if_ours(value) for key, value in values.items()}
     return _translation(message).format(**values) if values else _translation(message)
 
