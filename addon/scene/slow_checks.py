@@ -68,7 +68,7 @@ def _sweep(
         audit_colliders=False, projectile=None,
     )  # fmt: skip
     with colliders_shown(scene, view_layer, options):
-        if not options.action:
+        if not (options.action or options.all_clips):
             if not (animated := _animated(scene, view_layer, level)):
                 return skipped(STILL)
             if scope.objects is None:

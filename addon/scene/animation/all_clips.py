@@ -9,6 +9,7 @@ from ....core.base.messages import Message
 from ....core.level.errors import MAX_FINDINGS, require_within
 from ....core.level.findings import Finding, Result, rank
 from ....core.level.options import Options
+from ....core.level.verdict import SWEEP, Swept
 from ....core.tasks import Task, part
 from ..placements import scene_objects
 from ..scope import Scope
@@ -57,6 +58,8 @@ def _joined(results: dict[str, Result], moved: dict[str, set[str]]) -> Result:
         for clip, run in results.items()
         for entry in run.unchecked
     ]
+    swept = [outcome.moved for run in runs if isinstance(outcome := run.outcomes[SWEEP], Swept)]
+    clips = {"clips": list(results)}
     return replace(
         runs[0],
         findings=sorted(_findings(results, moved), key=rank),
@@ -64,7 +67,8 @@ def _joined(results: dict[str, Result], moved: dict[str, set[str]]) -> Result:
         warnings=list(dict.fromkeys(warning for run in runs for warning in run.warnings)),
         pairs=max(run.pairs for run in runs),
         frames=(min(ends), max(ends)),
-        summaries=runs[0].summaries | {"clips": list(results)},
+        summaries=runs[0].summaries | clips,
+        outcomes=runs[0].outcomes | {SWEEP: Swept(moved=frozenset[str]().union(*swept), summaries=clips)},
     )
 
 
