@@ -33,7 +33,7 @@ from .world import LevelWorld, Subset
 TICK_RATE = 60.0  # Where none is given.
 MAX_CELLS = 2_000_000  # That one body's triangles are cut into.
 _STAGE = "Measuring walls"
-_TOO_LARGE = Message(Message("it is too large to measure all over"))
+_TOO_LARGE = Message("it is too large to measure all over")
 _WALL = 1.8  # A floor or a wall runs at least this far in two directions, as one piece or several.
 _WIDTH = 0.4  # What is narrower is a ledge, a bar or an edge.
 _PARALLEL = np.cos(np.radians(12))  # Two faces that meet at more are an edge.
