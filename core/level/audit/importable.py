@@ -74,7 +74,7 @@ def _is_box(mesh: Mesh) -> bool:
         return False
     corners = ((mesh.vertices - pose[:3, 3]) @ pose[:3, :3] / box.half_extents)[mesh.triangles].T
     corners = corners[..., areas_of(corners) > 0]
-    on_side: Bools = (np.concatenate([corners, -corners]) >= 1 - 2 * _OFF_BOX).all(axis=1)
+    on_side: Bools = np.concatenate([corners, -corners]).min(axis=1) >= 1 - 2 * _OFF_BOX
     return bool(on_side.any(axis=0).all() and on_side.any(axis=1).all())
 
 
