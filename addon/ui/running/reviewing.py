@@ -9,6 +9,7 @@ from ....core.tasks import Task, part
 from ...scene.slow_checks import QUICK_FRACTION, measure_slow
 from ..results.review import Part, Review, make_review, reviews
 from ..results.subject import Subject
+from ..stubs import current_context
 from .live import catch_up
 
 
@@ -31,6 +32,7 @@ def review_scene(
         yield from part(catch_up(last, live=True), 0, 0)
         alone = yield from make_review(subject, sweep=sweep, walk=walk, cursor=cursor)
         last.set_parts({WALK if walk else SWEEP: Part.of(alone)})
+        last.listed(current_context()).choose(0)  # What was just found is most often the worst.
         return last
 
     at_rest = not (sweep or walk)
