@@ -21,7 +21,6 @@ from ..text.wording import tr
 from .base import Operator, Outcome, ReviewOperator, current_review, unless_object_mode
 from .stepping import JobOperator
 
-
 # What Check All may be asked to set first, so that it looks at more.
 _SWITCHES = {
     "PROJECTILE": ("use_projectile", True),
