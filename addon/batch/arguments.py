@@ -26,6 +26,8 @@ exit status:
   3  no faults, but something could not be checked
 """
 
+_EXAMPLES = {"A:B": "1:250"}  # For the forms that say little by themselves.
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -84,7 +86,7 @@ def _flag(setting: Setting, default: Any) -> dict[str, Any]:
         "whole": {"type": _whole},
         "text": {},
         "choice": {"type": str.lower},
-        "pair": {"type": partial(_numbers, str(metavar), ":")},
+        "pair": {"type": partial(_numbers, _EXAMPLES.get(str(metavar), str(metavar)), ":")},
         "points": {"type": partial(_numbers, str(metavar), ","), "action": "append"},
     }
     text = setting.meaning[0].lower() + setting.meaning[1:]

@@ -73,7 +73,7 @@ def test_a_sweep_audits_its_first_frame_and_sees_hidden_colliders(scene):
     animate(crate, "location", {1: (0, 0, 0), 3: (50, 0, 0)})
     scene.frame_set(3)
     findings = record_for("--sweep", "--audit-colliders", "--projectile", "30:0.1")["findings"]
-    assert [(each["kind"], each["point"][0] <= 4) for each in findings] == [("uncovered", True), ("thin", True)]
+    assert [(each["kind"], each["point"][0] <= 4) for each in findings] == [("thin", True), ("uncovered", True)]
     assert collider.hide_get()
 
 

@@ -118,7 +118,7 @@ def test_files_folders_and_globs(words, expected):
     ("words", "status", "text"),
     [
         (["--help"], 0, "exit status"),
-        (["--version"], 0, "Collision Check 1."),
+        (["--version"], 0, "Collision Check 2."),
         (["a.blend"], 2, "[bpy]"),
         ([], 2, "--demo"),
     ],
