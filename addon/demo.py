@@ -138,7 +138,7 @@ def _place_props(builder: _Builder) -> None:
     builder.place("Table", table, (3.6, 1.2, 0.12))
     # Fault: two boards of one mesh overlap, and their fronts flicker.
     sign = builder.piece("Sign", "Paint", (-0.6, 0.15), (-0.05, 0), (0, 0.5))
-    corners, faces = [tuple(v.co) for v in sign.vertices], [list(face.vertices) for face in sign.polygons]
+    corners, faces = [(v.co.x, v.co.y, v.co.z) for v in sign.vertices], [list(face.vertices) for face in sign.polygons]
     sign.clear_geometry()
     second = [(x + 0.45, y, z + 0.1) for x, y, z in corners]
     sign.from_pydata(corners + second, [], faces + [[k + len(corners) for k in face] for face in faces])

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....core.base.arrays import Floats
 from ....core.level.findings import Kind
+from ....core.level.verdict import WALK
 from ...scene.placements import object_namer
 from ...units import metres_per_unit
 from ..geometry.buffers import Page, StrokeBuffer
@@ -66,7 +67,7 @@ def _shows_layers(context: Context) -> bool:
     """A walk's floor has a switch, and would hang in the air in a local view."""
     review = review_of(context)
     space: Any = context.space_data
-    return not (review and review.options.walk) or (view_of(context).floor and space.local_view is None)
+    return not (review and WALK in review.result.summaries) or (view_of(context).floor and space.local_view is None)
 
 
 def _picture(context: Context) -> Picture | None:

@@ -95,7 +95,7 @@ def _draw_progress(layout: bpy.types.UILayout, context: Context, job: Job) -> No
     column = layout.column(align=True)
     for finding in job.found:
         prop, other = prop_first(finding)
-        names = wording.pair(prop.body.label, other and other.body.label)
+        names = wording.pair(prop.body.label, other.body.label if other else None)
         column.label(text=names, icon_value=badged_icon_of(finding), translate=False)
 
 
