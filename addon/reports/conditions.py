@@ -24,7 +24,7 @@ def conditions(record: Record) -> Iterator[tuple[str, str]]:
         yield SETTINGS["tick_rate"].label, rate
     for name, setting in SETTINGS.items():
         changed = name in settings and settings[name] != getattr(_DEFAULTS, name)
-        unused = setting.implies and not (settings[setting.implies] or settings["all"])
+        unused = setting.implies and not (settings[setting.implies] or settings.get("all"))
         if name in _ALWAYS or (changed and not unused and name not in _SAID_OTHERWISE):
             yield setting.label, _text(name, setting, settings[name])
     if "sets" in settings:
