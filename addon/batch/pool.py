@@ -19,6 +19,7 @@ from .worker import DONE, JOB, LOG, OUTCOME, READY
 
 POLL_SECONDS = 0.005
 START_SECONDS = 300.0  # For Blender itself to start, which does not count toward a file's timeout.
+STOP_SECONDS = 10.0
 LOCKED_SECONDS = 10.0  # How long another program, such as a virus scanner, may keep us from a worker's file.
 BLENDER_FLAGS = "--background", "--factory-startup", "--python-exit-code", "2"
 
@@ -88,8 +89,9 @@ class Worker:
     def stop(self) -> None:
         if self._process:
             self._process.kill()
-            with suppress(OSError):
-                self._process.communicate()
+            # An interrupt that lands within `poll` can leave Popen's lock held, and then a plain wait never ends.
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self._process.communicate(timeout=STOP_SECONDS)
             self._process = None
 
     def _start(self) -> "subprocess.Popen[bytes]":
