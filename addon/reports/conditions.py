@@ -20,7 +20,7 @@ def conditions(record: Record) -> Iterator[tuple[str, str]]:
     scene, settings = record["scene"], record["settings"]
     yield "Scene", scene["name"]
     yield "View Layer", scene["view_layer"]
-    if rate := _tick_rate(settings | {"sweep": bool(record["checked"]["frames"])}, scene["fps"]):
+    if rate := _tick_rate(settings | {"sweep": settings["sweep"] or bool(record["checked"]["frames"])}, scene["fps"]):
         yield SETTINGS["tick_rate"].label, rate
     for name, setting in SETTINGS.items():
         changed = name in settings and settings[name] != getattr(_DEFAULTS, name)
