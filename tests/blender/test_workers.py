@@ -127,7 +127,9 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
 EXHAUST = """import bpy, resource
 used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
-bpy.data.meshes.new("Huge").vertices.add(10**9)
+huge = bpy.data.meshes.new("Huge")
+huge.vertices.add(10**9)
+huge.transform([[2, 0, 0, 0], [0, 2, 0, 0], [0, 0, 2, 0], [0, 0, 0, 1]])  # Blender 5 crashes only on using it.
 """
 
 
