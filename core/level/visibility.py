@@ -153,7 +153,11 @@ def _lies_against_a_face(world: World, points: Floats, normals: Floats, lift: Fl
     rows, corners, behind = near.box, near.corners.T, points - lift * normals
     hit, distance, _ = ray_hits(corners, behind[:, rows], normals[:, rows], 1e-9)
     facing = dot(unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])), normals[:, rows])
-    against = mask_of(rows[hit & (distance >= 0) & (distance <= 2 * lift[rows]) & (facing < -CREASE)], len(lift))
+    flush, owners = hit & (distance >= 0) & (distance <= 2 * lift[rows]), rows * len(world) + near.body
+    # The back of a two-sided decal does not hide the decal's own fight with another body.
+    fronts = np.unique(owners[flush & (facing > CREASE)])
+    own_back = np.isin(owners, fronts) & (np.bincount(fronts // len(world), minlength=len(lift))[rows] > 1)
+    against = mask_of(rows[flush & (facing < -CREASE) & ~own_back], len(lift))
     if against.any():
         against[against] = world.contains(behind[:, against].T) >= 0
     return against

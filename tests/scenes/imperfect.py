@@ -275,7 +275,7 @@ def crate_on_a_bottomless_crate_that_overhangs_its_table():
 @plain
 def two_sided_poster_on_a_wall():
     floor(), two_sided(sheet("Poster", 1))
-    return [finds("z_fighting", "Floor", "Poster", area=about(1, 0.01))]
+    return [finds("z_fighting", "Floor", "Poster", area=about(1, 0.01), visible_area=about(1, 0.05))]
 
 
 @plain
