@@ -62,11 +62,6 @@ def weighted_chunks(weights: Ints, budget: int) -> Iterator[slice]:
         start = stop
 
 
-def chunk_from(start: int, weights: Ints, budget: int, lightest: int) -> slice:
-    """One of `weighted_chunks`, for a budget that changes from chunk to chunk. No row weighs less than `lightest`."""
-    return slice(start, start + next(weighted_chunks(weights[start : start + budget // lightest + 1], budget)).stop)
-
-
 def mask_of(rows: Ints, count: int) -> Bools:
     """Which of `count` rows are named."""
     marks = np.zeros(count, dtype=bool)
