@@ -78,6 +78,8 @@ def max_by_group(rows: Ints, values: Floats, count: int, default: float = -np.in
 
 def argmax_by_group(rows: Ints, values: Floats, count: int) -> Ints:
     """For each row that is named, in order, the place of its greatest value."""
+    if not len(rows):
+        return np.arange(0)
     tops = np.flatnonzero(values == max_by_group(rows, values, count)[rows])
     places = np.full(count, -1)
     places[rows[tops]] = tops
@@ -150,11 +152,11 @@ class Table:
     """A base for records whose fields are all arrays, with one item at each place on their last axis."""
 
     def __len__(self) -> int:
-        return int(getattr(self, fields(self)[0].name).shape[-1])
+        return int(next(iter(vars(self).values())).shape[-1])
 
     def __getitem__(self, places: Ints | Bools) -> Self:
-        chosen = np.flatnonzero(places) if places.dtype == bool else places
-        return type(self)(*(getattr(self, field.name).take(chosen, axis=-1) for field in fields(self)))
+        chosen = places.nonzero()[0] if places.dtype == bool else places
+        return type(self)(*[array.take(chosen, axis=-1) for array in vars(self).values()])
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -4,6 +4,7 @@ Callers test nodes, which they use only as indices and as arguments to `Bvh`, an
 An item is a column of integers: the caller's payload, such as a row and a slice of time, and then its nodes.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
@@ -14,9 +15,11 @@ from .tree import Bvh, gathered, traverse
 
 NodeTest: TypeAlias = Callable[[Ints, Ints], Bools]  # Takes queries and a node for each.
 
-_FEW = 200  # With fewer items a step costs only its calls, so it goes down several levels at once.
+# With fewer items a step costs only its calls, so it goes down several levels at once.
+_FEW_NODES, _FEW_BLOCKS = 600, 400
+_MAX_LEVELS = 6
 _OUTGROWN = 8  # A node waits unopened while the other is this many times its size.
-_MISSING = -1
+_MISSING = -2  # Even, so it is never opened.
 
 
 class Overlapping(NamedTuple):
@@ -75,7 +78,8 @@ def query_blocks(a: Bvh, b: Bvh, items: Ints, test: Callable[[Ints, Ints], tuple
         payload, nodes = items[:-4], items[-4:].reshape(2, 2, -1)
         overlap, sizes = test(payload, nodes)
         item, places = _chosen_pairs(nodes, overlap)
-        return _open_pairs(a, b, gather(payload, item), gather(nodes.ravel(), places), gather(sizes.ravel(), places))
+        chosen = gather(payload, item), gather(nodes.ravel(), places), gather(sizes.ravel(), places)
+        return _open_pairs(a, b, *chosen, _levels(len(item), 4 * _FEW_BLOCKS, 4))
 
     missing = np.full(items.shape[1], _MISSING)
     return traverse(np.vstack([items[:-1], missing, items[-1], missing]), step)
@@ -83,22 +87,42 @@ def query_blocks(a: Bvh, b: Bvh, items: Ints, test: Callable[[Ints, Ints], tuple
 
 def _descend(tree: Bvh, roots: Ints, meets: NodeTest, stops: NodeTest | None) -> Iterator[Ints]:
     def opened(items: Ints) -> Ints:
-        below = np.empty((*items.shape, 2), dtype=items.dtype)
-        below[0, :, 0] = below[0, :, 1] = items[0]
-        below[1, :, 0], below[1, :, 1] = gather(tree.children, items[1] >> 1)
-        return below.reshape(2, -1)
+        levels = 1 if stops else _levels(items.shape[1], _FEW_NODES, 2)
+        if levels == 1:
+            below = np.empty((*items.shape, 2), dtype=items.dtype)
+            below[0, :, 0] = below[0, :, 1] = items[0]
+            below[1, :, 0], below[1, :, 1] = gather(tree.children, items[1] >> 1)
+            return below.reshape(2, -1)
+        nodes = _descendants(tree, items[1], levels).T.ravel()
+        (places,) = (nodes != _MISSING).nonzero()
+        return np.array([items[0].take(places >> levels), nodes.take(places)])
 
     def step(items: Ints) -> tuple[Ints, Ints]:
-        items = gather(items, np.flatnonzero(meets(items[0], items[1])))
+        items = items.compress(meets(items[0], items[1]), axis=1)
         done = (items[1] & 1) == 0
         if stops:
             done |= stops(items[0], items[1])
-        below = opened(gather(items, np.flatnonzero(~done)))
-        while not stops and 0 < below.shape[1] < _FEW and (branches := (below[1] & 1) == 1).any():
-            below = np.hstack([below[:, ~branches], opened(below[:, branches])])
-        return gather(items, np.flatnonzero(done)), below
+        return items.compress(done, axis=1), opened(items.compress(~done, axis=1))
 
-    return traverse(np.array([np.arange(len(roots)), roots]), step)
+    items = np.array([np.arange(len(roots)), roots])
+    if not len(roots):
+        return iter(())
+    return traverse(opened(items) if not stops and _levels(len(roots), _FEW_NODES, 2) > 1 else items, step)
+
+
+def _levels(count: int, few: int, growth: int) -> int:
+    """How many levels to go down, each of which multiplies `count` by `growth`, while that leaves only a `few`."""
+    return min(max(int(math.log(few / count, growth)), 1), _MAX_LEVELS) if count else 1
+
+
+def _descendants(tree: Bvh, nodes: Ints, levels: int) -> Ints:
+    """The nodes so far down, with a new first axis for each level. A leaf is its own first child, and has no second."""
+    for _ in range(levels):
+        children, leaves = gather(tree.children, nodes >> 1), (nodes & 1) == 0
+        np.copyto(children[0], nodes, where=leaves)
+        np.copyto(children[1], _MISSING, where=leaves)
+        nodes = children
+    return nodes
 
 
 def _chosen_pairs(nodes: Ints, chosen: Bools) -> tuple[Ints, Ints]:
@@ -110,15 +134,22 @@ def _chosen_pairs(nodes: Ints, chosen: Bools) -> tuple[Ints, Ints]:
     return item, np.array([item + (found >> 1 & 1) * count, item + (2 + (found & 1)) * count])
 
 
-def _open_pairs(a: Bvh, b: Bvh, payload: Ints, nodes: Ints, sizes: Floats) -> tuple[Ints, Ints]:
-    """Split pairs of nodes, (2, n), into finished pairs of leaves, and the blocks under the rest."""
+def _open_pairs(a: Bvh, b: Bvh, payload: Ints, nodes: Ints, sizes: Floats, levels: int = 1) -> tuple[Ints, Ints]:
+    """Split pairs of nodes, (2, n), into finished pairs of leaves, and the blocks so many levels under the rest."""
     opens = (nodes & 1).astype(bool)
     unfinished = opens[0] | opens[1]
-    done, leaves = columns(np.flatnonzero(~unfinished), payload, nodes)
-    payload, nodes, sizes, opens = columns(np.flatnonzero(unfinished), payload, nodes, sizes, opens)
+    done, leaves = columns((~unfinished).nonzero()[0], payload, nodes)
+    payload, nodes, sizes, opens = columns(unfinished.nonzero()[0], payload, nodes, sizes, opens)
     sizes *= opens
     waits = ~opens | (sizes * _OUTGROWN < sizes[::-1])
-    below = [gather(tree.children, own >> 1) for tree, own in zip((a, b), nodes, strict=True)]
-    for children, own, waiting in zip(below, nodes, map(np.flatnonzero, waits), strict=True):
-        children[0, waiting], children[1, waiting] = own[waiting], _MISSING
-    return np.vstack([done, leaves >> 1]), np.vstack([payload, *below])
+    below = []
+    for tree, own, (waiting,) in zip((a, b), nodes, map(np.nonzero, waits), strict=True):
+        under = gather(tree.children, own >> 1) if levels == 1 else _descendants(tree, own, levels)
+        under = under.reshape(2**levels, -1)
+        under[0, waiting], under[1:, waiting] = own[waiting], _MISSING
+        below.append(under)
+    if levels > 1:
+        first, second = (under.reshape(2, 2 ** (levels - 1), -1) for under in below)
+        item, i, j = ((first[0] != _MISSING).T[:, :, None] & (second[0] != _MISSING).T[:, None]).nonzero()
+        payload, below = gather(payload, item), [first[:, i, item], second[:, j, item]]
+    return np.concatenate([done, leaves >> 1]), np.concatenate([payload, *below])

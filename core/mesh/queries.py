@@ -85,6 +85,8 @@ def cast_locally(
     """Every hit of rays that are given in their meshes' own frames, on triangles grown by the fraction `slack`."""
     store = instances.store
     parts = [RayHits(rows[:0], reach[:0], rows[:0], np.zeros(0, dtype=bool))]
+    if not len(rows):
+        return parts[0]
     for rays, triangles in within_limit(
         store.tree, instances.root[rows], entry_times(store.tree, starts, directions), reach
     ):
@@ -118,6 +120,8 @@ def near_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Fl
 
 def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radius: Floats) -> Iterator[Ints]:
     """Yield (point, triangle) for some triangles, among them each point's nearest within `radius`, which may shrink."""
+    if not len(rows):
+        return
     store, local, bound = instances.store, instances.to_local(rows, points), radius.copy()
     scale = (instances.axis_scale * instances.shear_bound).take(rows, axis=1) / (1 + ROUNDING)
     distance, roots = box_distances(store.tree, local, scale), instances.root[rows]

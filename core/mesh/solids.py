@@ -40,6 +40,8 @@ def contains(
     Where the surface would run across a hole is not known. A point there, or within `margin` of there, counts as
     outside, or as inside where the margin is negative. With `capped`, every outward shell is solid, however open.
     """
+    if not len(rows):
+        return np.zeros(0, dtype=bool)
     store, mesh, local = instances.store, instances.mesh[rows], instances.to_local(rows, points)
     margin = np.zeros(len(rows)) if margin is None else margin
     slack = np.minimum(margin, 0) / instances.axis_scale.take(rows, axis=1)
@@ -47,6 +49,8 @@ def contains(
         axis=0
     )
     asked = np.flatnonzero(boxed & (store.bounded if capped else store.solid)[mesh])
+    if not len(asked):
+        return np.zeros(len(rows), dtype=bool)
     # A ray may slip through a seam, or leave by a hole and meet nothing. A second one must then agree.
     point = np.concatenate([asked, asked[~store.watertight[mesh[asked]]]])
     second = (np.arange(len(point)) >= len(asked)).astype(np.intp)
