@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import replace
+from typing import Any
 
 import bpy
 import numpy as np
@@ -39,14 +40,18 @@ def refresh_level(
     options: Options,
     moved: Set[str],
     edited: Set[str],
+    *,
+    same_objects: bool = False,
 ) -> tuple[Level, Ints] | None:
     """A copy of the level with these objects brought up to date, and the indices of the bodies that changed.
 
     Every body keeps its index, and its `Mesh` unless that changed. None means that the scene must be read again:
     something was added, deleted, hidden, renamed, given another parent or broken, or a start or a goal was moved. The
     `other` view is the same object unless one of its own bodies changed.
+
+    With `same_objects`, the caller vouches that none was added, deleted, renamed, hidden or shown.
     """
-    if not isinstance(level, SceneLevel) or fingerprint_objects(view_layer) != level.fingerprint:
+    if not isinstance(level, SceneLevel) or not (same_objects or fingerprint_objects(view_layer) == level.fingerprint):
         return None
     if options.walks and read_markers(scene, view_layer, options) != level.markers:
         return None
@@ -139,8 +144,8 @@ class _Refresher:
         if len(names) > MAX_LOOKUPS or bpy.data.libraries or self._scene.background_set:
             everything = scene_objects(self._scene)
             return {name: everything[name] for name in names if name in everything}
-        objects = self._scene.objects
-        return {name: objects[name] for name in names if name in objects}
+        objects: Any = self._scene.objects
+        return {name: obj for name in names if (obj := objects.get(name))}
 
     def _read_plain(self, obj: bpy.types.Object, row: int, *, edited: bool) -> None:
         level, shown = self._level, obj.evaluated_get(self._depsgraph)

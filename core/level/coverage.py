@@ -1,6 +1,5 @@
 """What a check of pairs cannot see: into a level that is one object, and that a mesh is inside out."""
 
-from collections import Counter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -12,6 +11,7 @@ from ..base.vectors import cross, dot, length
 from ..mesh.queries import first_hits, ray_cast
 from ..shapes import Mesh
 from ..tasks import Progress, Task
+from .bodies import Body
 from .findings import Outcome
 from .options import Within
 from .world import LevelWorld, Subset
@@ -33,11 +33,29 @@ _inward: WeakKeyDictionary[Mesh, bool] = WeakKeyDictionary()
 
 def check_coverage(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     """Gives no findings, only warnings."""
-    outcome = Outcome(warnings=(yield from _inside_out_warnings(scene)))
-    if whole := _not_compared(scene):
+    census = scene.change and scene.change.outcomes["coverage"].memory
+    if not census or census.bodies != scene.level.bodies:
+        census = _Census.of(scene.level.bodies)
+    outcome = Outcome(warnings=(yield from _inside_out_warnings(scene)), memory=census)
+    if whole := _not_compared(scene, census):
         outcome.warnings.insert(0, whole.message)
         outcome.summaries[NOT_COMPARED] = {"object": whole.name, "option": whole.option, "message": str(whole.message)}
     return outcome
+
+
+class _Census(NamedTuple):
+    """What holds for as long as bodies only move."""
+
+    bodies: list[Body]
+    objects: int
+    owners: Ints  # For each body, the number of its object.
+    triangles: Ints
+
+    @classmethod
+    def of(cls, bodies: list[Body]) -> "_Census":
+        numbers: dict[str, int] = {}
+        owners = np.array([numbers.setdefault(body.object, len(numbers)) for body in bodies])
+        return cls(bodies.copy(), len(numbers), owners, np.array([len(body.mesh.triangles) for body in bodies]))
 
 
 class _Whole(NamedTuple):
@@ -46,7 +64,7 @@ class _Whole(NamedTuple):
     message: str
 
 
-def _not_compared(scene: LevelWorld) -> _Whole | None:
+def _not_compared(scene: LevelWorld, census: _Census) -> _Whole | None:
     bodies, options = scene.level.bodies, scene.options
     if len(bodies) < 2 <= len(scene.level.all_bodies):
         return None  # A mesh and its colliders were compared.
@@ -54,8 +72,7 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
         return _Whole(None, None, Message("Nothing to compare: fewer than two meshes are shown."))
     if options.walk and not options.sweep:
         return None  # A walk asks for no pairs.
-    counts = Counter(body.object for body in bodies)
-    rows = _main_object(scene, len(counts) - 1)
+    rows = _main_object(scene, census)
     name = bodies[rows[0]].object if len(rows) else ""
     inside = options.within is Within.ALL or (options.within is Within.FLICKER and not options.all)
     if not len(rows) or (options.check_parts if len(rows) > 1 else inside):
@@ -66,7 +83,7 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
         return _Whole(
             name, option, Message("Nothing to compare: fewer than two meshes are shown. {advice}", advice=advice)
         )
-    if len(counts) == 1:
+    if census.objects == 1:
         return _Whole(
             name,
             option,
@@ -78,7 +95,7 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
         )
     # The copies in a scatter are no level, however many they are.
     parts = len({bodies[row].source for row in rows.tolist()}) if len(rows) > 1 else _shell_count(scene, rows)
-    others = len(counts) - 1
+    others = census.objects - 1
     if parts < max(2, others) or (parts <= 2 * others and _has_neighbours(scene, rows)):
         return None
     return _Whole(
@@ -90,19 +107,17 @@ def _not_compared(scene: LevelWorld) -> _Whole | None:
     )
 
 
-def _main_object(scene: LevelWorld, others: int) -> Ints:
-    """The bodies of the object that may be the level itself, with so many `others` beside it. Usually there is none."""
-    bodies, world = scene.level.bodies, scene.world
+def _main_object(scene: LevelWorld, census: _Census) -> Ints:
+    """The bodies of the object that may be the level itself. Usually there is none."""
+    world, owners, others = scene.world, census.owners, census.objects - 1
     if not others:
-        return np.arange(len(bodies))
+        return np.arange(len(owners))
     if scene.level.partial or scene.level.focus is not None:
         return np.arange(0)
-    numbers: dict[str, int] = {}
-    owners = np.array([numbers.setdefault(body.object, len(numbers)) for body in bodies])
-    triangles = np.bincount(owners, [len(body.mesh.triangles) for body in bodies] * world.enabled)
-    candidates = np.argsort(-triangles, kind="stable")[: others + 1 if others <= _FEW_OBJECTS else 1]
+    triangles = np.bincount(owners, census.triangles * world.enabled)
     if others > _FEW_OBJECTS and 2 * triangles.max() <= triangles.sum():
         return np.arange(0)
+    candidates = np.argsort(-triangles, kind="stable")[: others + 1 if others <= _FEW_OBJECTS else 1]
     # Among a few objects, a detailed prop may have more triangles than the level, and a ground may be wider.
     widest = np.sort((world.high - world.low)[world.enabled], axis=1)[:, 1].max(initial=0)
     least = np.clip(widest, _PROP_WIDTH, _LEVEL_WIDTH) if others <= _FEW_OBJECTS else max(widest / 2, _PROP_WIDTH)

@@ -25,7 +25,7 @@ class Judge:
         poses = np.clip(poses, -LARGEST, LARGEST)  # What is that far away is reported, not refused.
         last = self._worlds.pop(other, None)
         if last is not None and last.shapes == meshes:
-            moved = np.flatnonzero((last.poses != poses).any(axis=(1, 2)))
+            moved = np.unique(np.flatnonzero(last.poses != poses) // 16)
             last.move(moved, poses[moved])
             return self._worlds.setdefault(other, last)
         # Start afresh once most of what is kept belongs to meshes that are gone, as after many edits.

@@ -51,11 +51,11 @@ def stand_ins(level: Level, options: Options) -> Task[StandIns]:
     """Fit the stand-ins. A fit lasts as long as its mesh, and is a true sphere or box at the body's present scale."""
     meshes = [body.mesh for body in level.bodies]
     kinds = [body.stand_in or options.shape for body in level.bodies]
-    replaced = [row for row, kind in enumerate(kinds) if kind is not StandIn.MESH]
     offsets: Floats = np.broadcast_to(np.eye(4), level.poses.shape)
-    if not replaced:
+    if kinds.count(StandIn.MESH) == len(kinds):
         return StandIns(meshes, level.poses, offsets, [])
 
+    replaced = [row for row, kind in enumerate(kinds) if kind is not StandIn.MESH]
     bare = list(
         dict.fromkeys(meshes[row] for row in replaced if kinds[row] is StandIn.HULL and meshes[row] not in _hulls)
     )

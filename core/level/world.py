@@ -67,15 +67,15 @@ class LevelWorld:
     def _of_view(cls, level: Level, options: Options, judge: Judge, *, other: bool) -> Task[LevelWorld]:
         shapes = yield from stand_ins(level, options)
         world = judge.world(shapes.meshes, shapes.poses, other=other)
-        largest, size = np.maximum(-world.low, world.high), world.high - world.low
-        largest = np.maximum(np.maximum(largest[:, 0], largest[:, 1]), largest[:, 2])
+        low, high, origins = np.array([world.low.T, world.high.T, world.poses[:, :3, 3].T])
+        largest = np.maximum(-low, high).max(axis=0)
         in_range = largest < FARTHEST
         lost = dict.fromkeys(level.bodies[row].object for row in np.flatnonzero(~in_range).tolist())
         reason = Message("it reaches beyond {distance:,.0f} km from the origin", distance=FARTHEST / 1000)
         unchecked = [Unchecked(name, reason) for name in lost]
         # What is scaled to a point is not drawn, and a game does not collide it.
-        world.enabled = in_range & (size[:, 0] + size[:, 1] + size[:, 2] > 0)
-        local = np.minimum(largest + np.abs(world.poses[:, :3, 3]).max(axis=1), FARTHEST)
+        world.enabled = in_range & (high > low).any(axis=0)
+        local = np.minimum(largest + np.abs(origins).max(axis=0), FARTHEST)
         margins = np.maximum(resolution(local * in_range), max(options.tolerance, MAX_NUDGE / 2))
         return cls(level, options, world, margins, unchecked, shapes.warnings)
 

@@ -33,7 +33,8 @@ def assets_of(sides: Iterable[Side]) -> dict[str, str]:
     named: dict[str, str] = {}
     copies: dict[str, list[Side]] = defaultdict(list)
     for side in {side.body: side for side in sides}.values():
-        named[name_of(side.body)] = asset = asset_name(name_of(side.body))
+        name = name_of(side.body)
+        named[name] = asset = asset_name(name)
         copies[asset].append(side)
     alike: dict[object, list[str]] = defaultdict(list)
     for asset, own in sorted(copies.items()):

@@ -59,14 +59,16 @@ def group_findings(findings: Iterable[Finding]) -> list[Group]:
     Pieces that float beside the level are one group, whatever their assets.
     """
     findings = list(findings)
-    assets = assets_of(side for finding in findings for side in (finding.a, finding.b) if side)
-    groups: dict[tuple[Kind, Status, str, str, bool], Group] = {}
+    sides = {side.body: side for finding in findings for side in (finding.a, finding.b) if side}
+    assets = assets_of(sides.values())
+    asset_of = {body: assets[name_of(body)] for body in sides}
+    groups: dict[tuple[Kind, Status, tuple[str, str], bool], Group] = {}
     for finding in findings:
-        a, b = assets[_name(finding.a)], assets.get(_name(finding.b), NOTHING)
-        key = finding.kind, finding.status, min(a, b), max(a, b), finding.must_fix
-        if key not in groups:
-            groups[key] = Group(finding.kind, finding.status, a, b, [], assets=assets)
-        groups[key].findings.append(finding)
+        a, b = asset_of[finding.a.body], asset_of[finding.b.body] if finding.b else NOTHING
+        key = finding.kind, finding.status, (a, b) if a < b else (b, a), finding.must_fix
+        if (group := groups.get(key)) is None:
+            group = groups[key] = Group(finding.kind, finding.status, a, b, [], assets=assets)
+        group.findings.append(finding)
     merged: dict[Group, Group] = {}
     for status in Status:
         parts = tuple(g for g in groups.values() if g.status is status and g.worst.is_alone and not g.worst.must_fix)

@@ -73,6 +73,31 @@ def test_live_mode_keeps_the_findings_and_the_drawing_of_what_did_not_move(crate
     assert still in review().picture_for(bpy.context).buffers.pages
 
 
+def hide_once_moved(obj):
+    driver = obj.driver_add("hide_viewport").driver
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path, driver.expression = bpy.data.objects["Crate"], "location.x", "var > 0.5"
+    review()
+
+
+@pytest.mark.parametrize(
+    "remove",
+    [
+        lambda obj: bpy.data.objects.remove(obj),
+        lambda obj: obj.hide_set(True),
+        lambda obj: setattr(obj, "hide_viewport", True),
+        lambda obj: obj.users_collection[0].objects.unlink(obj),
+        hide_once_moved,
+    ],
+    ids=["delete", "hide", "disable", "unlink", "driver"],
+)
+def test_live_mode_sees_an_object_go_in_the_step_in_which_another_moves(crate, remove):
+    checked(live=True)
+    remove(bpy.data.objects["Barrel"])
+    crate.location.x = 1
+    assert found() == {SUNK}
+
+
 def test_live_mode_follows_edit_mode(crate, view_layer):
     checked(live=True)
     view_layer.objects.active = crate

@@ -109,8 +109,8 @@ def corners_of(side: Side) -> Floats:
 
 def width_of(points: Floats) -> float:
     """The longest side of the box around some points."""
-    flat = points.reshape(-1, 3)
-    return float((flat.max(axis=0) - flat.min(axis=0)).max()) if len(flat) else 0.0
+    axes = points.reshape(-1, 3).T.copy()  # NumPy reduces long rows many times faster than short ones.
+    return float((axes.max(axis=1) - axes.min(axis=1)).max()) if axes.size else 0.0
 
 
 def _marks(finding: Finding, line: Pen, faces: Pen, patch: Pen) -> Iterator[Stroke]:
@@ -123,7 +123,7 @@ def _marks(finding: Finding, line: Pen, faces: Pen, patch: Pen) -> Iterator[Stro
     yield patch, marks.patch
     yield TINT, marks.tint
     if len(marks.faces):
-        widths = (marks.faces.max(axis=1) - marks.faces.min(axis=1)).max(axis=1)
+        widths = np.ptp(marks.faces.T.copy(), axis=1).max(axis=0)
         yield faces, marks.faces[widths <= MAX_FACE_TO_CROSSING * width_of(marks.lines)]
     if finding.kind.traits.dimensioned and len(marks.lines):
         start, end = marks.lines[0]

@@ -18,6 +18,8 @@ class Changes:
     by_user: bool = False  # Not merely by going to another frame.
     by_time: bool = False
     keys: bool = False  # An action was edited.
+    # Objects may have come, gone, been renamed, hidden or shown. Finding that out takes a look at all of them.
+    rearranged: bool = False
 
     def __bool__(self) -> bool:
         return self.by_user or self.by_time
@@ -35,9 +37,17 @@ class Changes:
             if isinstance(block, bpy.types.Object):
                 name, edited = name_of(block), update.is_updated_geometry
                 # A renamed object comes with neither flag, but so do all objects when one is added or deleted.
-                if edited or update.is_updated_transform or identities.get(name) != block.session_uid:
+                flagged, known = edited or update.is_updated_transform, identities.get(name) == block.session_uid
+                self.rearranged |= not (flagged and known) or _has_drivers(block)
+                if flagged or not known:
                     (self.edited if edited else self.moved).add(name)
                     if not by_time:
                         self.handled.add(name)
-            elif isinstance(block, bpy.types.Action) and not by_time:
-                self.keys = True
+            elif not isinstance(block, bpy.types.Mesh):
+                self.rearranged = True
+                self.keys |= isinstance(block, bpy.types.Action) and not by_time
+
+
+def _has_drivers(obj: bpy.types.Object) -> bool:
+    """One of them may hide it as it moves."""
+    return bool(obj.animation_data and obj.animation_data.drivers)

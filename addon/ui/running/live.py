@@ -39,9 +39,11 @@ def catch_up(review: Review, *, live: bool) -> Task[None]:
         _note_differences(review)
 
 
-def _refresh(review: Review, changes: Changes) -> tuple[Level, Ints] | None:
+def _refresh(review: Review, changes: Changes, *, same_objects: bool = False) -> tuple[Level, Ints] | None:
     scene, view_layer = review.subject.scene, review.subject.view_layer
-    refreshed = refresh_level(review.level, scene, view_layer, review.options, changes.moved, changes.edited)
+    refreshed = refresh_level(
+        review.level, scene, view_layer, review.options, changes.moved, changes.edited, same_objects=same_objects
+    )
     if refreshed:
         refreshed[0].frame = scene.frame_float if scene.frame_subframe else scene.frame_current
     return refreshed
@@ -57,6 +59,7 @@ def _take_changes(review: Review) -> None:
     changes, review.changes = review.changes, Changes()
     review.differences.moved |= changes.moved
     review.differences.edited |= changes.edited
+    review.differences.rearranged |= changes.rearranged or changes.by_time or not changes.names
 
 
 def _note_differences(review: Review) -> None:
@@ -91,8 +94,9 @@ def _recheck(review: Review, *, by_time: bool) -> Task[None]:
     """One step of live mode: read the changed objects and check them again."""
     scene, options, began = review.subject.scene, review.options, time.perf_counter()
     _take_changes(review)
-    conditions, identities = conditions_of(scene, options), review.identities
-    refreshed = None if review.resettled else _refresh(review, review.differences)
+    conditions = conditions_of(scene, options) if review.resettled else review.conditions
+    identities, same_objects = review.identities, not (review.differences.rearranged or review.reshuffled)
+    refreshed = None if review.resettled else _refresh(review, review.differences, same_objects=same_objects)
     gone: set[str] = set()
     if refreshed:
         level, rows = refreshed

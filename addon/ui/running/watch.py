@@ -179,7 +179,7 @@ def _after_frame(scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph | None =
 def _after_undo(*_: object) -> None:
     """An undo may change only the rules or the acceptances, of which the depsgraph says nothing."""
     for review in reviews.values():
-        review.changes.by_user = True
+        review.changes.by_user = review.changes.rearranged = True
     wake()
 
 
