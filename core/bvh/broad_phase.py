@@ -7,7 +7,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, columns, gather, offsets
 from ..convex.primitives import boxes_meet
 from .casts import box_distances, entry_times, nearest_first
-from .traverse import Overlapping, dive, query, query_pairs
+from .traverse import Groups, dive, query, query_pairs
 from .tree import build_bvh, gathered
 
 # Up to this many comparisons, making them all is quicker than building a tree.
@@ -92,14 +92,13 @@ def candidate_pairs(low: Floats, high: Floats, focus: Bools | None = None) -> It
     focused_before = offsets(focus[tree.order].view(np.int8))
     has_focus = focused_before[end] > focused_before[first]
 
-    def test(nodes: Ints) -> Overlapping:
-        first, second = nodes
+    def test(own: Groups, other: Groups, pairs: Ints) -> tuple[Bools, Floats, Floats]:
+        first, second = gather(own.nodes, pairs[0])[:, None], gather(other.nodes, pairs[1])[None]
         meets = boxes_meet(*columns(first, lows, highs), *columns(second, lows, highs))
-        nodes = nodes.take(np.flatnonzero(meets & (has_focus.take(first) | has_focus.take(second))), axis=1)
-        return Overlapping(nodes, sizes.take(nodes))
+        return meets & (has_focus.take(first) | has_focus.take(second)), sizes.take(own.nodes), sizes.take(other.nodes)
 
-    for leaves in query_pairs(tree, tree, tree.siblings(), test):
-        yield np.sort(tree.order[leaves], axis=0)
+    for items in query_pairs(tree, tree, tree.siblings(), test):
+        yield np.sort(tree.order[items[1:]], axis=0)
 
 
 def overlapping_boxes(low: Floats, high: Floats, focus: Bools | None = None) -> Ints:

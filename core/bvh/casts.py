@@ -38,8 +38,7 @@ def box_distances(tree: Bvh, points: Floats, scale: Floats | None = None) -> Low
 
     def distance(queries: Ints, nodes: Ints) -> Floats:
         own, box = gather(asked, queries), gather(tree.boxes, nodes)
-        gaps = own[:3]
-        gaps -= box[:3]
+        gaps = own[:3] - box[:3]
         np.abs(gaps, out=gaps)
         gaps -= box[3:]
         np.maximum(gaps, 0, out=gaps)

@@ -10,9 +10,9 @@ from typing import Self, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, take_runs
+from ..base.arrays import Bools, Floats, Ints, gather, take_runs
 from ..base.vectors import mul
-from .traverse import query_blocks
+from .traverse import Groups, query_pairs
 from .tree import Bvh, build_bvh
 
 _ROUNDING_STEPS = 8
@@ -75,16 +75,19 @@ def moving_pairs(
 ) -> Iterator[Ints]:
     """Yield chunks of (row, leaf of a, leaf of b) for the leaves whose boxes come within their row's margin.
 
-    `wanted` takes m rows and the times, (2, 2, m), at which pairs of their nodes meet. It says which to descend.
+    `wanted` takes the rows of pairs of nodes that meet, and the times at which they first do. It says which to descend.
     """
 
-    def test(payload: Ints, nodes: Ints) -> tuple[Bools, Floats]:
-        rows = payload[0]
-        boxes = a.boxes(rows, nodes[0]), b.boxes(rows, nodes[1])
-        enter, leave = overlap_interval(boxes[0][..., None, :], boxes[1][..., None, :, :], margin.take(rows))
-        return (enter <= leave) & wanted(rows, enter), np.array([(box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes])
+    def test(own: Groups, other: Groups, pairs: Ints) -> tuple[Bools, Floats, Floats]:
+        boxes, rows = (a.boxes(*own), b.boxes(*other)), own.rows.take(pairs[0])
+        first, second = gather(boxes[0], pairs[0])[..., None, :], gather(boxes[1], pairs[1])[..., None, :, :]
+        enter, leave = overlap_interval(first, second, margin.take(rows))
+        meet = enter <= leave
+        meet[meet] = wanted(np.broadcast_to(rows, meet.shape)[meet], enter[meet])
+        size_a, size_b = ((box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes)
+        return meet, size_a, size_b
 
-    return query_blocks(a.tree, b.tree, np.array([np.arange(len(margin)), a.roots, b.roots]), test)
+    return query_pairs(a.tree, b.tree, np.array([a.roots, b.roots]), test)
 
 
 def overlap_interval(a: Floats, b: Floats, margin: Floats | float = 0.0) -> tuple[Floats, Floats]:

@@ -1,155 +1,188 @@
 """Traversal of many trees at once: queries against a tree, and one tree against another.
 
-Callers test nodes, which they use only as indices and as arguments to `Bvh`, and get leaves back.
-An item is a column of integers: the caller's payload, such as a row and a slice of time, and then its nodes.
+Callers test nodes, which they use only as indices and as arguments to `Bvh`, and get leaves back. The work goes depth
+first in chunks, so that memory stays bounded.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, columns, gather
-from .tree import Bvh, gathered, traverse
+from ..base.arrays import Bools, Floats, Ints, chunks, gather, mask_of
+from .tree import ITEMS_AT_ONCE, Bvh, gathered
 
-NodeTest: TypeAlias = Callable[[Ints, Ints], Bools]  # Takes queries and a node for each.
+# Takes queries and nodes, which broadcast: they are both (n,), or (1, n) and (k, n).
+NodeTest: TypeAlias = Callable[[Ints, Ints], Bools]
 
-# With fewer items a step costs only its calls, so it goes down several levels at once.
-_FEW_NODES, _FEW_BLOCKS = 600, 400
-_MAX_LEVELS = 6
+_FEW_TESTS = 1000  # Fewer cost only their calls, so a step then goes down more levels at once.
+_MAX_LEVELS = 5
+_PAIRS_AT_ONCE = 8000
 _OUTGROWN = 8  # A node waits unopened while the other is this many times its size.
-_MISSING = -2  # Even, so it is never opened.
 
 
-class Overlapping(NamedTuple):
-    """The items that pass a test of pairs, in the order in which to visit them."""
+class Groups(NamedTuple):
+    """Groups of k nodes of one tree. A group meets several of the other's, so it pays to work on each only once."""
 
-    items: Ints
-    sizes: Floats  # (2, m) Of each item's two nodes. One that is far smaller than the other is not opened yet.
+    rows: Ints  # (n,)
+    nodes: Ints  # (k, n)
+
+
+# Takes groups of each tree, and pairs of them, (2, m). Says which nodes overlap, (k, k, m), and how large each is.
+PairTest: TypeAlias = Callable[[Groups, Groups, Ints], tuple[Bools, Floats, Floats]]
 
 
 def query(tree: Bvh, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
-    """Yield chunks of (query, leaf) for the leaves that `meets` accepts with all their ancestors.
+    """Yield chunks of (query, leaf) for the leaves that `meets` accepts, and that lie under no node which it refused.
 
     Query i starts at `roots[i]`. The test may grow stricter between chunks, as a nearest hit is found.
     """
-    for items in _descend(tree, roots, meets, None):
+    for items in _in_chunks(_descend(tree, roots, meets)):
         items[1] >>= 1
         yield items
 
 
 def dive(tree: Bvh, roots: Ints, cost: Callable[[Ints, Ints], Floats]) -> Ints:
-    """The leaf that each query reaches by always taking the child of less cost: a first guess at its nearest."""
+    """The leaf that each query reaches by always taking the node of least cost: a first guess at its nearest."""
     nodes, rows = roots.copy(), np.flatnonzero(roots & 1)
     while len(rows):
-        left, right = gather(tree.children, nodes[rows] >> 1)
-        nodes[rows] = np.where(cost(rows, left) <= cost(rows, right), left, right)
+        below = _descendants(tree, nodes[rows], _levels(len(rows)))[0]
+        nodes[rows] = below[cost(rows[None], below).argmin(axis=0), np.arange(len(rows))]
         rows = rows[nodes[rows] & 1 == 1]
     return nodes >> 1
 
 
 def query_subtrees(tree: Bvh, roots: Ints, meets: NodeTest, stops: NodeTest) -> Ints:
-    """As `query`, but stop at the nodes that `stops` picks. Returns all (query, node), as (2, k)."""
-    return gathered(_descend(tree, roots, meets, stops), 2)
+    """As `query`, but stop at the highest nodes that `stops` picks. Returns all (query, node), as (2, k)."""
+    items, found = np.array([np.arange(len(roots)), roots]), []
+    while items.shape[1]:
+        items = items.compress(meets(*items), axis=1)
+        done = (items[1] & 1 == 0) | stops(*items)
+        found.append(items.compress(done, axis=1))
+        queries, nodes = items.compress(~done, axis=1)
+        items = np.array([queries.repeat(2), gather(tree.children, nodes).T.ravel()])
+    return gathered(found, 2)
 
 
-def query_pairs(a: Bvh, b: Bvh, items: Ints, test: Callable[[Ints], Overlapping]) -> Iterator[Ints]:
-    """Yield chunks of (*payload, leaf of a, leaf of b), starting from items (*payload, node of a, node of b)."""
-
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        items, sizes = test(items)
-        done, blocks = _open_pairs(a, b, items[:-2], items[-2:], sizes)
-        payload, nodes = blocks[:-4], blocks[-4:].reshape(2, 2, -1)
-        item, places = _chosen_pairs(nodes, np.ones(nodes.shape, dtype=bool))
-        return done, np.vstack([gather(payload, item), gather(nodes.ravel(), places)])
-
-    return traverse(items, step)
+def query_pairs(a: Bvh, b: Bvh, roots: Ints, test: PairTest) -> Iterator[Ints]:
+    """Yield chunks of (row, leaf of a, leaf of b) that `test` accepts. Row i starts at the nodes `roots[:, i]`."""
+    return _in_chunks(_descend_pairs(a, b, roots, test))
 
 
-def query_blocks(a: Bvh, b: Bvh, items: Ints, test: Callable[[Ints, Ints], tuple[Bools, Floats]]) -> Iterator[Ints]:
-    """As `query_pairs`, for a test that saves work by taking two nodes of each tree at once.
-
-    It gets the payload and the nodes, (tree, 2, n). It returns which of the four pairs overlap, (of a, of b, n), and
-    the nodes' sizes. Where a tree offers one node only, the second is a valid index whose results are ignored.
-    """
-
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        payload, nodes = items[:-4], items[-4:].reshape(2, 2, -1)
-        overlap, sizes = test(payload, nodes)
-        item, places = _chosen_pairs(nodes, overlap)
-        chosen = gather(payload, item), gather(nodes.ravel(), places), gather(sizes.ravel(), places)
-        return _open_pairs(a, b, *chosen, _levels(len(item), 4 * _FEW_BLOCKS, 4))
-
-    missing = np.full(items.shape[1], _MISSING)
-    return traverse(np.vstack([items[:-1], missing, items[-1], missing]), step)
-
-
-def _descend(tree: Bvh, roots: Ints, meets: NodeTest, stops: NodeTest | None) -> Iterator[Ints]:
-    def opened(items: Ints) -> Ints:
-        levels = 1 if stops else _levels(items.shape[1], _FEW_NODES, 2)
-        if levels == 1:
-            below = np.empty((*items.shape, 2), dtype=items.dtype)
-            below[0, :, 0] = below[0, :, 1] = items[0]
-            below[1, :, 0], below[1, :, 1] = gather(tree.children, items[1] >> 1)
-            return below.reshape(2, -1)
-        nodes = _descendants(tree, items[1], levels).T.ravel()
-        (places,) = (nodes != _MISSING).nonzero()
-        return np.array([items[0].take(places >> levels), nodes.take(places)])
-
-    def step(items: Ints) -> tuple[Ints, Ints]:
-        items = items.compress(meets(items[0], items[1]), axis=1)
-        done = (items[1] & 1) == 0
-        if stops:
-            done |= stops(items[0], items[1])
-        return items.compress(done, axis=1), opened(items.compress(~done, axis=1))
-
-    items = np.array([np.arange(len(roots)), roots])
-    if not len(roots):
-        return iter(())
-    return traverse(opened(items) if not stops and _levels(len(roots), _FEW_NODES, 2) > 1 else items, step)
+def _descend(tree: Bvh, roots: Ints, meets: NodeTest) -> Iterator[Ints]:
+    stack = [np.array([np.arange(len(roots)), roots])]
+    if len(roots) > _FEW_TESTS:
+        stack = [stack[0].compress(meets(*stack[0]), axis=1)]
+    while stack:
+        items = stack.pop()
+        if items.shape[1] > ITEMS_AT_ONCE // 4:
+            stack += np.array_split(items, 2, axis=1)[::-1]
+        elif items.shape[1]:
+            nodes, distinct = _descendants(tree, items[1], _levels(items.shape[1]))
+            (met,) = (distinct & meets(items[:1], nodes)).ravel().nonzero()
+            items = np.array([items[0].take(met, mode="wrap"), nodes.take(met)])
+            branches = items[1] & 1 == 1
+            yield items.compress(~branches, axis=1)
+            items = items.compress(branches, axis=1)
+            # A few stragglers ride along with the next chunk rather than take steps of their own.
+            stack.append(np.hstack([items, stack.pop()]) if stack and items.shape[1] < _FEW_TESTS else items)
 
 
-def _levels(count: int, few: int, growth: int) -> int:
-    """How many levels to go down, each of which multiplies `count` by `growth`, while that leaves only a `few`."""
-    return min(max(int(math.log(few / count, growth)), 1), _MAX_LEVELS) if count else 1
+def _levels(count: int) -> int:
+    """How far to go down from so many nodes at once. Two levels take about as many tests as one and then another."""
+    return min(max((_FEW_TESTS // count).bit_length(), 2), _MAX_LEVELS)
 
 
-def _descendants(tree: Bvh, nodes: Ints, levels: int) -> Ints:
-    """The nodes so far down, with a new first axis for each level. A leaf is its own first child, and has no second."""
+def _descendants(tree: Bvh, nodes: Ints, levels: int) -> tuple[Ints, Bools]:
+    """The nodes so far under these, (k, n), and which of them are not repeats of a leaf that came earlier."""
+    below, distinct = nodes[None], np.ones((1, len(nodes)), dtype=bool)
     for _ in range(levels):
-        children, leaves = gather(tree.children, nodes >> 1), (nodes & 1) == 0
-        np.copyto(children[0], nodes, where=leaves)
-        np.copyto(children[1], _MISSING, where=leaves)
-        nodes = children
-    return nodes
+        distinct = np.concatenate([distinct, distinct & (below & 1 == 1)])
+        below = gather(tree.children, below).reshape(distinct.shape)
+    return below, distinct
 
 
-def _chosen_pairs(nodes: Ints, chosen: Bools) -> tuple[Ints, Ints]:
-    """For each chosen pair of a block: the block, and its two places in the flattened nodes."""
-    chosen[1] &= nodes[0, 1] != _MISSING
-    chosen[:, 1] &= nodes[1, 1] != _MISSING
-    found = np.flatnonzero(chosen.reshape(4, -1).T)  # Block by block, which keeps the payload in runs.
-    item, count = found >> 2, nodes.shape[2]
-    return item, np.array([item + (found >> 1 & 1) * count, item + (2 + (found & 1)) * count])
+class _Front(NamedTuple):
+    """Pairs of nodes that overlap, and are yet to be opened."""
+
+    nodes: list[Ints]  # For each tree, (row, node).
+    sizes: list[Floats]  # Of those nodes. Zero for a leaf.
+    pairs: Ints  # (2, m) Places among them.
+
+    def pruned(self) -> _Front:
+        """Without the nodes that are in no pair."""
+        nodes, sizes, pairs = [], [], np.empty_like(self.pairs)
+        for side, places in enumerate(self.pairs):
+            (used,) = mask_of(places, len(self.sizes[side])).nonzero()
+            numbers = np.empty(len(self.sizes[side]), dtype=np.intp)
+            numbers[used] = np.arange(len(used))
+            pairs[side] = numbers.take(places)
+            nodes.append(gather(self.nodes[side], used))
+            sizes.append(self.sizes[side].take(used))
+        return _Front(nodes, sizes, pairs)
+
+    def joined(self, other: _Front) -> _Front:
+        nodes = [np.hstack(both) for both in zip(self.nodes, other.nodes, strict=True)]
+        sizes = [np.hstack(both) for both in zip(self.sizes, other.sizes, strict=True)]
+        return _Front(nodes, sizes, np.hstack([self.pairs, other.pairs + [[len(own)] for own in self.sizes]]))
+
+    def opened(self, side: int, tree: Bvh, levels: int) -> tuple[Groups, Bools]:
+        """What is under each node of one tree, as `_descendants` gives it. A node that waits stands for itself."""
+        (rows, own), partner = self.nodes[side], np.empty_like(self.sizes[side])
+        partner[self.pairs[side]] = self.sizes[1 - side].take(self.pairs[1 - side])
+        (waiting,) = (self.sizes[side] * _OUTGROWN < partner).nonzero()
+        below, distinct = _descendants(tree, own, levels)
+        below[0, waiting], distinct[1:, waiting] = own[waiting], False
+        return Groups(rows, below), distinct
 
 
-def _open_pairs(a: Bvh, b: Bvh, payload: Ints, nodes: Ints, sizes: Floats, levels: int = 1) -> tuple[Ints, Ints]:
-    """Split pairs of nodes, (2, n), into finished pairs of leaves, and the blocks so many levels under the rest."""
-    opens = (nodes & 1).astype(bool)
-    unfinished = opens[0] | opens[1]
-    done, leaves = columns((~unfinished).nonzero()[0], payload, nodes)
-    payload, nodes, sizes, opens = columns(unfinished.nonzero()[0], payload, nodes, sizes, opens)
-    sizes *= opens
-    waits = ~opens | (sizes * _OUTGROWN < sizes[::-1])
-    below = []
-    for tree, own, (waiting,) in zip((a, b), nodes, map(np.nonzero, waits), strict=True):
-        under = gather(tree.children, own >> 1) if levels == 1 else _descendants(tree, own, levels)
-        under = under.reshape(2**levels, -1)
-        under[0, waiting], under[1:, waiting] = own[waiting], _MISSING
-        below.append(under)
-    if levels > 1:
-        first, second = (under.reshape(2, 2 ** (levels - 1), -1) for under in below)
-        item, i, j = ((first[0] != _MISSING).T[:, :, None] & (second[0] != _MISSING).T[:, None]).nonzero()
-        payload, below = gather(payload, item), [first[:, i, item], second[:, j, item]]
-    return np.concatenate([done, leaves >> 1]), np.concatenate([payload, *below])
+def _descend_pairs(a: Bvh, b: Bvh, roots: Ints, test: PairTest) -> Iterator[Ints]:
+    def step(front: _Front, levels: int) -> tuple[Ints, _Front]:
+        (of_a, distinct_a), (of_b, distinct_b) = front.opened(0, a, levels), front.opened(1, b, levels)
+        overlap, size_a, size_b = test(of_a, of_b, front.pairs)
+        overlap &= gather(distinct_a, front.pairs[0])[:, None]
+        overlap &= gather(distinct_b, front.pairs[1])
+        # Pair by pair, which keeps the rows in runs.
+        found, width = np.flatnonzero(overlap.reshape(4**levels, -1).T), 1 << levels
+        pairs = gather(front.pairs << levels, found >> 2 * levels)
+        pairs[0] += found >> levels & width - 1
+        pairs[1] += found & width - 1
+        nodes = [np.array([own.rows.repeat(width), own.nodes.T.ravel()]) for own in (of_a, of_b)]
+        branches = [own[1] & 1 == 1 for own in nodes]
+        unfinished = branches[0].take(pairs[0]) | branches[1].take(pairs[1])
+        first, second = pairs.compress(~unfinished, axis=1)
+        done = np.array([nodes[0][0].take(first), nodes[0][1].take(first) >> 1, nodes[1][1].take(second) >> 1])
+        sizes = [size_a.T.ravel() * branches[0], size_b.T.ravel() * branches[1]]
+        return done, _Front(nodes, sizes, pairs.compress(unfinished, axis=1))
+
+    for part in chunks(roots.shape[1], 4 * _PAIRS_AT_ONCE):
+        rows = np.arange(part.start, part.stop)
+        nodes = [np.array([rows, own[part]]) for own in roots]
+        stack = [_Front(nodes, [np.ones(len(rows))] * 2, np.array([rows, rows]) - part.start)]
+        if len(rows) > _FEW_TESTS // 16:
+            done, stack[0] = step(stack[0], 0)
+            yield done
+        while stack:
+            front = stack.pop()
+            if (count := front.pairs.shape[1]) > _PAIRS_AT_ONCE:
+                stack += [front._replace(pairs=half) for half in np.array_split(front.pairs, 2, axis=1)[::-1]]
+            elif 0 < count < _PAIRS_AT_ONCE // 4 and stack:
+                stack.append(front.pruned().joined(stack.pop().pruned()))
+            elif count:
+                done, front = step(front.pruned(), max(_levels(count) - 1, 2))
+                stack.append(front)
+                yield done
+
+
+def _in_chunks(parts: Iterable[Ints]) -> Iterator[Ints]:
+    """The same columns, in chunks that are large enough to hide the cost of a call. None is empty."""
+    held, count = [], 0
+    for part in parts:
+        held.append(part)
+        if (count := count + part.shape[1]) >= ITEMS_AT_ONCE // 2:
+            yield np.concatenate(held, axis=1)
+            held, count = [], 0
+    if count:
+        yield np.concatenate(held, axis=1)

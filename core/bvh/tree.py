@@ -4,14 +4,14 @@ Leaves lie along a Morton curve. Node `2 * i` is leaf `i`, and node `2 * i + 1` 
 leaf `i + 1`. So leaves are the even nodes, and `node >> 1` is always one of a node's own leaves.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.arrays import Floats, Ints, chunks, expand, run_starts, sort_keys
+from ..base.arrays import Floats, Ints, expand, run_starts, sort_keys
 from ..base.vectors import ratio
 
 # Enough items to hide the cost of a NumPy call, and few enough for a step's arrays to stay in the cache.
@@ -30,8 +30,8 @@ class Bvh:
     """One or more trees. Outside this package, a node is only an index into `boxes` or into the result of `refit`."""
 
     order: Ints  # (n,) The item at each leaf.
-    children: Ints  # (2, n) The two nodes under branch `2 * i + 1`.
-    spans: Ints  # (2, n) The first and the last leaf under it.
+    children: Ints  # (2, 2n) The two nodes under each node. Under a leaf is the leaf itself, twice.
+    spans: Ints  # (2, n) The first and the last leaf under branch `2 * i + 1`.
     roots: Ints
     layers: Sequence[Ints]  # The `i` of every branch, each layer above those before it.
     boxes: Floats = field(default_factory=lambda: np.zeros((6, 0), dtype=np.float32))  # As `fit` leaves them.
@@ -43,14 +43,14 @@ class Bvh:
         return Bvh(none, np.zeros((2, 0), dtype=np.int32), np.zeros((2, 0), dtype=np.int32), none, [])
 
     def reserve(self, leaves: int) -> None:
-        self.children, self.spans = with_room(self.children, leaves), with_room(self.spans, leaves)
+        self.children, self.spans = with_room(self.children, 2 * leaves), with_room(self.spans, leaves)
         self.boxes = with_room(self.boxes, 2 * leaves)
 
     def put(self, first_tree: int, first_leaf: int, other: "Bvh") -> None:
         """Copy fitted trees in, numbering them and their leaves from these places on."""
         end, last_tree = first_leaf + len(other.order), first_tree + len(other.roots)
         self.reserve(end)
-        self.children[:, first_leaf:end] = other.children + 2 * first_leaf
+        self.children[:, 2 * first_leaf : 2 * end] = other.children + 2 * first_leaf
         self.spans[:, first_leaf:end] = other.spans + first_leaf
         self.boxes[:, 2 * first_leaf : 2 * end] = other.boxes
         self.roots = with_room(self.roots, last_tree)
@@ -72,7 +72,7 @@ class Bvh:
 
     def siblings(self) -> Ints:
         """The two children of every branch, (2, k). Any two leaves of a tree lie under exactly one such pair."""
-        return self.children[:, np.concatenate(self.layers)]
+        return self.children[:, 2 * np.concatenate(self.layers) + 1]
 
     def fit(self, low: Floats, high: Floats) -> None:
         """Refit, and keep each node's centre and half size in `boxes`, (6, 2n), grown to cover single precision."""
@@ -85,7 +85,7 @@ class Bvh:
         boxes = np.zeros((2 * low.shape[1], 6), dtype=low.dtype)
         boxes[::2, :3], boxes[::2, 3:] = -low.T, high.T
         for layer in self.layers:
-            left, right = self.children.take(layer, axis=1)
+            left, right = self.children.take(2 * layer + 1, axis=1)
             boxes[2 * layer + 1] = np.maximum(boxes.take(left, axis=0), boxes.take(right, axis=0))
         return np.negative(boxes.T[:3], order="C"), np.ascontiguousarray(boxes.T[3:])
 
@@ -112,13 +112,14 @@ def build_bvh(centres: Floats, counts: Ints) -> Bvh:
 
     # Join neighbouring runs of leaves from the bottom up. Each end of a run knows the other, and the run's node.
     far_end, node_at = np.arange(total), 2 * np.arange(total)
-    children, spans = np.zeros((2, 2, total), dtype=np.intp)
+    children, spans = np.tile(np.arange(2 * total), (2, 1)), np.zeros((2, total), dtype=np.intp)
     for layer in layers:
         first, last = far_end[layer], far_end[layer + 1]
-        children[0, layer], children[1, layer] = node_at[layer], node_at[layer + 1]
+        nodes = 2 * layer + 1
+        children[0, nodes], children[1, nodes] = node_at[layer], node_at[layer + 1]
         spans[0, layer], spans[1, layer] = first, last
         far_end[first], far_end[last] = last, first
-        node_at[first] = node_at[last] = 2 * layer + 1
+        node_at[first] = node_at[last] = nodes
     return Bvh(order, children, spans, node_at[starts], layers)
 
 
@@ -150,32 +151,6 @@ def _morton_order(centres: Floats, starts: Ints, counts: Ints) -> tuple[Ints, In
 
 def _top_bit(numbers: Ints) -> Ints:
     return np.frexp(numbers)[1].astype(np.int16)
-
-
-def traverse(items: Ints, step: Callable[[Ints], tuple[Ints, Ints]]) -> Iterator[Ints]:
-    """Refine the columns of `items` until none is left, depth first in chunks, so that memory stays bounded.
-
-    `step` returns the columns that are finished and those to go on with. The finished are yielded in chunks.
-    """
-    stack = [items]
-    finished: list[Ints] = []
-    waiting = 0
-    while stack:
-        items = stack.pop()
-        if items.shape[1] > ITEMS_AT_ONCE:
-            parts = -(-items.shape[1] // ITEMS_AT_ONCE)
-            stack += [items[:, part] for part in chunks(items.shape[1], -(-items.shape[1] // parts))][::-1]
-            continue
-        done, unfinished = step(items)
-        if unfinished.shape[1]:
-            # A few stragglers ride along with the next chunk rather than take steps of their own.
-            few = stack and unfinished.shape[1] < ITEMS_AT_ONCE // 4
-            stack.append(np.hstack([unfinished, stack.pop()]) if few else unfinished)
-        finished.append(done)
-        waiting += done.shape[1]
-        if waiting and (waiting >= ITEMS_AT_ONCE // 2 or not stack):
-            yield np.hstack(finished)
-            finished, waiting = [], 0
 
 
 def gathered(parts: Iterable[Ints], width: int) -> Ints:

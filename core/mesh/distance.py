@@ -150,12 +150,14 @@ def _triangles_near(meshes: MeshInstances, convex: Posed, margin: Floats) -> Ite
         meshes, everyone, meshes.to_world(everyone, (low + high) / 2), (high - low) / 2 + margin / meshes.axis_scale
     )
 
-    def meets(rows: Ints, nodes: Ints) -> Bools:
-        box = meshes.store.tree.boxes.take(nodes, axis=1)
+    def meets(queries: Ints, nodes: Ints) -> Bools:
+        near = in_box(queries, nodes)
+        rows, box = np.broadcast_to(queries, near.shape)[near], meshes.store.tree.boxes.take(nodes[near], axis=1)
         centres = meshes.to_world(rows, box[:3])
         toward = direction_of(centres - convex.centre[:, rows])
         extent = dot(np.abs(mul(meshes.linear.take(rows, axis=2).swapaxes(0, 1), toward)), box[3:])
-        return in_box(rows, nodes) & (dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows])
+        near[near] = dot(centres - convex[rows].support(toward), toward) - extent <= margin[rows]
+        return near
 
     for rows, triangles in query(meshes.store.tree, meshes.root, meets):
         yield from ((rows[part], triangles[part]) for part in chunks(len(rows), _TRIANGLES_AT_ONCE))

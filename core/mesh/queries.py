@@ -129,7 +129,8 @@ def nearest_to_points(instances: MeshInstances, rows: Ints, points: Floats, radi
     def meets(queries: Ints, nodes: Ints) -> Bools:
         gaps = distance(queries, nodes)
         # Where the first guess was poor, many nodes are near enough, and a vertex of every third bounds the rest.
-        asked, nodes = columns(np.flatnonzero(gaps <= bound[queries])[::3], queries, nodes)
+        near = np.flatnonzero(gaps <= bound[queries])[::3]
+        asked, nodes = queries.take(near, mode="wrap"), nodes.take(near)
         arms = gather(store.vertices, store.corners[0].take(store.tree.leaf_under(nodes))) - gather(local, asked)
         np.minimum.at(bound, asked, length(mul(gather(instances.linear, rows[asked]), arms)))
         return gaps <= bound[queries]

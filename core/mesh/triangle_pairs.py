@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import iand
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, chunks, gather, take_runs
 from ..base.vectors import dot, length, mul
-from ..bvh.traverse import query_blocks
+from ..bvh.traverse import Groups, query_pairs
 from ..bvh.tree import ITEMS_AT_ONCE
 from .instances import MeshInstances
 from .queries import ROUNDING
@@ -56,54 +58,61 @@ def triangle_pairs(
     With `nearest`, each row's margin shrinks as the search goes, and only its nearest pair is sure to come.
     With `sampled`, only every sixteenth run of a's triangles takes part.
     """
-    store, margin = a.store, margin.astype(np.float32)
-    views = np.array([_view(a, b), _view(b, a)])
-    scales = np.array([length(side.linear).max(axis=0) for side in (a, b)], dtype=np.float32)
-    shear_bounds = a.shear_bound, b.shear_bound
+    tree, margin = a.store.tree, margin.astype(np.float32)
+    views = _view(a, b, 0 if nearest else margin), _view(b, a, 0 if nearest else margin)
+    scales = [length(side.linear).max(axis=0).astype(np.float32) for side in (a, b)]
+    shears = (a.shear_bound, b.shear_bound) if nearest else ()
 
-    def test(payload: Ints, nodes: Ints) -> tuple[Bools, Floats]:
-        """Each box is carried into the other's frame once for two tests."""
-        rows = payload[0]
-        boxes, (from_a, from_b) = gather(store.tree.boxes, nodes), take_runs(views, rows)
-        gaps = _gaps(from_a, boxes[:, 0], boxes[:, 1]), _gaps(from_b, boxes[:, 1], boxes[:, 0]).swapaxes(1, 2)
-        if nearest:
-            samples = store.corners[0].take(store.tree.leaf_under(nodes.max(axis=1)))
-            apart = length(a.vertices(rows, samples[0]) - b.vertices(rows, samples[1]))
-            np.minimum.at(margin, rows, (apart * (1 + ROUNDING)).astype(np.float32))
-            least = np.maximum(
-                *(length(np.maximum(gaps[k], 0, dtype=np.float64)) * shear_bounds[k][rows] for k in (0, 1))
-            )
-        else:
-            least = np.maximum(*gaps, out=gaps[0]).max(axis=0)
-        near = least <= margin[rows]
+    def test(own: Groups, other: Groups, pairs: Ints) -> tuple[Bools, Floats, Floats]:
+        boxes_a, boxes_b = gather(tree.boxes, own.nodes), gather(tree.boxes, other.nodes)
+        near = _extents(take_runs(views[0], own.rows), boxes_a, 0)
         if sampled:
-            first, end = np.array(store.tree.span_of(nodes[0])) - store.ranges[0, a.mesh[rows]]
-            near &= (-((_RUN - 1 - first) // _PERIOD) * _PERIOD < end)[:, None]
-        return near, boxes[3:].max(axis=0) * gather(scales, rows)[:, None]
+            first, end = np.array(tree.span_of(own.nodes)) - a.store.ranges[0, a.mesh[own.rows]]
+            near[0, -((_RUN - 1 - first) // _PERIOD) * _PERIOD >= end] = np.inf
+        near = gather(near, pairs[0])[:, :, None]
+        far = gather(_extents(take_runs(views[1], other.rows), boxes_b, 1), pairs[1])[:, None]
+        if nearest:
+            rows = own.rows.take(pairs[0])
+            # A vertex under each group bounds the distance from above.
+            on_a, on_b = (
+                side.vertices(rows, a.store.corners[0].take(tree.leaf_under(groups.nodes[0].take(places))))
+                for side, groups, places in zip((a, b), (own, other), pairs, strict=True)
+            )
+            np.minimum.at(margin, rows, (length(on_a - on_b) * (1 + ROUNDING)).astype(np.float32))
+            gaps = (near - far).reshape(2, 2, 3, len(own.nodes), len(other.nodes), -1).max(axis=1, initial=0)
+            least = [length(gap.astype(np.float64)) * bound[rows] for gap, bound in zip(gaps, shears, strict=True)]
+            overlap = np.maximum(*least) <= margin[rows]
+        else:
+            overlap = reduce(iand, map(np.less_equal, near, far))
+        return overlap, boxes_a[3:].max(axis=0) * scales[0][own.rows], boxes_b[3:].max(axis=0) * scales[1][other.rows]
 
-    return query_blocks(store.tree, store.tree, np.array([np.arange(len(a)), a.root, b.root]), test)
+    return query_pairs(tree, tree, np.array([a.root, b.root]), test)
 
 
-def _view(own: MeshInstances, other: MeshInstances) -> Floats:
-    """How `other`'s frame looks from `own`'s, in metres along its axes: (6, 3, n).
+def _view(own: MeshInstances, other: MeshInstances, margin: Floats | float) -> Floats:
+    """How `own`'s frame looks from `other`'s, in metres along its axes: (6, 3, n).
 
-    The rows are the three columns of the matrix, the shift, the axis scale, and what rounding may add to a gap.
+    The rows are the three columns of the matrix, the shift, own's axis scale, and the margin with room for rounding.
     """
-    axes = own.inverse * own.axis_scale[:, None]
-    matrix, shift = mul(axes, other.linear), mul(axes, other.origin - own.origin)
-    extents = [side.store.extent(side.mesh) for side in (own, other)]
-    rounding = ROUNDING * (np.abs(shift) + extents[0] * own.axis_scale + mul(np.abs(matrix), extents[1]))
-    return np.array([*matrix.swapaxes(0, 1), shift, own.axis_scale, rounding], dtype=np.float32)
+    axes = other.inverse * other.axis_scale[:, None]
+    matrix, shift = mul(axes, own.linear), mul(axes, own.origin - other.origin)
+    extents = [side.store.extent(side.mesh) for side in (other, own)]
+    largest = np.abs(shift) + extents[0] * other.axis_scale + mul(np.abs(matrix), extents[1]) + margin
+    return np.array([*matrix.swapaxes(0, 1), shift, own.axis_scale, margin + ROUNDING * largest], dtype=np.float32)
 
 
-def _gaps(view: Floats, own: Floats, other: Floats) -> Floats:
-    """The gaps in metres between boxes, (6, 2, n), along the axes of `own`: (3, own, other, n)."""
-    matrix, shift, axis_scale, rounding = view[:3, :, None], *view[3:, :, None]
-    centres, halves = dot(matrix, other[:3]), dot(np.abs(matrix), other[3:])
-    centres += shift
-    halves += rounding
-    gaps: Floats = (own[:3] * axis_scale)[:, :, None] - centres[:, None]
-    np.abs(gaps, out=gaps)
-    gaps -= halves[:, None]
-    gaps -= (own[3:] * axis_scale)[:, :, None]
-    return gaps
+def _extents(view: Floats, boxes: Floats, side: int) -> Floats:
+    """Twelve numbers for each of the boxes, (6, k, n): its ends along the three axes of a's frame, and then of b's.
+
+    They are signed so that a box of a is apart from one of b if any of its numbers is the greater.
+    """
+    matrix, (shift, axis_scale, margin) = view[:3, :, None], view[3:, :, None]
+    shape = boxes.shape[1:]
+    extents = np.empty((2, 2, 3, *shape), dtype=np.float32)
+    carried = dot(matrix, boxes[:3]) + shift, dot(np.abs(matrix), boxes[3:]) + margin
+    for frame, (centres, halves) in (side, boxes.reshape(2, 3, *shape) * axis_scale), (1 - side, carried):
+        if not side:
+            np.negative(halves, out=halves)
+        np.add(halves, centres, out=extents[frame, 0])
+        np.subtract(halves, centres, out=extents[frame, 1])
+    return extents.reshape(12, *shape)

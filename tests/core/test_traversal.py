@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from collision_check.core.bvh.casts import entry_times, nearest_first
-from collision_check.core.bvh.traverse import Overlapping, query, query_blocks, query_pairs, query_subtrees
+from collision_check.core.bvh.traverse import query, query_pairs, query_subtrees
 from collision_check.core.bvh.tree import build_bvh, gathered
 
 
@@ -46,21 +46,21 @@ def test_a_query_finds_the_leaves_that_it_meets(count):
 
 
 @pytest.mark.parametrize("counts", [(1, 1), (1, 300), (300, 2), (1300, 1000)])
-def test_both_pair_traversals_find_each_overlap_once(counts):
+def test_a_pair_traversal_finds_each_overlap_once(counts):
     (a, leaves_a), (b, leaves_b) = boxes(2, counts[:1]), boxes(2, counts[1:])
-    start = np.array([[5], a.roots, b.roots])
 
-    def pairs(items):
-        items = items[:, meet(a.boxes[:, items[1]], b.boxes[:, items[2]])]
-        return Overlapping(items, np.array([a.boxes[3, items[1]], b.boxes[3, items[2]]]))
+    def test(own, other, pairs):
+        first, second = a.boxes[:, own.nodes], b.boxes[:, other.nodes]
+        assert np.array_equal(own.rows[pairs[0]], other.rows[pairs[1]])
+        return meet(first[..., pairs[0]][:, :, None], second[..., pairs[1]][:, None]), first[3], second[3]
 
-    def blocks(_, nodes):
-        own, other = a.boxes[:, nodes[0]], b.boxes[:, nodes[1]]
-        return meet(own[:, :, None], other[:, None]), np.array([own[3], other[3]])
-
-    expected = {(5, *pair) for pair in np.argwhere(meet(leaves_a[:, :, None], leaves_b[:, None])).tolist()}
-    assert as_set(gathered(query_pairs(a, b, start, pairs), 3)) == expected
-    assert as_set(gathered(query_blocks(a, b, start, blocks), 3)) == expected
+    # Few rows go down many levels at once, and many are first tested at their roots.
+    rows = 100 if min(counts) < 10 else 2
+    overlaps = np.argwhere(meet(leaves_a[:, :, None], leaves_b[:, None])).tolist()
+    for count in 1, rows:
+        expected = {(row, *pair) for row in range(count) for pair in overlaps}
+        roots = np.array([a.roots, b.roots]).repeat(count, axis=1)
+        assert as_set(gathered(query_pairs(a, b, roots, test), 3)) == expected
     assert len(expected) > 20_000 or counts != (1300, 1000), "the largest case must span several chunks"
 
 
