@@ -17,8 +17,8 @@ from ..base.vectors import cross, dot, length
 from ..shapes import Hull, Sphere
 from ..shapes.posed import posed_pairs
 from .difference import Difference
-from .epa import EDGES, TETRAHEDRON, TETRAHEDRON_TWINS
 from .gjk import gjk
+from .polytopes import TETRAHEDRON
 
 # A cloud is flat, or a line, if it is no thicker than this fraction of its length...
 THIN = 1e-10
@@ -31,6 +31,10 @@ SAG = 2.0**-29
 ENLARGED_MARGIN = 16 * SAG
 POINTS_AT_ONCE = 200_000
 NO_TRIANGLES = np.empty((0, 3), dtype=np.int32)
+# Edge k of a face runs from its corner k to the next. Its twin is the face and the edge that run the other way.
+TETRAHEDRON_TWINS = np.array([[[1, 0], [2, 0], [3, 0]], [[0, 0], [3, 2], [2, 1]],
+                              [[0, 1], [1, 2], [3, 1]], [[0, 2], [2, 2], [1, 1]]])  # fmt: skip
+EDGES = np.arange(3)
 # With coordinates up to this, float64 gives a determinant within 2**60, and int64 gives it modulo 2**64.
 GRID = 2.0**35
 TRUSTED_DETERMINANT = 2.0**61
