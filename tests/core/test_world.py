@@ -221,7 +221,7 @@ def test_an_undecided_cast_is_a_hit(monkeypatch):
     def giving_up(a, *_):
         return core.Impacts(np.full(len(a), 0.25), np.zeros(len(a), dtype=bool))
 
-    monkeypatch.setattr(core.world, "first_impacts", giving_up)
+    monkeypatch.setattr(core.world.queries, "first_impacts", giving_up)
     found = core.World(Egg(), UNMOVED).shape_cast(Egg(), at([(0, 0, 2.5)]), at([(0, 0, 0)]))
     assert (found.time[0], found.body[0], found.decided[0]) == (0.25, 0, False)
 
