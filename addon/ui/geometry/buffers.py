@@ -58,10 +58,11 @@ class PagedBuffers:
     def show(self, findings: Sequence[Finding]) -> None:
         wanted = set(findings)
         kept = [page for page in self.pages if page.findings <= wanted]
-        unplaced = wanted.difference(*(page.findings for page in kept))
+        wanted.difference_update(*(page.findings for page in kept))
+        unplaced = [finding for finding in findings if finding in wanted]
         # New findings get pages of their own: during a drag, they are the ones that change again.
-        known = [finding for finding in findings if finding in unplaced and finding in self._traces]
-        new = [finding for finding in findings if finding not in self._traces]
+        known = [finding for finding in unplaced if finding in self._traces]
+        new = [finding for finding in unplaced if finding not in self._traces]
         for finding in new:
             strokes = list(with_color_keys(finding, plain_strokes(finding)))
             self._traces[finding] = FindingStrokes(strokes, (*finding.point, _drawn_width(finding)))

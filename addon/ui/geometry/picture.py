@@ -49,8 +49,9 @@ class Picture:
         trusted = self._trusted(shown, doubtful)
         swept = [finding for finding in trusted if finding.stretch]
         self.spans = {kind: _spans([finding for finding in swept if finding.kind is kind]) for kind in SWEPT_KINDS}
-        # A collision shows only on its own frames.
-        self.buffers.show([overlapping.get(f, f) for f in trusted if f.kind is not Kind.COLLISION or f in overlapping])
+        if swept:  # A collision shows only on its own frames.
+            trusted = [overlapping.get(f, f) for f in trusted if f.kind is not Kind.COLLISION or f in overlapping]
+        self.buffers.show(trusted)
 
         chosen = self._trusted([active] if active else [], doubtful)
         self.active = overlapping.get(chosen[0], chosen[0]) if chosen else None

@@ -98,8 +98,9 @@ class Listing:
         if findings is self._findings and filters == self._filters:
             return
         self._findings, self._filters = findings, filters
-        new = [finding for finding in findings if finding.status is Status.NEW]
-        self.counts = Counter(finding.kind for finding in new)
+        unjudged = Status.NEW  # Looking up a member of an enum takes longer than the rest of the loop.
+        new = [finding for finding in findings if finding.status is unjudged]
+        self.counts = Counter([finding.kind for finding in new])
         self.accepted = len(findings) - len(new)
         self.shown = _filtered(findings if filters.accepted else new, filters)
         groups = group_findings(self.shown) if filters.grouped else []
