@@ -22,10 +22,11 @@ from .judge import Judge
 from .options import Geometry, Options, Within
 from .pairs import check_pairs, outdated_pairs
 from .seams.check import check_seams, outdated_seams
+from .sight import sight_depends_on
 from .swallowed import Boxes
 from .thin import check_thin, influence
 from .verdict import NO_COLLIDERS, ONLY_A_PART, WALK, Skipped
-from .visibility import sight_depends_on, with_visible_areas
+from .visibility import with_visible_areas
 from .walk import check_walk, player_of, walked_view
 from .within.check import check_within, outdated_within
 from .world import LevelWorld, Subset

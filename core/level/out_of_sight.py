@@ -1,5 +1,7 @@
 """What is hidden in a shell that is no solid: one whose openings are covered, or a prop that is inside out."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .. import dispatch
@@ -21,10 +23,11 @@ from ..bvh.tree import gathered
 from ..mesh.collisions import NO_GEOMETRY, Collisions, Verdict
 from ..mesh.containment import sample_triangles
 from ..mesh.instances import MeshInstances
-from ..mesh.queries import closest_point, first_hits, ray_cast
+from ..mesh.queries import RayHits, closest_point, first_hits, ray_cast
 from ..mesh.solids import caps_of
 from ..tasks import finish
 from ..world import World
+from .sight import Rays
 
 _EYES = 4  # Points of the inner body from which rays start.
 _GLANCE, _RAYS = 6, 48  # From each eye. The first few rule out nearly every pair.
@@ -35,31 +38,73 @@ _MOST_CAPS = 64
 _PAIRS_AT_ONCE = 256
 
 
-def bury_out_of_sight(world: World, pairs: Ints, found: Collisions) -> None:
-    """Call contained the pairs, (2, k), that are no fault, but in which one body hides the other wholly."""
+class _Enclosure(NamedTuple):
+    """For each row, the local box around some triangles that are met from within, and the holes of their shells."""
+
+    shells: MeshInstances
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, shells: MeshInstances, rows: Ints, triangles: Ints) -> "_Enclosure":
+        store = shells.store
+        once = unique_inverse(rows * store.shell_count + store.shell[triangles])[0]
+        owner, edges = expand(*store.shell_rims[:, store.shell[triangles[once]]])
+        rows = np.concatenate([np.tile(rows, 3), rows[once][owner]])
+        points = store.vertices[:, np.concatenate([store.corners[:, triangles].ravel(), store.rim_fans[1, edges]])]
+        low, high = (np.array([max_by_group(rows, axis, len(shells)) for axis in side]) for side in (-points, points))
+        return cls(shells, -low, high)
+
+    @property
+    def may_hide(self) -> Bools:
+        """Whether there is one, and it is no sky or trigger."""
+        narrowest = ((self.high - self.low) * self.shells.axis_scale).min(axis=0)
+        small: Bools = (narrowest >= 0) & (narrowest < LARGEST_COVER)
+        return small
+
+    def exits(self, rows: Ints, rays: Rays) -> Floats:
+        """How far each ray goes until it has left its row's box."""
+        shells, gap = self.shells, UNSEEN_GAP / self.shells.axis_scale
+        ways = mul(shells.inverse.take(rows, axis=2), rays.way)
+        walls = np.where(ways > 0, (self.high + gap)[:, rows], (self.low - gap)[:, rows])
+        walls = walls - shells.to_local(rows, rays.start)
+        exits: Floats = np.divide(walls, ways, out=np.full(ways.shape, np.inf), where=ways != 0).min(axis=0).clip(0)
+        return exits
+
+
+def bury_out_of_sight(world: World, pairs: Ints, found: Collisions) -> Ints:
+    """Call contained the pairs, (2, k), that are no fault, but in which one body hides the other wholly.
+
+    Returns the bodies to look at again when a cover moves near them: what lies in a shell, and the shells that hide it.
+    """
+    watched = [pairs[0, :0]]
     for swapped, (inner, outer) in enumerate((pairs, pairs[::-1])):
         rows = np.flatnonzero((found.verdict <= Verdict.TOUCHING) & _box_within(world, inner, outer))
         if not len(rows := rows[~world.store.convex[world.instances(outer[rows]).mesh]]):
             continue
-        shells = world.instances(outer[rows])
+        shells, from_behind = world.instances(outer[rows]), ~_is_inside_out_prop(world, outer[rows])
         owner, eyes = _eyes(world.instances(inner[rows]), 1)
-        from_behind = ~_is_inside_out_prop(world, outer[rows])
-        rows, from_behind = columns(
-            np.flatnonzero(_look(shells, owner, eyes, from_behind, _GLANCE)[0][0]), rows, from_behind
-        )
+        glance = Rays.all_round(eyes, _GLANCE)
+        walls = _shell_hits(shells, owner[glance.eye], glance, from_behind)[0]
+        inside = _Enclosure.of(shells, owner[glance.eye[walls.ray]], walls.triangle).may_hide
+        rows, from_behind = columns(np.flatnonzero(inside), rows, from_behind)
         for part in chunks(len(rows), _PAIRS_AT_ONCE):
-            own, behind = rows[part], from_behind[part]
-            # Within a wide tolerance, a body may be half sunk and yet no fault.
-            sunk = dispatch.penetration(world.instances(inner[own]), world.instances(outer[own]), TOLERANCE).depth > 0
-            if not len(own := own[~sunk]):
+            own = rows[part]
+            enclosed, place, points = _hidden(world, inner[own], outer[own], from_behind[part])
+            watched.append(inner[own[enclosed]])
+            if not len(place):
                 continue
-            place, points = _hidden(world, inner[own], outer[own], behind[~sunk])
-            near, own = closest_point(world.instances(outer[own]), place, points), own[place]
-            best = argmax_by_group(place, near.distance, len(rows))
-            own, near, points = own[best], near[best], points[:, best]
+            near = closest_point(world.instances(outer[own]), place, points)
+            best = argmax_by_group(place, near.distance, len(own))
+            # Within a wide tolerance, a body may be half sunk and yet no fault.
+            thing, shell = (world.instances(bodies[own[place[best]]]) for bodies in (inner, outer))
+            best = best[~(dispatch.penetration(thing, shell, TOLERANCE).depth > 0)]
+            own, near, points = own[place[best]], near[best], points[:, best]
             found.verdict[own], found.swapped[own], found.geometry[own] = Verdict.CONTAINED, swapped, NO_GEOMETRY
             found.depth[own], found.distance[own], found.point[:, own] = near.distance, np.nan, points
             found.normal[:, own] = unit(points - near.point) * (1 - 2 * swapped)
+            watched.append(outer[own])
+    return np.concatenate(watched)
 
 
 def _box_within(world: World, inner: Ints, outer: Ints) -> Bools:
@@ -87,58 +132,35 @@ def _is_inside_out_prop(world: World, bodies: Ints) -> Bools:
     return small
 
 
-def _look(shells: MeshInstances, rows: Ints, eyes: Floats, from_behind: Bools, count: int) -> tuple[Ints, Ints, Floats]:
-    """How many of each eye's rays meet its shell from within and from without, (2, n); and each ray's eye and way."""
-    steps = np.arange(count) + 0.5
-    heights, angles = 1 - 2 * steps / count, steps * np.pi * (3 - np.sqrt(5))
-    spiral = np.array([np.cos(angles) * np.sqrt(1 - heights**2), np.sin(angles) * np.sqrt(1 - heights**2), heights])
-    eye, ways = np.repeat(np.arange(len(rows)), count), np.tile(spiral, len(rows))
-    hits = first_hits(ray_cast(shells, rows[eye], eyes[:, eye], ways, np.full(len(eye), np.inf)), len(eye))
-    within = hits.from_behind == from_behind[rows[eye[hits.ray]]]
-    return np.array([np.bincount(eye[hits.ray[side]], minlength=len(rows)) for side in (within, ~within)]), eye, ways
+def _shell_hits(shells: MeshInstances, rows: Ints, rays: Rays, from_behind: Bools) -> tuple[RayHits, RayHits]:
+    """Where each ray first meets its row's shell: those that do so from within, and those that do from without."""
+    hits = first_hits(ray_cast(shells, rows, rays.start, rays.way, np.full(len(rays), np.inf)), len(rays))
+    within = hits.from_behind == from_behind[rows[hits.ray]]
+    return hits[within], hits[~within]
 
 
-def _hidden(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple[Ints, Floats]:
-    """The eyes, with their rows, of the bodies from which no ray gets out of the shell."""
+def _hidden(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple[Bools, Ints, Floats]:
+    """Which bodies lie within their shell; and the eyes, with their rows, of those from which no ray gets out."""
     shells = world.instances(outer)
     rows, eyes = _eyes(world.instances(inner), _EYES)
-    (within, without), eye, ways = _look(shells, rows, eyes, from_behind, _RAYS)
-    enclosed = (within >= _ENCLOSED * _RAYS) & (within > without)
-    aimed, toward = _toward_holes(shells, rows, eyes)
-    eye, ways = np.concatenate([eye, aimed]), np.hstack([ways, toward])
-    eye, ways = columns(np.flatnonzero(~mask_of(rows[~enclosed], len(inner))[rows[eye]]), eye, ways)
-    own, starts = rows[eye], eyes[:, eye]
-
-    # Something must stop every ray before it leaves the shells that are met from within.
-    hits = first_hits(ray_cast(shells, own, starts, ways, np.full(len(eye), np.inf)), len(eye))
-    hits = hits[hits.from_behind == from_behind[own[hits.ray]]]
-    low, high = _extent(shells, own[hits.ray], hits.triangle)
-    gap = UNSEEN_GAP / shells.axis_scale
-    local = mul(shells.inverse.take(own, axis=2), ways)
-    walls = np.where(local > 0, (high + gap)[:, own], (low - gap)[:, own]) - shells.to_local(own, starts)
-    limits = np.divide(walls, local, out=np.full(local.shape, np.inf), where=local != 0).min(axis=0)
-    rest = np.flatnonzero(~mask_of(hits.ray, len(eye)))
-    stopped = (
-        world.ray_cast(starts[:, rest].T, ways[:, rest].T, limits[rest].clip(0), ignore=inner[own[rest]]).body >= 0
+    rays = Rays.joined([Rays.all_round(eyes, _RAYS), _toward_holes(shells, rows, eyes)])
+    own = rows[rays.eye]
+    walls, outsides = _shell_hits(shells, own, rays, from_behind)
+    within, without = (
+        np.bincount(rays.eye[hits.ray[hits.ray < _RAYS * len(rows)]], minlength=len(rows)) for hits in (walls, outsides)
     )
+    enclosure = _Enclosure.of(shells, own[walls.ray], walls.triangle)
+    enclosed = enclosure.may_hide & ~mask_of(rows[(within < _ENCLOSED * _RAYS) | (within <= without)], len(inner))
 
-    hidden = mask_of(own, len(inner)) & ~mask_of(own[rest[~stopped]], len(inner))
-    hidden &= ((high - low) * shells.axis_scale).min(axis=0) < LARGEST_COVER
-    return rows[hidden[rows]], eyes[:, hidden[rows]]
-
-
-def _extent(shells: MeshInstances, rows: Ints, triangles: Ints) -> tuple[Floats, Floats]:
-    """For each row, the local box around these triangles and the holes of their shells."""
-    store = shells.store
-    once = unique_inverse(rows * store.shell_count + store.shell[triangles])[0]
-    owner, edges = expand(*store.shell_rims[:, store.shell[triangles[once]]])
-    rows = np.concatenate([np.tile(rows, 3), rows[once][owner]])
-    points = store.vertices[:, np.concatenate([store.corners[:, triangles].ravel(), store.rim_fans[1, edges]])]
-    low, high = (np.array([max_by_group(rows, axis, len(shells)) for axis in side]) for side in (-points, points))
-    return -low, high
+    # Something else must stop each of the other rays before it leaves the enclosure.
+    rest = enclosed[own] & ~mask_of(walls.ray, len(rays))
+    rays, own = rays[rest], own[rest]
+    runs = rays.clear_run(world, enclosure.exits(own, rays), ignore=inner[own])
+    hidden = (enclosed & ~mask_of(own[~np.isnan(runs)], len(inner)))[rows]
+    return enclosed, rows[hidden], eyes[:, hidden]
 
 
-def _toward_holes(shells: MeshInstances, rows: Ints, eyes: Floats) -> tuple[Ints, Floats]:
+def _toward_holes(shells: MeshInstances, rows: Ints, eyes: Floats) -> Rays:
     """Rays from the first eye of each row at its shell's holes, which an even spread would miss if they are small."""
     owner, _, caps = caps_of(shells, np.arange(len(shells)))
     stride = np.bincount(owner, minlength=len(shells))[owner] // _MOST_CAPS + 1
@@ -146,4 +168,4 @@ def _toward_holes(shells: MeshInstances, rows: Ints, eyes: Floats) -> tuple[Ints
     eye = np.searchsorted(rows, owner)
     ways = unit(np.einsum("tk,ikn->itn", _TARGETS, caps) - eyes[:, None, eye]).reshape(3, -1)
     eye = np.tile(eye, len(_TARGETS))
-    return eye[ways.any(axis=0)], ways[:, ways.any(axis=0)]
+    return Rays(eye, eyes[:, eye], ways)[length(ways) > 0]

@@ -16,8 +16,9 @@ from .filters import body_clearances, pair_clearances, required_clearances
 from .findings import Finding, Kind, Marks, Outcome, Side, as_point
 from .flush import apply_flush, is_usual
 from .out_of_sight import bury_out_of_sight
+from .sight import sight_depends_on
 from .swallowed import with_swallowed
-from .visibility import sight_depends_on, with_visible_areas
+from .visibility import with_visible_areas
 from .world import LevelWorld, Subset
 
 _FIRST_PAIRS, _GROWTH, _PAIRS_AT_ONCE = 50, 8, 100_000
@@ -44,8 +45,8 @@ def check_pairs(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     )
     for some in batches:
         start, end = (0.05 + 0.92 * done / pairs.shape[1] for done in (some.start, some.stop))
-        verdicts, if_seen = yield from part(_verdicts(scene, pairs[:, some]), start, end)
-        watched[_smaller(scene, pairs[:, some][:, if_seen])] = True
+        verdicts, to_watch = yield from part(_verdicts(scene, pairs[:, some]), start, end)
+        watched[to_watch] = True
         tolerances[some], listed = verdicts.tolerance, verdicts.verdict != Verdict.CLEAR
         require_within(len(findings) + int(listed.sum()), MAX_FINDINGS, "findings", IN_PARTS)
         found = yield from part(_findings(scene, pairs[:, some][:, listed], verdicts[listed]), end, end)
@@ -67,7 +68,7 @@ def outdated_pairs(scene: LevelWorld, before: Level, changed: Bools) -> Bools:
 
 
 def _watched(scene: LevelWorld) -> Bools:
-    """The smaller body of each pair that, at the last check, was a fault only if it could be seen."""
+    """A body of each pair whose verdict, at the last check, depended on what could be seen."""
     if not scene.change:
         return np.zeros(len(scene.world), dtype=bool)
     rows = scene.change.successor[scene.change.outcomes["pairs"].memory]
@@ -80,21 +81,21 @@ def _smaller(scene: LevelWorld, pairs: Ints) -> Ints:
     return smaller
 
 
-def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[tuple[Collisions, Bools]]:
-    """The verdict on each pair, which is clear unless it is to be listed, and whether that depends on what is seen."""
+def _verdicts(scene: LevelWorld, pairs: Ints) -> Task[tuple[Collisions, Ints]]:
+    """The verdict on each pair, which is clear unless it is to be listed, and the bodies that are to be `_watched`."""
     bodies, options, (first, second) = scene.level.bodies, scene.options, pairs
     split = 1 if is_usual(options.flush) else 0.7
     task = scene.collide(pairs, pair_clearances(bodies, first, second, options), options.touching or options.floating)
     found = yield from part(task, 0, split)
     if options.floating:
         scene.contacts.append((pairs, found.verdict >= Verdict.TOUCHING))
-    bury_out_of_sight(scene.world, pairs, found)
+    enclosed = bury_out_of_sight(scene.world, pairs, found)
     if_seen = yield from part(apply_flush(scene, pairs, found), split, 1)
     touching = found.verdict == Verdict.TOUCHING
     if not options.touching:
         found.verdict[touching] = Verdict.CLEAR
     found.verdict[touching & (required_clearances(bodies, first, second, options) > 0)] = Verdict.NEAR
-    return found, if_seen
+    return found, np.concatenate([enclosed, _smaller(scene, pairs[:, if_seen])])
 
 
 def _findings(scene: LevelWorld, pairs: Ints, found: Collisions) -> Task[list[Finding]]:

@@ -1,4 +1,4 @@
-"""How much of a surface a camera could see, by sampling it on a Fibonacci lattice and casting rays from there."""
+"""How much of a surface a camera could see, by sampling it on a Fibonacci lattice."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,17 +17,13 @@ from ..base.arrays import (
     unique_inverse,
     weighted_chunks,
 )
-from ..base.tolerances import CREASE, FLUSH, GRID_SHIFT, resolution
+from ..base.tolerances import GRID_SHIFT
 from ..base.vectors import cross, dot, length, ratio, unit
-from ..mesh.triangles import ray_hits
 from ..tasks import Progress, Task, part
 from ..world import World
 from .findings import Finding
+from .sight import in_sight
 
-CAMERA_ROOM = 0.25  # A camera needs this much space in front of what it looks at.
-SIGHT = 3.0  # Rays go this far. The back of a face that is nearer is the inside of something, and not a roof or a sky.
-_TILT, _TILTED_RAYS = np.radians(60), 6
-_LEVEL = -0.1  # A ray whose direction is no lower does not lead under the level.
 _SAMPLE_AREA = 0.04
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 512  # Of one patch.
 _LARGE = 0.9  # A triangle of this fraction of its plane's average area is always sampled.
@@ -103,61 +99,3 @@ def _visible_fractions(world: World, owner: Ints, corners: Floats, count: int) -
     )
     visible, whole = np.array([np.bincount(owner, own, count) for own in (shares * seen, shares)], dtype=float)
     return ratio(visible, whole)
-
-
-def in_sight(world: World, points: Floats, normals: Floats, tangents: Floats) -> Bools:
-    """Whether a camera could see each point, (3, n), of a surface in the world. `normals` and `tangents` are unit."""
-    lift = 2 * np.maximum(FLUSH, resolution(np.abs(points).max(axis=0)))
-    starts = points + lift * normals
-    rows = np.flatnonzero(world.contains(starts.T) < 0)
-    seen = mask_of(rows[_has_view(world, starts[:, rows], normals[:, rows])], len(lift))
-
-    rows = np.repeat(rows[~seen[rows]], _TILTED_RAYS)
-    turns = np.arange(len(rows)) % _TILTED_RAYS * (2 * np.pi / _TILTED_RAYS)
-    ahead, along = normals[:, rows], tangents[:, rows]
-    ways = np.cos(_TILT) * ahead + np.sin(_TILT) * (np.cos(turns) * along + np.sin(turns) * cross(ahead, along))
-    seen[rows[_has_view(world, starts[:, rows], ways)]] = True
-
-    rows = np.flatnonzero(seen)
-    seen[rows[_lies_against_a_face(world, points[:, rows], normals[:, rows], lift[rows])]] = False
-    return seen
-
-
-def sight_depends_on(low: Floats, high: Floats, other_low: Floats, other_high: Floats) -> Bools:
-    """For each box, (n, 3): whether what is in one of the other boxes may decide what is `in_sight` in it."""
-    low, high = low - (SIGHT, SIGHT, np.inf), high + SIGHT
-    depends = np.zeros(len(low), dtype=bool)
-    for some in weighted_chunks(np.full(len(low), len(other_low)), 1_000_000):
-        meets = (low[some, None] <= other_high) & (high[some, None] >= other_low)
-        depends[some] = np.any(meets[..., 0] & meets[..., 1] & meets[..., 2], axis=1)
-    return depends
-
-
-def _has_view(world: World, starts: Floats, ways: Floats) -> Bools:
-    """Whether each ray leads to a place for a camera: with room, not inside something, and not under the level."""
-    if not starts.size:
-        return np.zeros(0, dtype=bool)
-    hits = world.ray_cast(starts.T, ways.T, SIGHT)
-    free: Bools = (hits.distance >= CAMERA_ROOM) & ~hits.back_face
-    if len(down := np.flatnonzero(free & (ways[2] < _LEVEL))):
-        cameras = starts[:, down] + ways[:, down] * (np.minimum(hits.distance[down], SIGHT) - CAMERA_ROOM / 2)
-        free[down] = world.ray_cast(cameras.T, (0, 0, -1)).body >= 0
-    return free
-
-
-def _lies_against_a_face(world: World, points: Floats, normals: Floats, lift: Floats) -> Bools:
-    """Whether each point is on a solid that stands flush against a sheet. Two sheets back to back hide nothing."""
-    if not len(lift):
-        return np.zeros(0, dtype=bool)
-    near = world.triangles_in((points - lift).T, (points + lift).T)
-    rows, corners, behind = near.box, near.corners.T, points - lift * normals
-    hit, distance, _ = ray_hits(corners, behind[:, rows], normals[:, rows], 1e-9)
-    facing = dot(unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])), normals[:, rows])
-    flush, owners = hit & (distance >= 0) & (distance <= 2 * lift[rows]), rows * len(world) + near.body
-    # The back of a two-sided decal does not hide the decal's own fight with another body.
-    fronts = np.unique(owners[flush & (facing > CREASE)])
-    own_back = np.isin(owners, fronts) & (np.bincount(fronts // len(world), minlength=len(lift))[rows] > 1)
-    against = mask_of(rows[flush & (facing < -CREASE) & ~own_back], len(lift))
-    if against.any():
-        against[against] = world.contains(behind[:, against].T) >= 0
-    return against
