@@ -52,15 +52,26 @@ class BodyMaker:
         self, name: str, instance: str | None, source: str | None, mesh: Mesh, part: Usage, base: Mesh | None = None
     ) -> Body:
         """`base` is the mesh that a rigid body is made of, if not `mesh`."""
-        collections, parents, stand_in, data = self._survey.entries[name]
+        collections, parents, stand_in, data, moves = self._survey.entries[name]
         if part is SCENERY:
-            return Body(
-                name, mesh, instance, source, collections, parents, None, stand_in, data=None if source else data
-            )
+            data = None if source else data
+            return Body(name, mesh, instance, source, collections, parents, None, stand_in, data=data, moves=moves)
         shape, pose = stand_in or part.stand_in, None
         if part.rigid_body and not stand_in:
             shape, pose = self._rigid_shape(part.rigid_body, mesh, base)
-        return Body(name, mesh, instance, source, collections, parents, part.collider_of, shape, part.collider, pose)
+        return Body(
+            name,
+            mesh,
+            instance,
+            source,
+            collections,
+            parents,
+            part.collider_of,
+            shape,
+            part.collider,
+            pose,
+            moves=moves,
+        )
 
 
 class Gatherer:

@@ -23,6 +23,7 @@ from .meshes import BrokenMeshError
 from .outline import has_geometry, may_instance, parents_of
 from .placements import evaluated, object_name, scene_objects
 from .reader import SceneLevel, fingerprint_objects
+from .survey import moves
 from .usage import CUTTER, SCENERY
 
 # Looking an object up by name searches them all, so past this many it is quicker to list them once.
@@ -116,7 +117,8 @@ class _Refresher:
             if name not in level.survey.entries:
                 continue
             entry = level.survey.entries[name]
-            if parents_of(obj, object_name) != entry.parents or stand_in_of(obj) != entry.stand_in:
+            now = parents_of(obj, object_name), stand_in_of(obj), moves(obj)
+            if now != (entry.parents, entry.stand_in, entry.moves):
                 raise _StaleError
             if (body := level.survey.usages.get(name, SCENERY).rigid_body) and (
                 name in edited or obj.rigid_body is None or rigid_body_of(obj) != body

@@ -5,6 +5,8 @@ from collections.abc import Container, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import bpy
+
 from ...core.level.bodies import Unchecked
 from ...core.level.options import Options, StandIn
 from .. import settings
@@ -18,6 +20,7 @@ class Entry(NamedTuple):
     parents: tuple[str, ...]
     stand_in: StandIn | None  # The user's choice for this object.
     data: str | None  # Its data's name, if other objects use that too.
+    moves: bool
 
 
 @dataclass(eq=False)
@@ -45,10 +48,24 @@ def survey_objects(outline: Outline, options: Options, scope: Scope, unlisted: C
         if reason is None:
             parents = parents_of(obj, outline.name_of)
             data = shared.name_full if (shared := obj.data) and shared.users > 1 else None
-            survey.entries[name] = Entry(outline.collections[name], parents, settings.stand_in_of(obj), data)
+            survey.entries[name] = Entry(
+                outline.collections[name], parents, settings.stand_in_of(obj), data, moves(obj)
+            )
         elif has_geometry(obj):
             survey.left_out[reason] += 1
     return survey
+
+
+def moves(obj: bpy.types.Object) -> bool:
+    """Whether it or one of its parents is animated, or is a dynamic rigid body."""
+    own: bpy.types.Object | None = obj
+    while own:
+        if (data := own.animation_data) and (data.action or data.nla_tracks or data.drivers):
+            return True
+        if own.rigid_body and own.rigid_body.type == "ACTIVE":
+            return True
+        own = own.parent
+    return False
 
 
 def _with_colliders(names: Set[str] | None, usages: dict[str, Usage]) -> Set[str] | None:

@@ -37,6 +37,7 @@ class Body:
         None  # (4, 4) Where a convex `stand_in` lies in the body's frame, if not at its origin.
     )
     data: str | None = None  # The name of the mesh that it shares with its linked duplicates, if it has any.
+    moves: bool = False  # It is animated or a dynamic rigid body, or the child of one.
 
     @property
     def label(self) -> str:

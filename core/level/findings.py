@@ -164,6 +164,12 @@ class Finding:
         return self.kind is Kind.FLOATING and self.b is None
 
     @property
+    def is_meant(self) -> bool:
+        """Whether its reason says that it is probably no mistake."""
+        reason = self.kind.traits.reasons.get(self.reason or "")
+        return reason is not None and reason.meant
+
+    @property
     def is_local(self) -> bool:
         """Whether the same objects may have other findings of this kind, elsewhere."""
         return self.kind.traits.local or (self.b is not None and self.b.body is self.a.body)
@@ -205,6 +211,8 @@ def rank(finding: Finding) -> tuple[bool, Tier, int, float, float, list[str], fl
 def _standing(finding: Finding) -> tuple[Tier, int, float, float]:
     kind, sized = finding.kind, finding.size
     size = (sized[0].worse or 1) * sized[1] if sized else 0.0
+    if finding.is_meant:
+        return Tier.LOW, 2 * len(Kind) + _SEVERITY[kind], -round(size, 5), 0.0
     if kind is Kind.DUPLICATE:
         return _by_size(kind, finding.flicker)
     if finding.swallowed is not None:

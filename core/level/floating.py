@@ -13,16 +13,19 @@ from ..mesh.extremes import Region
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import first_hits, ray_cast
 from ..tasks import Task, part
+from ..world import World
 from .findings import Finding, Kind, Marks, Outcome, as_point
-from .swallowed import Boxes
+from .kinds import HOVERING, MOVING
+from .swallowed import BROAD, Boxes
 from .world import LevelWorld, Subset
 
 _UP = np.array([[0.0], [0.0], [1.0]])
 _UNTESTED, _APART, _MEETING = range(3)
 _TRIED_AT_ONCE = 2, 8, np.inf  # In each round, so many of each cluster's neighbours are tested.
-_BROAD = 25.0  # Square metres: a cluster that covers as much may be ground.
-_SUPPORTING = 1 / 4  # Such a cluster does not hover over one that covers less than this fraction as much.
+_SUPPORTING = 1 / 4  # A broad cluster does not hover over one that covers less than this fraction as much.
 _ALOFT = 1.0  # Most of a level, this high over something, is a level over water or under a sky, and not a mistake.
+# Copies hover by design if so many do, and such a fraction of them: by so many metres, and this much of their height.
+_FEWEST_HOVERING, _MOST_HOVER, _HOVER_GAP, _HOVER_FRACTION = 3, 3 / 4, 0.1, 1 / 4
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     drops = yield from part(_drops(scene, _one_over_another(scene, cluster, covered), known), 0.8, 1)
     memory, drops = _Memory(neighbours, drops), drops[np.isfinite(drops.gap)]
 
-    asked = world.enabled & ~_is_ground(cluster, covered, np.bincount(of_object, minlength=count), drops)[cluster]
+    ground = _is_ground(cluster, covered, np.bincount(of_object, minlength=count), drops)
+    gaps = np.where(ground, 0, -max_by_group(cluster[drops.bodies[0]], -drops.gap, count))
+    hovering, asked = _hover_by_design(world, gaps[cluster]), world.enabled & ~ground[cluster]
     for wanted in level.focus, subset.bodies:
         if wanted is not None:
             asked &= mask_of(cluster[wanted], count)[cluster]
@@ -78,15 +83,17 @@ def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
             centre = as_point((world.low[body] + world.high[body]) / 2)
             findings.append(Finding(kind=Kind.FLOATING, a=scene.side(body), b=None, frame=level.frame, point=centre))
             continue
-        (prop, ground), gap, foot = drops.bodies[:, row], float(drops.gap[row]), drops.foot[:, row]
+        (prop, below), gap, foot = drops.bodies[:, row], float(drops.gap[row]), drops.foot[:, row]
+        reason = MOVING if level.bodies[body].moves else HOVERING if hovering[body] else None
         findings.append(
             Finding(
                 kind=Kind.FLOATING,
                 a=scene.side(prop if own[row] else body),
-                b=scene.side(ground),
+                b=scene.side(below),
                 frame=level.frame,
                 point=as_point(foot),
                 distance=gap,
+                reason=reason,
                 normal=(0.0, 0.0, -1.0),
                 marks=Marks(lines=np.array([[foot, foot - (0, 0, gap)]])),
             )
@@ -145,7 +152,7 @@ def _one_over_another(scene: LevelWorld, cluster: Ints, covered: Floats) -> Ints
     upper, lower = cluster[pairs]
     bottom = -max_by_group(cluster[usable], -world.low[usable, 2], len(covered))
     supports = (covered[lower] >= _SUPPORTING * covered[upper]) & (bottom[lower] < bottom[upper])
-    small = (covered[upper] < _BROAD) & (upper != largest)
+    small = (covered[upper] < BROAD) & (upper != largest)
     return pairs[:, (world.high[pairs[0], 2] > world.low[pairs[1], 2]) & (small | supports)]
 
 
@@ -153,12 +160,25 @@ def _is_ground(cluster: Ints, covered: Floats, objects: Ints, drops: _Drops) -> 
     """The ground has nothing below, and is two of these: the largest such cluster, broad, and in use."""
     upper, lower = cluster[drops.bodies]
     gap = -max_by_group(upper, -drops.gap, len(covered))
-    bottom, broad = np.isinf(gap), covered >= _BROAD
+    bottom, broad = np.isinf(gap), covered >= BROAD
     largest = covered >= covered[bottom].max(initial=0)
     used = (objects > 1) | mask_of(lower, len(covered))
-    aloft = (gap > _ALOFT) & (covered >= 4 * _BROAD) & (2 * objects > objects.sum())
+    aloft = (gap > _ALOFT) & (covered >= 4 * BROAD) & (2 * objects > objects.sum())
     ground: Bools = bottom & (np.sum([largest, broad, used], axis=0) >= 2) | aloft
     return ground
+
+
+def _hover_by_design(world: World, gaps: Floats) -> Bools:
+    """Which bodies are well clear of what is below, as most copies of their mesh are: pickups, or platforms."""
+    placed = world.enabled & np.isfinite(gaps)
+    clear: Bools = placed & (gaps >= np.maximum(_HOVER_GAP, _HOVER_FRACTION * (world.high - world.low)[:, 2]))
+    if np.count_nonzero(clear) < _FEWEST_HOVERING:
+        return np.zeros_like(clear)
+    numbers: dict[object, int] = {}
+    mesh = np.array([numbers.setdefault(shape, len(numbers)) for shape in world.shapes], dtype=np.intp)
+    usual = np.bincount(mesh, clear) >= np.maximum(_FEWEST_HOVERING, _MOST_HOVER * np.bincount(mesh, placed))
+    clear &= usual[mesh]
+    return clear
 
 
 def _lowest_bodies(scene: LevelWorld, cluster: Ints, bodies: Ints) -> Task[Ints]:

@@ -53,6 +53,7 @@ def remedies_for(findings: Iterable[Mapping[str, Any]]) -> dict[str, float]:
 class Reason(NamedTuple):
     label: str
     measures: tuple[Measure, ...] = ()  # Before, and in place of, those of its kind.
+    meant: bool = False  # It is probably no mistake. Such findings rank low, and share one row.
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Traits:
     dimensioned: bool = False  # Its first line is drawn as a measurement.
 
 
+MODELLING, MOVING, HOVERING = "modelling", "moving", "hovering"
+_MODELLED = {MODELLING: Reason("Parts of One Model", meant=True)}
 _CLIPPING = DEPTH, AREA, VISIBLE_AREA
 _MOVING = DEPTH._replace(title="Greatest Depth"), AREA
 _FLOOR = AREA._replace(title="Floor", phrase="{}")
@@ -156,7 +159,7 @@ class Kind(StrEnum):
     Z_FIGHTING = "z_fighting", Traits(
         "Z-Fighting", "Faces that face the same way lie on each other, and flicker",
         (1.0, 0.95, 0.25), "up", bit=1, measures=(VISIBLE_AREA, AREA, DEPTH), family="overlap", grade=3,
-        allowed="depth", noticed=0.01,
+        allowed="depth", noticed=0.01, reasons=_MODELLED,
     )
     CRACK = "crack", Traits(
         "Crack", "One can see through a slit between two pieces of floor, wall or ceiling",
@@ -181,7 +184,7 @@ class Kind(StrEnum):
     CONTAINED = "contained", Traits(
         "Contained", "One lies wholly inside the other",
         (0.1, 0.42, 1.0), "down", bit=2, measures=_CLIPPING, family="overlap", grade=1, allowed="depth",
-        outlined=True, filled=True,
+        outlined=True, filled=True, reasons=_MODELLED,
     )
     COLLISION = "collision", Traits(
         "Collision", "They overlap while moving, on at least one tick",
@@ -191,12 +194,13 @@ class Kind(StrEnum):
     INTERSECTING = "intersecting", Traits(
         "Intersecting", "One reaches into the other by more than the tolerance",
         (1.0, 0.16, 0.22), "circle", bit=0, measures=_CLIPPING, family="overlap", grade=2, allowed="depth",
-        sinking=True, noticed=0.02,
+        sinking=True, noticed=0.02, reasons=_MODELLED,
     )
     FLOATING = "floating", Traits(
         "Floating", "Nothing joins it to the ground",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
         alone="nothing below", outlined=True, dimensioned=True, noticed=0.01,
+        reasons={MOVING: Reason("Free to Move", meant=True), HOVERING: Reason("Hovers Like Its Copies", meant=True)},
     )
     NEAR = "near", Traits(
         "Near", "The gap is smaller than the clearance",

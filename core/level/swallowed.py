@@ -12,6 +12,7 @@ from ..shapes import Shape
 from ..shapes.bounds import local_boxes
 from .findings import Finding, Kind, Side
 
+BROAD = 25.0  # Square metres: what covers as much may be ground, whatever its shape.
 _MOST_LINES = 64  # Of one finding. So many, spread along the crossing, give its size well enough.
 _FLAT, _NARROWEST_GROUND = 1 / 3, 1.5  # Ground is no higher than this fraction of its width, and so many metres wide.
 _VAST = 4  # Or it is this many times as wide as what stands in it, whose way out is up.
@@ -45,6 +46,13 @@ class Boxes(NamedTuple):
         """The area as seen from above."""
         area: Floats = 4 * np.abs(cross(self.edges, np.roll(self.edges, 1, axis=1))[2]).sum(axis=0)
         return area
+
+    @property
+    def is_flat(self) -> Bools:
+        """Whether it is low and wide, as a piece of floor is."""
+        width = np.sqrt(self.footprint)
+        flat: Bools = (2 * self.halves[2] <= _FLAT * width) & (width >= _NARROWEST_GROUND)
+        return flat
 
 
 def with_swallowed(findings: Sequence[Finding]) -> list[Finding]:
@@ -90,8 +98,7 @@ def _crossing(finding: Finding) -> Floats:
 def _is_rooted(body: Boxes, other: Boxes, lowest: Floats, rise: Floats) -> Bools:
     """Whether the other is ground, in which the body has its foot. `rise` is the upward part of its way out."""
     half, other_half, width = body.halves[2], other.halves[2], np.sqrt(other.footprint)
-    flat = (2 * other_half <= _FLAT * width) & (width >= _NARROWEST_GROUND)
-    flat &= body.centre[2] + half > other.centre[2] + other_half
+    flat = other.is_flat & (body.centre[2] + half > other.centre[2] + other_half)
     vast, at_foot = width >= _VAST * np.sqrt(body.footprint), lowest <= body.centre[2] - half + 2 * _FOOT * half
     rooted: Bools = flat & at_foot | (flat | vast) & (rise > _UPWARD)
     return rooted

@@ -79,7 +79,7 @@ def acceptances_for(findings: Sequence[Finding], note: str | None = None) -> lis
             pose=tuple(pose),
             shape=shape_digest(finding),
             measures=_measures(finding),
-            reason=finding.reason,
+            reason=None if finding.is_meant else finding.reason,  # That depends on more than the pair.
             clip=finding.clip,
             note=finding.note if note is None else note,
         )

@@ -33,9 +33,10 @@ class Group:
         return self.findings[0]
 
     @property
-    def key(self) -> tuple[Kind, Status, str, str, bool]:
+    def key(self) -> tuple[Kind, Status, str, str, bool, str | None]:
         """The same from one check to the next."""
-        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b), self.worst.must_fix
+        worst = self.worst
+        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b), worst.must_fix, _excuse(worst)
 
     @property
     def patterns(self) -> tuple[str, str]:
@@ -46,7 +47,7 @@ class Group:
         a, b = ({name for name in sides if self.assets.get(name, NOTHING) == own} for own in (self.a, self.b))
         if self.a != ANY:
             return _pattern(a), _pattern(b)
-        return ANY if self.b else _pattern(sides - b), _pattern(b)
+        return ANY if self.b else _pattern({_name(finding.a) for finding in self.findings}), _pattern(b)
 
     @property
     def label(self) -> str:
@@ -56,24 +57,27 @@ class Group:
 def group_findings(findings: Iterable[Finding]) -> list[Group]:
     """Groups in the order of their first findings. What is accepted, or must be fixed, is grouped apart.
 
-    Pieces that float beside the level are one group, whatever their assets.
+    Those that are probably meant for the same reason are one group, whatever their assets.
     """
     findings = list(findings)
     sides = {side.body: side for finding in findings for side in (finding.a, finding.b) if side}
     assets = assets_of(sides.values())
     asset_of = {body: assets[name_of(body)] for body in sides}
-    groups: dict[tuple[Kind, Status, tuple[str, str], bool], Group] = {}
+    groups: dict[tuple[Kind, Status, tuple[str, str], bool, str | None], Group] = {}
     for finding in findings:
         a, b = asset_of[finding.a.body], asset_of[finding.b.body] if finding.b else NOTHING
-        key = finding.kind, finding.status, (a, b) if a < b else (b, a), finding.must_fix
+        key = finding.kind, finding.status, (a, b) if a < b else (b, a), finding.must_fix, _excuse(finding)
         if (group := groups.get(key)) is None:
             group = groups[key] = Group(finding.kind, finding.status, a, b, [], assets=assets)
         group.findings.append(finding)
+    excused: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
+    for (kind, status, _, must_fix, excuse), group in groups.items():
+        if excuse and not must_fix:
+            excused[kind, status, excuse].append(group)
     merged: dict[Group, Group] = {}
-    for status in Status:
-        parts = tuple(g for g in groups.values() if g.status is status and g.worst.is_alone and not g.worst.must_fix)
+    for parts in excused.values():
         if len(parts) > 1:
-            merged |= dict.fromkeys(parts, _folded(parts, NOTHING))
+            merged |= dict.fromkeys(parts, _folded(tuple(parts), NOTHING))
     return list(dict.fromkeys(merged.get(group, group) for group in groups.values()))
 
 
@@ -81,7 +85,7 @@ def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]
     """While there are more groups than rows, merge those of one kind that share an asset, most often the ground."""
     sharing: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
     for group in groups:
-        for asset in () if group.worst.must_fix else dict.fromkeys((group.b, group.a)):
+        for asset in () if group.worst.must_fix or group.worst.is_meant else dict.fromkeys((group.b, group.a)):
             sharing[group.kind, group.status, asset].append(group)
     counts = Counter(group.status for group in groups)
     merged: dict[Group, Group] = {}
@@ -126,6 +130,11 @@ def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, asset
         return Rule(effect, a, b, _next_centimetre(max(finding.distance or 0.0 for finding in findings)))
     usual = kinds <= SINKING_KINDS and not any(finding.flicker for finding in findings)
     return Rule(effect, a, b, _next_centimetre(depth), frozenset() if usual else kinds)
+
+
+def _excuse(finding: Finding) -> str | None:
+    """Why it is probably meant, if it is: its reason, or that it is parked beside the level."""
+    return "parked" if finding.is_alone else finding.reason if finding.reason and finding.is_meant else None
 
 
 def _folded(parts: tuple[Group, ...], shared: str) -> Group:

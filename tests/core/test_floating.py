@@ -1,5 +1,7 @@
 """What nothing joins to the ground."""
 
+from unittest.mock import ANY
+
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
@@ -7,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from collision_check.core.level.check import recheck_level
 from collision_check.core.level.options import Options
 from collision_check.core.tasks import finish
+from collision_check.core.triage.groups import group_findings
 from collision_check.core.world import World
 from support.surfaces import blocks, box, checked, flipped, level_of, pose, sheet
 
@@ -83,3 +86,25 @@ def test_checking_again_tests_only_what_changed_and_agrees_with_a_flood_fill(mon
         counts.add(len(found))
     assert len(counts) > 1
     assert sum(pairs.shape[1] for pairs in tested) < 8 * 8
+
+
+def reasons(result):
+    return {f.a.body.object: f.reason for f in result.findings}
+
+
+def test_what_moves_and_copies_that_all_hover_rank_last_and_share_a_row():
+    gem = box(0.3, 0.3, 0.3)
+    gems = {f"Gem{n}": (gem, pose((2 * n, 4, 0.6 + n), (0, 0, n))) for n in range(3)}
+    level = level_of(Floor=FLOOR, **gems, **crates(Lift=(0, 0, 4), Ball=(3, 0, 1), Crate=(6, 0, 0.004), A=(-3, 0, 0)))
+    for body in level.bodies:
+        body.moves = body.object in ("Lift", "Ball")
+    result = checked(level, floating=True)
+    assert reasons(result) == {"Crate": None, "Lift": "moving", "Ball": "moving"} | dict.fromkeys(gems, "hovering")
+    rows = [(group.label, len(group.findings)) for group in group_findings(result.findings)]
+    assert rows == [("Crate \N{MULTIPLICATION SIGN} Floor", 1), (ANY, 2), (ANY, 3)]
+
+
+@pytest.mark.parametrize("heights", [(1, 1, 1, 0, 0), (1, 1), (0.05, 0.05, 0.05)], ids=["some stand", "few", "low"])
+def test_other_copies_that_hover_are_mistakes(heights):
+    level = level_of(Floor=FLOOR, **crates(**{f"C{n}": (2 * n, 0, z) for n, z in enumerate(heights)}))
+    assert list(reasons(checked(level, floating=True)).values()) == [None] * np.count_nonzero(heights)

@@ -120,3 +120,12 @@ def test_a_mesh_past_the_limit_is_unchecked_and_the_others_are_not(monkeypatch):
     result = finish(check_level(level_of(("Pile", pile, at()), ("Prop", prop, at(9))), Options(within="flicker")))
     assert [each.object for each in result.unchecked] == ["Pile"]
     assert [finding.labels for finding in result.findings] == [["Prop", "Prop"]]
+
+
+def test_a_heap_of_slanted_cards_is_foliage_and_two_of_them_are_a_roof():
+    def cracks(layers):
+        cards = boxes(*(((x, 0, 0.3 * n), (4, 4, 0.02)) for n in range(layers) for x in (0, 4.03)))
+        slanted = core.Mesh(Rotation.from_euler("x", 0.5).apply(cards.vertices), cards.triangles)
+        return len(found(level_of(("Plant", slanted, at())), seams=0.05))
+
+    assert (cracks(1), cracks(5)) == (1, 0)

@@ -115,7 +115,7 @@ def test_sunk_props_and_hidden_flicker_bury_no_other_fault():
     others = [
         finding("Thing", kind=kind, reason=reason, **{measure.key: 0.004 for measure in own_measures(kind, reason)})
         for kind in Kind
-        for reason in kind.traits.reasons or [None]
+        for reason in [name for name, own in kind.traits.reasons.items() if not own.meant] or [None]
         if kind not in (Kind.NEAR, Kind.TOUCHING)
     ]
     findings = result_of(hidden, *sunk, *others).findings
@@ -180,3 +180,18 @@ def test_the_flush_distance_applies_within_a_mesh_and_makes_no_duplicate():
         return [each.kind.value for each in checked(level, within="flicker", **options).findings]
 
     assert [found(0.004), found(0.004, flush=0.005), found(0, flush=0.005)] == [[], ["z_fighting"], ["duplicate"]]
+
+
+def test_checking_again_follows_the_lid_of_a_bucket():
+    bucket = moved(bottomless(blocks((-1, 1), (-1, 1), (-1, 0))), pose(turn=(np.pi, 0, 0)))
+
+    def level(x):
+        lid = blocks((-1.1, 1.1), (-1.1, 1.1), (1, 1.1)), pose((x, 0, 0))
+        return level_of(Bucket=bucket, Coin=(box(0.1, 0.1, 0.1), pose((0.2, 0.1, 0.3))), Lid=lid)
+
+    result, seen = checked(level(20)), []
+    for x in 0, 0.05, 0.6, 0, 20:
+        result = finish(recheck_level(result, level(x), Options(), np.array([2]), set())).result
+        seen.append([(found.kind, found.labels) for found in result.findings])
+    buried = [(Kind.CONTAINED, ["Bucket", "Coin"])]
+    assert seen == [buried, buried, [], buried, []]

@@ -1,6 +1,6 @@
 """Flicker that is in sight, and what hangs in the air. Each scene is also tried turned about the vertical."""
 
-from scenes.kit import CASES, Case, about, box, finds, floor, sheet, slab, turn_level
+from scenes.kit import CASES, Case, about, animate, box, finds, floor, rigid, sheet, slab, turn_level
 
 
 def also_turned(*flags):
@@ -53,3 +53,13 @@ def table_and_cup_hover_together():
 def picture_on_a_wall():
     floor(), wall(), slab("Picture", (1, 2), (0.25, 0.28), (1.2, 2))
     return []
+
+
+@also_turned("--floating")
+def what_is_animated_or_dynamic_is_free_to_move():
+    floor()
+    lift, cabin = box("Lift", at=(0, 0, 2)), box("Cabin", at=(3, 0, 0))
+    animate(lift, "location", {1: (0, 0, 2), 11: (0, 0, 4)})
+    cabin.parent = lift
+    rigid(box("Ball", at=(-3, 0, 1)), "BOX").rigid_body.type = "ACTIVE"
+    return [finds("floating", name, "Floor", reason="moving") for name in ("Lift", "Cabin", "Ball")]

@@ -35,7 +35,7 @@ from ..filters import wanted_pairs
 from ..findings import Finding, Kind, Marks, Outcome, as_point
 from ..world import LevelWorld, Subset
 from .joints import DEEPEST, SPACING, Joints, find_joints
-from .pieces import PIECE_SIZE, Pieces
+from .pieces import PIECE_SIZE, Pieces, are_heaped
 
 SHORTEST_SEAM = 0.5
 _COVER = 0.15  # What lies this close in front of a slit, or behind it, covers it.
@@ -54,6 +54,7 @@ class _Parts(NamedTuple):
     world: World
     body: Ints
     part: Ints
+    heaped: Bools
 
 
 def outdated_seams(scene: LevelWorld, before: Level, changed: Bools) -> Bools:
@@ -74,7 +75,7 @@ def check_seams(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         return Outcome()
     used, pairs = np.unique(pairs.ravel(), return_inverse=True)
     yield from part(parts.world.prepare(used), 0.2, 0.3)
-    pieces = Pieces(parts.world.instances(used))
+    pieces = Pieces(parts.world.instances(used), parts.heaped[used])
     placed, pairs = pieces.instances, pairs.reshape(2, -1)
     pairs = pairs[:, pieces.is_piece[pairs].all(axis=0)]
     size = placed.radius().round(4)
@@ -115,10 +116,11 @@ def _large_parts(scene: LevelWorld, asked: Bools, most: float) -> Task[_Parts]:
         sizes, linear = loose.high - loose.low, np.abs(world.poses[bodies[rows], :3, :3])
         large = np.flatnonzero(_is_wide(sizes @ linear.max(axis=0).T))
         meshes += [mesh if len(loose) == 1 else loose.mesh(each) for each in large.tolist()] * len(rows)
-        names.append(np.array([bodies[rows].repeat(len(large)), np.tile(large, len(rows))]))
+        heaped = are_heaped(loose.low[large], loose.high[large])
+        names.append(np.vstack([bodies[rows].repeat(len(large)), np.tile([large, heaped], len(rows))]))
         yield Progress(_STAGE, 1)
-    body, own = gathered(names, 2)
-    return _Parts(World(meshes, world.poses[body], store=world.store, check=False), body, own)
+    body, own, in_heap = gathered(names, 3)
+    return _Parts(World(meshes, world.poses[body], store=world.store, check=False), body, own, in_heap > 0)
 
 
 def _is_wide(sizes: Floats) -> Bools:

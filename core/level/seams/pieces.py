@@ -7,9 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ...base.arrays import Floats, Ints, Table, expand, hash_rows, offsets, unique_inverse
+from ...base.arrays import Bools, Floats, Ints, Table, expand, hash_rows, offsets, unique_inverse
 from ...base.tolerances import GRID_SHIFT
 from ...base.vectors import cross, dot, length, mul, perpendicular, unit
+from ...bvh.broad_phase import candidate_pairs
 from ...mesh.instances import MeshInstances
 from ...mesh.store import MeshStore
 from ...mesh.topology import NEXT
@@ -24,6 +25,7 @@ _NORMAL_CELL = 0.02
 _FLAT_FRACTION = 0.25  # So much of a cone's area lies in one plane's direction, unless it is a landscape or a boulder.
 _LANDSCAPE_FRACTION = 0.5  # And so much of a landscape lies in one cone.
 _EDGE_ON = 0.05  # The cosine below which a face is seen edge on.
+_HEAP = 3
 _TURNS = np.radians(np.arange(0, 180, 15))
 
 
@@ -55,7 +57,8 @@ _known: WeakKeyDictionary[Mesh, tuple[Facings, Floats]] = WeakKeyDictionary()
 class Pieces:
     """Some placed meshes, with the facings of each that are large enough at its scale."""
 
-    def __init__(self, instances: MeshInstances) -> None:
+    def __init__(self, instances: MeshInstances, heaped: Bools) -> None:
+        """Those that are `heaped`, like the leaves of a tree, are pieces only where they are plumb or level."""
         self.instances, store = instances, instances.store
         numbers, own = np.unique(instances.mesh, return_inverse=True)
         tables, edges = zip(*(_facings_of(store, number) for number in numbers.tolist()), strict=True)
@@ -71,7 +74,7 @@ class Pieces:
         # The facets of a boulder or a tree's crown are flat too, but each is a small part of it, and lies askew.
         normals = unit(normals)
         upright = (np.abs(normals[2]) > np.cos(_PLUMB)) | (np.abs(normals[2]) < np.sin(_PLUMB))
-        large &= upright | (self._facings.share[facing] >= _MAIN_SHARE)
+        large &= upright | (self._facings.share[facing] >= _MAIN_SHARE) & ~heaped[row]
         self._facing, self._normals = facing[large], normals[:, large]
         self._counts = np.bincount(row[large], minlength=len(instances))
         self.is_piece = self._counts > 0
@@ -88,6 +91,19 @@ class Pieces:
         outward = unit(cross(corners[:, 1] - corners[:, 0], normal))
         outward *= -np.sign(dot(outward, corners[:, 2] - corners[:, 0]))
         return Outlines(piece, facing[owner], corners[:, :2], normal, outward)[length(outward) > 0]
+
+
+def are_heaped(low: Floats, high: Floats) -> Bools:
+    """Which of these boxes, (n, 3), reach the middle of several others of about their size."""
+    sizes, middles, counts = length((high - low).T), (low + high) / 2, np.zeros(len(low), dtype=np.intp)
+    for pairs in candidate_pairs(low, high) if len(low) > _HEAP else ():
+        own, other = np.hstack([pairs, pairs[::-1]])
+        holds = ((low[own] <= middles[other]) & (middles[other] <= high[own])).all(axis=1)
+        alike = np.maximum(sizes[own], sizes[other]) <= 2 * np.minimum(sizes[own], sizes[other])
+        counts += np.bincount(own[holds & alike], minlength=len(low))
+        if (counts >= _HEAP).all():
+            break
+    return counts >= _HEAP
 
 
 def _facings_of(store: MeshStore, number: int) -> tuple[Facings, Floats]:

@@ -15,33 +15,34 @@ from ..bodies import Level, Unchecked
 from ..errors import IN_PARTS, MAX_TRIANGLES, require_within
 from ..filters import wanted_pairs
 from ..findings import Finding, Marks, Outcome, Side, as_point, rank
+from ..sight import sight_depends_on
 from ..swallowed import with_swallowed
-from ..visibility import sight_depends_on, with_visible_areas
+from ..visibility import with_visible_areas
 from ..world import LevelWorld, Subset
 from .faults import Faults, find_faults
+from .modelling import SMALLEST_SEEN, with_modelling
 
 MAX_MESH_TRIANGLES = 5_000_000
 MAX_LOOKS = 10_000  # A mesh's hidden patches, times the copies on which they are looked for.
-_SMALLEST_SEEN = 5e-4  # Square metres.
 _TRIANGLES_AT_ONCE = 100_000
 
 _known: WeakKeyDictionary[Mesh, tuple[object, Faults]] = WeakKeyDictionary()
 
 
 def outdated_within(scene: LevelWorld, before: Level, changed: Bools) -> Bools:
-    """All copies of a mesh, if one of them changed, or something did that may hide or show its flicker."""
+    """All copies of a mesh, if one of them changed, or something did that may hide its faults or hold up its parts."""
     bodies, world, change = scene.level.bodies, scene.world, scene.change
     assert change is not None
-    flickering = {mesh for mesh in set(world.surfaces) if mesh in _known and _flickers(_known[mesh][1])}
-    rows = np.flatnonzero([mesh in flickering for mesh in world.surfaces])
+    faulty = {mesh for mesh in set(world.surfaces) if mesh in _known and _has_faults(_known[mesh][1])}
+    rows = np.flatnonzero([mesh in faulty for mesh in world.surfaces])
     rows = rows[sight_depends_on(world.low[rows], world.high[rows], change.low, change.high)]
     meshes = {bodies[row].mesh for row in [*rows.tolist(), *np.flatnonzero(changed).tolist()]}
     meshes |= {before.bodies[row].mesh for row in np.flatnonzero(change.successor < 0).tolist()}
     return np.array([body.mesh in meshes for body in bodies], dtype=bool)
 
 
-def _flickers(faults: Faults) -> bool:
-    return bool(faults.flicker) or any(finding.area for finding in faults.certain)
+def _has_faults(faults: Faults) -> bool:
+    return bool(faults.flicker or faults.certain)
 
 
 def check_within(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
@@ -59,15 +60,16 @@ def check_within(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         if own.unchecked:
             outcome.unchecked.append(Unchecked(level.bodies[rows[0]].object, own.unchecked))
         found += [(rows, each) for each in _placed(scene, own.certain, own.pose, rows[0])]
-        if patches := [each for each in own.flicker if (each.area or 0) > _SMALLEST_SEEN]:
+        if patches := [each for each in own.flicker if (each.area or 0) > SMALLEST_SEEN]:
             hidden.append((rows, own, patches))
     seen = yield from part(with_visible_areas(scene.world, with_swallowed([each for _, each in found])), 0.8, 0.9)
-    found = [(rows, each) for (rows, _), each in zip(found, seen, strict=True)]
+    users = [rows for rows, _ in found]
+    found = list(zip(users, with_modelling(scene.world, seen, users), strict=True))
     found += yield from part(_in_sight(scene, hidden, outcome), 0.9, 1)
 
     shared: dict[object, list[Finding]] = {}
     for place, (rows, finding) in enumerate(found):
-        shared.setdefault((rows[0], finding.kind) if len(rows) > 1 else place, []).append(finding)
+        shared.setdefault((rows[0], finding.kind, finding.reason) if len(rows) > 1 else place, []).append(finding)
     outcome.findings = [_merged(each) for each in shared.values()]
     return outcome
 
@@ -127,7 +129,7 @@ def _in_sight(
             shown: dict[int, Finding] = {}
             for _ in rows[start:stop]:
                 for place in range(len(patches)):
-                    if ((each := next(looked)).visible_area or 0) > _SMALLEST_SEEN:
+                    if ((each := next(looked)).visible_area or 0) > SMALLEST_SEEN:
                         shown.setdefault(place, each)
             found += [(rows, each) for each in shown.values()]
             if (left := [each for place, each in enumerate(patches) if place not in shown]) and stop < len(rows):
