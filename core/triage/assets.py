@@ -1,8 +1,9 @@
 """Which bodies are copies of one asset, going by their names and by the moments of their surfaces."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,34 +19,55 @@ _PLAIN = 12  # Up to this many triangles, a mesh is a box or a sheet, from which
 _ALIKE = 3e-4  # By how much the proportions of two copies may differ, once a pose is baked in and rounded.
 _known: WeakKeyDictionary[Mesh, Floats] = WeakKeyDictionary()
 
+_Copy: TypeAlias = tuple[str, object, Mesh]  # A name without its copy number, `_sort_of` a side, and its mesh.
+
 
 def name_of(body: Body) -> str:
     """For an instance, the name of what is instanced."""
     return body.source or body.object
 
 
-def assets_of(sides: Iterable[Side]) -> dict[str, str]:
-    """The asset of each side, by `name_of` its body.
+class Assets:
+    """The assets of some sides, which may come and go.
 
     Names that differ only in a copy number are one asset. So are names that each stand for the same one shape, and the
     first of them names it. A name that is given to several shapes, such as `Cube`, does not join those shapes' assets.
     """
-    named: dict[str, str] = {}
-    copies: dict[str, list[Side]] = defaultdict(list)
-    for side in {side.body: side for side in sides}.values():
-        name = name_of(side.body)
-        named[name] = asset = asset_name(name)
-        copies[asset].append(side)
+
+    def __init__(self) -> None:
+        self.aliases: Mapping[str, str] = {}  # By `asset_name`, where the asset goes by another.
+        self._copies: Counter[_Copy] = Counter()
+
+    def update(self, added: Iterable[Side], removed: Iterable[Side]) -> None:
+        before = set(self._copies)
+        for sides, sign in (added, 1), (removed, -1):
+            for side, count in Counter(sides).items():
+                self._copies[asset_name(name_of(side.body)), _sort_of(side), side.body.mesh] += sign * count
+        self._copies = +self._copies
+        if self._copies.keys() != before:
+            self.aliases = _aliases(self._copies)
+
+
+def asset_of(name: str, aliases: Mapping[str, str]) -> str:
+    asset = asset_name(name)
+    return aliases.get(asset, asset)
+
+
+def _aliases(copies: Iterable[_Copy]) -> dict[str, str]:
+    sorts: dict[str, set[object]] = defaultdict(set)
+    meshes: dict[str, list[Mesh]] = defaultdict(list)
+    for asset, sort, mesh in copies:
+        sorts[asset].add(sort)
+        meshes[asset].append(mesh)
     alike: dict[object, list[str]] = defaultdict(list)
-    for asset, own in sorted(copies.items()):
-        sort = _sort_of(own[0])
-        if sort and all(_sort_of(side) == sort for side in own[1:]):
+    for asset, (sort, *others) in sorted(sorts.items()):
+        if sort and not others:
             alike[sort].append(asset)
     joined: dict[str, str] = {}
     for assets in alike.values():
         if len(assets) > 1:
-            joined |= _by_shape({asset: list({side.body.mesh for side in copies[asset]}) for asset in assets})
-    return {name: joined.get(asset, asset) for name, asset in named.items()}
+            joined |= _by_shape({asset: meshes[asset] for asset in assets})
+    return {name: asset for name, asset in joined.items() if name != asset}
 
 
 def _sort_of(side: Side) -> object:

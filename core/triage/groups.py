@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from ..level.filters import asset_name, escape
 from ..level.findings import Finding, Kind, Side, Status, rank
 from ..level.rules import Effect, Rule, Selector
-from .assets import assets_of, name_of
+from .assets import Assets, asset_of, name_of
 from .rules import SINKING_KINDS, allowance_needed
 
 ANY = "*"
@@ -16,6 +17,8 @@ SCREEN_ROWS = 20
 _FEWEST_TO_FOLD = 3
 _MOST_NAMES = 2  # Of an asset that goes by many.
 NOTHING = ""  # The asset of a `b` that is None.
+
+_Key: TypeAlias = tuple[Kind, Status, str, str, bool, str | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +29,16 @@ class Group:
     b: str
     findings: list[Finding]  # Worst first.
     parts: tuple["Group", ...] = ()  # What was folded into it.
-    assets: Mapping[str, str] = field(default_factory=dict)  # The asset of each name.
+    aliases: Mapping[str, str] = field(default_factory=dict)  # As `Assets` has them.
 
     @property
     def worst(self) -> Finding:
         return self.findings[0]
 
     @property
-    def key(self) -> tuple[Kind, Status, str, str, bool, str | None]:
+    def key(self) -> _Key:
         """The same from one check to the next."""
-        worst = self.worst
-        return self.kind, self.status, min(self.a, self.b), max(self.a, self.b), worst.must_fix, _excuse(worst)
+        return _key(self.worst, self.a, self.b)
 
     @property
     def patterns(self) -> tuple[str, str]:
@@ -44,7 +46,7 @@ class Group:
         if len(self.findings) == 1:
             return _name(self.worst.a), _name(self.worst.b)
         sides = {_name(side) for finding in self.findings for side in (finding.a, finding.b)}
-        a, b = ({name for name in sides if self.assets.get(name, NOTHING) == own} for own in (self.a, self.b))
+        a, b = ({name for name in sides if asset_of(name, self.aliases) == own} for own in (self.a, self.b))
         if self.a != ANY:
             return _pattern(a), _pattern(b)
         return ANY if self.b else _pattern({_name(finding.a) for finding in self.findings}), _pattern(b)
@@ -59,26 +61,41 @@ def group_findings(findings: Iterable[Finding]) -> list[Group]:
 
     Those that are probably meant for the same reason are one group, whatever their assets.
     """
-    findings = list(findings)
-    sides = {side.body: side for finding in findings for side in (finding.a, finding.b) if side}
-    assets = assets_of(sides.values())
-    asset_of = {body: assets[name_of(body)] for body in sides}
-    groups: dict[tuple[Kind, Status, tuple[str, str], bool, str | None], Group] = {}
-    for finding in findings:
-        a, b = asset_of[finding.a.body], asset_of[finding.b.body] if finding.b else NOTHING
-        key = finding.kind, finding.status, (a, b) if a < b else (b, a), finding.must_fix, _excuse(finding)
-        if (group := groups.get(key)) is None:
-            group = groups[key] = Group(finding.kind, finding.status, a, b, [], assets=assets)
-        group.findings.append(finding)
-    excused: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
-    for (kind, status, _, must_fix, excuse), group in groups.items():
-        if excuse and not must_fix:
-            excused[kind, status, excuse].append(group)
-    merged: dict[Group, Group] = {}
-    for parts in excused.values():
-        if len(parts) > 1:
-            merged |= dict.fromkeys(parts, _folded(tuple(parts), NOTHING))
-    return list(dict.fromkeys(merged.get(group, group) for group in groups.values()))
+    return Grouper().group(list(findings))
+
+
+class Grouper:
+    """`group_findings` for a list that changes a little at a time: it looks only into the findings that are new."""
+
+    def __init__(self) -> None:
+        self._assets = Assets()
+        self._keys: dict[Finding, _Key] = {}
+
+    def group(self, findings: Sequence[Finding]) -> list[Group]:
+        self._follow(set(findings))
+        members: dict[_Key, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            members[self._keys[finding]].append(finding)
+        aliases, groups = self._assets.aliases, []
+        excused: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
+        for (kind, status, _, _, must_fix, excuse), own in members.items():
+            groups.append(Group(kind, status, *_assets(own[0], aliases), own, aliases=aliases))
+            if excuse and not must_fix:
+                excused[kind, status, excuse].append(groups[-1])
+        merged: dict[Group, Group] = {}
+        for parts in excused.values():
+            if len(parts) > 1:
+                merged |= dict.fromkeys(parts, _folded(tuple(parts), NOTHING))
+        return list(dict.fromkeys(merged.get(group, group) for group in groups))
+
+    def _follow(self, findings: set[Finding]) -> None:
+        new, gone, before = findings.difference(self._keys), self._keys.keys() - findings, self._assets.aliases
+        self._assets.update(*((side for f in some for side in (f.a, f.b) if side) for some in (new, gone)))
+        for finding in gone:
+            del self._keys[finding]
+        aliases = self._assets.aliases
+        for finding in new if aliases == before else findings:
+            self._keys[finding] = _key(finding, *_assets(finding, aliases))
 
 
 def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]:
@@ -130,6 +147,14 @@ def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, asset
         return Rule(effect, a, b, _next_centimetre(max(finding.distance or 0.0 for finding in findings)))
     usual = kinds <= SINKING_KINDS and not any(finding.flicker for finding in findings)
     return Rule(effect, a, b, _next_centimetre(depth), frozenset() if usual else kinds)
+
+
+def _key(finding: Finding, a: str, b: str) -> _Key:
+    return finding.kind, finding.status, min(a, b), max(a, b), finding.must_fix, _excuse(finding)
+
+
+def _assets(finding: Finding, aliases: Mapping[str, str]) -> tuple[str, str]:
+    return asset_of(_name(finding.a), aliases), asset_of(_name(finding.b), aliases)
 
 
 def _excuse(finding: Finding) -> str | None:

@@ -71,6 +71,8 @@ class Bodies:
     def prepare(self, bodies: Ints) -> Task[None]:
         """Build the trees that these bodies lack, a batch at a time."""
         new = np.flatnonzero(mask_of(bodies, len(self)) & (self._numbers < 0))
+        if not len(new):
+            return
         meshes = [mesh if isinstance(mesh := self.shapes[body], Mesh) else self.surfaces[body] for body in new.tolist()]
         batches = self.store.batches(meshes)
         for done, batch in enumerate(batches):
@@ -151,9 +153,9 @@ class Bodies:
 
     def _distinct(self, bodies: Ints) -> tuple[MeshInstances, Ints]:
         """Each of these bodies once, and every row's place among them."""
-        involved = mask_of(bodies, len(self))
-        meshes = MeshInstances.at(self.store, self._numbers_of(np.flatnonzero(involved)), self.poses[involved])
-        return meshes, (np.cumsum(involved) - 1)[bodies]
+        involved, places = np.flatnonzero(mask_of(bodies, len(self))), np.empty(len(self), dtype=np.intp)
+        places[involved] = np.arange(len(involved))
+        return MeshInstances.at(self.store, self._numbers_of(involved), self.poses[involved]), places[bodies]
 
     def _kept_trees(self, bodies: Ints, is_mesh: bool) -> AbstractContextManager[None]:
         """Let the dispatch table's kernels use these bodies' trees, rather than build their own."""

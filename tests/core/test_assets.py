@@ -7,7 +7,7 @@ from collision_check.core.level.filters import NameIndex, asset_name, escape
 from collision_check.core.level.findings import Kind
 from collision_check.core.level.options import Options
 from collision_check.core.level.rules import Selector
-from collision_check.core.triage.groups import group_findings, rules_for
+from collision_check.core.triage.groups import Grouper, group_findings, rules_for
 from collision_check.core.triage.rules import apply_rules
 from support.results import finding, result_of, side
 from support.surfaces import ball, lathe, moved, pose, random_pose, shuffled, unwelded
@@ -56,6 +56,18 @@ def test_a_name_for_many_shapes_does_not_join_their_assets():
         side(name, mesh=mesh) for name, mesh in {"Thing_1": BARREL, "Thing_2": ROCK, "a": BARREL, "b": ROCK}.items()
     ]
     assert grouped(*sides) == [["Thing_1", "Thing_2"], ["a"], ["b"]]
+
+
+def test_a_grouper_that_follows_a_changing_list_gives_what_a_new_one_gives():
+    meshes = {"Thing_1": BARREL, "Thing_2": ROCK, "a": BARREL, "b": ROCK, "c": BARREL, "c.001": BARREL}
+    pool = [finding(side(name, mesh=mesh), depth=depth) for name, mesh in meshes.items() for depth in (0.1, 0.2)]
+    random, grouper, homes = np.random.default_rng(0), Grouper(), set()
+    for _ in range(60):
+        findings = [pool[row] for row in random.permutation(len(pool))[: random.integers(len(pool))]]
+        groups = [(group.key, group.label, group.findings) for group in grouper.group(findings)]
+        assert groups == [(group.key, group.label, group.findings) for group in group_findings(findings)]
+        homes |= {key for key, _, members in groups if pool[-1] in members}
+    assert len(homes) == 3, "c must have stood alone, joined a, and joined Thing"
 
 
 @pytest.mark.parametrize("assets", [True, False])

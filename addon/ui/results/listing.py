@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from ....core.level.findings import Finding, Kind, Status
-from ....core.triage.groups import Group, fold_groups, group_findings
+from ....core.triage.groups import Group, Grouper, fold_groups
 
 ORDERS: dict[str, Callable[[Finding], Any] | None] = {
     "SEVERITY": None,  # As the result has them.
@@ -49,6 +49,7 @@ class Listing:
         self.index = -1
         self._findings: Sequence[Finding] = ()
         self._filters = Filters()
+        self._grouper = Grouper()
         self._groups: list[Group] = []
         self._chosen: Row | None = None
         self._last_ticked: Hashable = None
@@ -103,7 +104,7 @@ class Listing:
         self.counts = Counter([finding.kind for finding in new])
         self.accepted = len(findings) - len(new)
         self.shown = _filtered(findings if filters.accepted else new, filters)
-        groups = group_findings(self.shown) if filters.grouped else []
+        groups = self._grouper.group(self.shown) if filters.grouped else []
         # Groups that are folded together are ranked anew, which would undo any other order.
         self._groups = groups if ORDERS[filters.order] else fold_groups(groups)
         self._lay_out()
