@@ -13,7 +13,7 @@ from ...core.shapes import Mesh, Shape
 from .meshes import BrokenMeshError, MeshPool
 
 # The modifiers that only move vertices. The Deform source stops at the first of any other type.
-_DEFORMING = frozenset({
+DEFORMING = frozenset({
     "ARMATURE", "CAST", "CLOTH", "COLLISION", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM",
     "LAPLACIANSMOOTH", "LATTICE", "MESH_CACHE", "MESH_DEFORM", "PARTICLE_SYSTEM", "SHRINKWRAP", "SIMPLE_DEFORM",
     "SMOOTH", "SOFT_BODY", "SURFACE", "SURFACE_DEFORM", "WARP", "WAVE",
@@ -67,7 +67,7 @@ def source_mesh(evaluated: bpy.types.Object, depsgraph: bpy.types.Depsgraph, poo
     if body.collision_shape not in ("CONVEX_HULL", "MESH") or body.mesh_source == "FINAL" or original.type != "MESH":
         return None
     shown = [modifier.show_viewport for modifier in evaluated.modifiers]
-    last = next((k for k, step in enumerate(evaluated.modifiers) if shown[k] and step.type not in _DEFORMING), None)
+    last = next((k for k, step in enumerate(evaluated.modifiers) if shown[k] and step.type not in DEFORMING), None)
     try:
         if body.mesh_source == "BASE":
             return pool.read(original) if any(shown) or original.data.shape_keys else None

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.base.arrays import Floats
 from ....core.base.vectors import length
 from ....core.level.findings import Finding, Result, Side
-from ....core.mesh.triangles import nearest_on_triangles
+from ....core.level.sweep.cropping import nearest_triangle
 from ....core.tasks import Progress, Task
 from ...units import metres_per_unit
 from ..meshes import mesh_of, read_triangles, read_vertices
@@ -54,8 +54,7 @@ def _heaviest_at(evaluated: bpy.types.Object, point: Floats, bones: dict[int, st
     if not len(triangles):
         return None
     offsets = read_vertices(evaluated) @ pose[:3, :3].T + pose[:3, 3] - point
-    corners = offsets[triangles].T
-    nearest = triangles[length(nearest_on_triangles(corners, np.zeros_like(corners[:, 0]))).argmin()]
+    nearest, _ = nearest_triangle(offsets, triangles, np.zeros(3))
     with mesh_of(evaluated) as data:
         groups = data.vertices[int(nearest[length(offsets[nearest].T).argmin()])].groups
         weights = {bones[each.group]: each.weight for each in groups if each.group in bones and each.weight > 0}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, mask_of
+from ...base.arrays import Bools, Floats, Ints, groups, mask_of
 from ...base.messages import Message
 from ...base.tolerances import FARTHEST
 from ...base.vectors import length
@@ -25,6 +25,7 @@ from .animation import Animation, Moment, Surface
 
 # Skinning in float32 leaves a vertex off by this fraction of the largest coordinate.
 _SKINNING_ERROR = 2e-6
+_FEW_VERTICES = 64
 # A mesh or a pose that is thinner than this fraction of its length is flat.
 _FLAT = 1e-4
 # Welds that open and close need a new tree to refit, up to this many for a mesh. After that each pose is built in full.
@@ -100,6 +101,13 @@ class AnimatedBodies:
             yield
         return self.world.instances(bodies, None if maps is None else maps.transpose(2, 0, 1))
 
+    def corners(self, bodies: Ints, triangles: Ints) -> Floats:
+        """A triangle of each body's mesh, in its own frame: (3, 3, n)."""
+        corners = np.empty((3, 3, len(bodies)))
+        for body, rows in groups(bodies):
+            corners[..., rows] = self.meshes[body].vertices[self.meshes[body].triangles[triangles[rows]]].T
+        return corners
+
     @contextmanager
     def placed(self, poses: Floats, shown: Bools) -> Iterator[World]:
         """The world, with its movers in these (m, 3, 4) poses for the duration of the block."""
@@ -147,9 +155,14 @@ class AnimatedBodies:
             return None
         motion = np.eye(4)
         motion[:3, :3] = (solver @ surface.vertices).T
-        shifts = surface.vertices.T - motion[:3, :3] @ mesh.vertices.T
+        allowed = 2 * _SKINNING_ERROR * np.abs(surface.vertices).max()
+        # A few of the vertices show that most poses bend.
+        for step in 1 + len(mesh.vertices) // _FEW_VERTICES, 1:
+            shifts = surface.vertices[::step].T - motion[:3, :3] @ mesh.vertices[::step].T
+            if np.ptp(shifts, axis=1).max() > allowed:
+                return None
         motion[:3, 3] = shifts.mean(axis=1)
-        return motion if np.ptp(shifts, axis=1).max() <= 2 * _SKINNING_ERROR * np.abs(surface.vertices).max() else None
+        return motion
 
     def _apply_stand_ins(self, poses: Floats, surfaces: dict[int, Surface]) -> tuple[Floats, dict[int, Surface]]:
         placed, kept = poses @ self._offsets, {}

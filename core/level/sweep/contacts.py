@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, groups, mask_of, weighted_chunks
+from ...base.arrays import Bools, Floats, Ints, groups, weighted_chunks
 from ...base.tolerances import CONTACT_BAND, CROSSING, PARALLEL, PIERCING, THIN
 from ...base.vectors import cross, dot, length, mul, ratio, unit
 from ...bvh.moving import CarriedTrees, RefitTrees, moving_pairs, overlap_interval
@@ -152,15 +152,15 @@ class _DeformingMeshes:
         for _, rows in groups(trees):
             moving = vertex_motion(samples, int(bodies[rows[0]]), motion.times[rows[0]])
             assert moving is not None
-            margin, low, high = beyond_noise(moving.deviation, motion.noise[rows].min()), lower[:, rows], upper[:, rows]
+            margin = beyond_noise(moving.deviation, float(motion.noise[rows].min()))
+            low, high = lower[:, rows], upper[:, rows]
             if len(rows) > _MOST_BOXES:
                 low, high = low.min(axis=1, keepdims=True), high.max(axis=1, keepdims=True)
-            wanted = mask_of(np.arange(1), len(moving.triangles))  # A tree needs a leaf.
-            for near in moving.triangles_near(margin, low, high):
-                wanted |= near
-            numbers.append(np.flatnonzero(wanted))
+            # A tree needs a leaf.
+            numbers.append(np.unique(np.concatenate([[0], *moving.triangles_near(margin, low, high)])))
             corners = moving.triangles[numbers[-1]].T
-            parts.append(MovingTriangles(moving.ends.take(corners, axis=2), margin.take(corners, axis=1).max(axis=1)))
+            ends, margin = moving.ends.take(corners, axis=2), margin.take(corners, axis=1).max(axis=1)
+            parts.append(MovingTriangles(ends.astype(np.float64), margin.astype(np.float64)))
         self._triangles, self._numbers = MovingTriangles.joined(parts), np.concatenate(numbers)
         self.trees = RefitTrees(self._triangles.boxes(), np.array([len(part) for part in parts]), trees)
 

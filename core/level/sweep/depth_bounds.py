@@ -78,22 +78,33 @@ def _of_deformed(
     upper, points = np.empty(count), np.empty((3, count))
     for row, (body, time) in enumerate(zip(bodies.tolist(), times.tolist(), strict=True)):
         surface = samples.surface(body, time)
-        depths = behind_box_faces(other, row, surface.vertices)
-        upper[row], points[:, row] = depths.max(axis=1).min(), surface.vertices[deepest(surface, depths.min(axis=0))]
+        depths, upper[row] = depths_in_box(other, row, surface.vertices)
+        points[:, row] = surface.vertices[deepest(surface, depths)]
         yield
     upper[store.room[other.mesh] & (upper > tolerance)] = np.inf
     return DepthBounds(depth_in(other, np.arange(count), points, np.zeros((3, count)), tolerance), upper)
 
 
-def behind_box_faces(instances: MeshInstances, row: int, points: Floats) -> Floats:
-    """How far each of (m, 3) points is behind each face of the box around one row's mesh: (6, m)."""
-    store, mesh, scale = instances.store, instances.mesh[row], instances.axis_scale[:, row, None]
-    local = (instances.inverse[..., row] * scale) @ (points.T - instances.origin[:, row, None])
-    return np.vstack([local - store.low[:, mesh, None] * scale, store.high[:, mesh, None] * scale - local])
+def depths_in_box(instances: MeshInstances, row: int, points: Floats) -> tuple[Floats, float]:
+    """How deep each of (m, 3) points is in the box around one row's mesh, and how far their own box overlaps it."""
+    store, mesh, scale = instances.store, instances.mesh[row], instances.axis_scale[:, row]
+    low, high, axes = (
+        store.low[:, mesh] * scale,
+        store.high[:, mesh] * scale,
+        instances.inverse[..., row] * scale[:, None],
+    )
+    # Taken from one of the points, the others are near enough for their own precision.
+    local = axes.astype(points.dtype) @ (points.T - points[0, :, None])
+    low, high = np.array([low, high]) - axes @ (points[0] - instances.origin[:, row])
+    overlap = np.minimum(local.max(axis=1) - low, high - local.min(axis=1)).min()
+    low, high = np.array([low, high], dtype=points.dtype)[..., None]
+    return np.minimum(local - low, high - local).min(axis=0), overlap
 
 
 def deepest(surface: Surface, depths: Floats) -> int:
     """The vertex of the greatest depth, other than a loose one."""
+    if (best := int(depths.argmax())) in surface.triangles:
+        return best
     return int(np.where(mask_of(surface.triangles.ravel(), len(depths)), depths, -np.inf).argmax())
 
 

@@ -11,14 +11,13 @@ from ...base.vectors import length
 from ...convex.sat import crossing_depths
 from ...mesh.convexity import is_convex
 from ...tasks import Work
-from .depth_bounds import behind_box_faces, deepest, depth_in, placed
+from .depth_bounds import deepest, depth_in, depths_in_box, placed
 from .motion_bounds import SAFETY, off_chord
 from .pair_motion import PairMotion
 from .samples import Samples
 from .snapshots import Snapshots
 from .spans import pair_keys
 
-_MOST_FOLLOWED = 64  # Pairs of triangles.
 _BACK_OFF = 4  # Each look that settles nothing makes the wait for the next this many times as long.
 
 
@@ -50,7 +49,7 @@ def _by_vertices(samples: Samples, motion: PairMotion) -> Work[Floats]:
     points = np.empty((len(motion), 4, 3))
     for row, (body, times) in enumerate(zip(soft.tolist(), motion.times.tolist(), strict=True)):
         surfaces = [samples.surface(body, time) for time in times]
-        ends = [behind_box_faces(solids, 4 * row + k, surfaces[k].vertices).min(axis=0) for k in (0, 3)]
+        ends = [depths_in_box(solids, 4 * row + k, surfaces[k].vertices)[0] for k in (0, 3)]
         vertex = deepest(surfaces[0], np.minimum(*ends))
         points[row] = [surface.vertices[vertex] for surface in surfaces]
         yield
@@ -73,7 +72,9 @@ def _by_triangles(samples: Samples, snapshots: Snapshots, motion: PairMotion) ->
             pair, times, least = spans.bodies[:, row], motion.times[row], PIERCING * motion.tolerance[row]
             depth = _least_depth(samples, pair, times, followed)
             if depth <= least and next_look <= number < len(places) - 1:
-                followed = yield from snapshots.crossing_triangles(pair, times[0], _MOST_FOLLOWED)
+                followed = followed[:, :0]
+                if (yield from snapshots.bounds(pair[:, None], times[:1])).upper[0] > least:
+                    followed = (yield from snapshots.crossing_triangles(pair[:, None], times[:1]))[1:]
                 depth = _least_depth(samples, pair, times, followed)
                 wait = 1 if depth > least else wait * _BACK_OFF
                 next_look = number + wait
@@ -92,7 +93,7 @@ def _least_depth(samples: Samples, pair: Ints, times: Floats, triangles: Ints) -
         if own.max() >= len(surfaces[0].triangles):
             return 0.0
         sides.append([vertices[faces[own]].T for vertices, faces in surfaces])
-    corners = np.concatenate(sides, axis=2)  # (time, 3, 6, k)
+    corners = np.concatenate(sides, axis=2, dtype=np.float64)  # (time, 3, 6, k)
     # What both triangles do together changes no depth.
     corners -= corners.mean(axis=2, keepdims=True)
     deviation = np.max([length(offsets).max(axis=0) for offsets in off_chord(corners, times)], axis=0)

@@ -10,6 +10,7 @@ from ...base.arrays import Bools, Floats, Ints, Table
 from ...base.vectors import cross, dot, length, mul, ratio
 from ...tasks import Work
 from .animation import instant, snapped
+from .cropping import triangles_in_box
 from .samples import Samples
 
 # Where a span is probed: 1/pi and ln 2. No steady turn, and no beat of a few to the frame, repeats at both.
@@ -30,7 +31,6 @@ _LEAST_TRAVEL = 1e-12
 # once, as among particles, it is found to within `BRIEF` frames instead.
 _MANY_VISIBILITY_CHANGES = 64
 BRIEF = 0.15
-_SIDE_BITS = (1 << np.arange(6, dtype=np.uint8))[:, None]
 
 
 @dataclass(frozen=True)
@@ -81,15 +81,13 @@ class VertexMotion(NamedTuple):
     deviation: Floats  # (3, vertices)
     triangles: Ints
 
-    def triangles_near(self, margin: Floats, lower: Floats, upper: Floats) -> Iterator[Bools]:
-        """For each of some (3, k) boxes, which triangles may get into it. `margin` is that of each vertex."""
+    def triangles_near(self, margin: Floats, lower: Floats, upper: Floats) -> Iterator[Ints]:
+        """For each of some (3, k) boxes, the triangles that may get into it. `margin` is that of each vertex."""
         # Only the greatest margin of its corners holds a whole triangle.
-        widest = margin.max(axis=1, keepdims=True)
-        least, most = np.minimum(*self.ends) - widest, np.maximum(*self.ends) + widest
-        for low, high in zip(lower.T, upper.T, strict=True):
-            beyond = (np.vstack([most < low[:, None], least > high[:, None]]) * _SIDE_BITS).sum(axis=0, dtype=np.uint8)
-            first, second, third = beyond.take(self.triangles).T
-            yield first & second & third == 0
+        widest = margin.max(axis=1)
+        least, most = np.minimum(*self.ends), np.maximum(*self.ends)
+        for low, high in zip(lower.T - widest, upper.T + widest, strict=True):
+            yield triangles_in_box(self.triangles, least, most, low, high)
 
 
 def indivisible(start: Floats, end: Floats) -> Bools:
@@ -202,7 +200,8 @@ def seen_from(other: Floats, maps: Floats, rows: Bools) -> Floats:
 
 def off_chord(values: Floats | list[Floats], times: Floats) -> list[Floats]:
     """How far values at the four times are, at each probe, from the straight line between the ends."""
-    change, fractions = values[3] - values[0], ratio(times[1:3] - times[0], times[3] - times[0])
+    change = values[3] - values[0]
+    fractions = ratio(times[1:3] - times[0], times[3] - times[0]).astype(change.dtype)
     return [values[k] - values[0] - fraction * change for k, fraction in enumerate(fractions, 1)]
 
 
@@ -233,7 +232,7 @@ def _keep_near(moving: VertexMotion, boxes: Floats, bounds: MotionBounds, rows: 
     for row, triangles_near in zip(
         rows.tolist(), moving.triangles_near(SAFETY * moving.deviation, *boxes), strict=True
     ):
-        vertices = moving.triangles[triangles_near].ravel()
+        vertices = moving.triangles.take(triangles_near, axis=0).ravel()
         start, end = moving.ends.take(vertices, axis=2)
         bounds.deviation[:, row] = moving.deviation.take(vertices, axis=1).max(axis=1, initial=0)
         bounds.travel[row] = length(end - start).max(initial=_LEAST_TRAVEL)

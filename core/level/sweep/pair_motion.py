@@ -140,9 +140,10 @@ class PairMotion:
         return apart, apart & (gaps.max(axis=0) <= CONTACT_BAND * self.tolerance)
 
 
-def beyond_noise(deviation: Floats, noise: Floats) -> Floats:
+def beyond_noise(deviation: Floats, noise: Floats | float) -> Floats:
     """How far a path may be from its chord, given how far it is at the probes."""
-    return SAFETY * np.maximum(deviation - noise, 0)
+    margin: Floats = SAFETY * np.maximum(deviation - noise, 0)
+    return margin
 
 
 def pair_motion(samples: Samples, spans: Spans, tolerance: float) -> Work[PairMotion]:

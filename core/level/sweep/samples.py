@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ...base.arrays import Bools, Floats, Ints
+from ...base.vectors import dot
 from ...shapes import Mesh
 from ...tasks import Work
 from ..findings import Side
@@ -15,7 +16,7 @@ from .bodies import AnimatedBodies
 
 MEMORY_BUDGET = 400 * 2**20
 # Surfaces that were placed in the world are kept, up to about this many triangles: some 100 MB.
-_RECENT_TRIANGLES, _FEWEST_RECENT = 6_000_000, 8
+_RECENT_TRIANGLES, _FEWEST_RECENT = 12_000_000, 8
 
 
 class OverBudgetError(Exception):
@@ -95,7 +96,7 @@ class Samples:
         later = self._surface(body, before + 1)
         if later.triangles is not earlier.triangles:
             return earlier
-        fraction = (time - self.times[before]) / (self.times[before + 1] - self.times[before])
+        fraction = float((time - self.times[before]) / (self.times[before + 1] - self.times[before]))
         return Surface(earlier.vertices + fraction * (later.vertices - earlier.vertices), earlier.triangles)
 
     def side(self, body: int, time: float) -> Side:
@@ -151,9 +152,12 @@ def _placed(
 ) -> Surface:
     mesh = animated.meshes[body]
     vertices, triangles = surfaces[slot].get(body) or (mesh.vertices, mesh.triangles)
+    # Single precision is what Blender has, and halves every pass over the mesh.
+    local, matrix = np.ascontiguousarray(vertices.T, dtype=np.float32), np.array(pose, dtype=np.float32)
     # Unlike a matrix product, this rounds equal vertices alike, so that they still weld.
-    x, y, z = np.ascontiguousarray(vertices.T, dtype=np.float64)
-    return Surface(np.array([a * x + b * y + c * z + d for a, b, c, d in pose]).T, triangles)
+    world = dot(matrix.T[:, :, None], local)
+    world += matrix[:, 3:]
+    return Surface(world.T, triangles)
 
 
 def _bytes_of(surfaces: Iterable[Surface]) -> int:

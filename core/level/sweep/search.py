@@ -21,7 +21,7 @@ from .pair_motion import PairMotion, doubled, pair_motion, unchanged
 from .revolution import spins_clear
 from .samples import Samples
 from .snapshots import Snapshots
-from .spans import Spans, pair_keys
+from .spans import Intervals, Spans, pair_keys
 
 _SPANS_AT_ONCE = 4096
 # A pair is given up after this many spans, and this many for each step in which it is near.
@@ -73,11 +73,11 @@ class SpanSearch:
                 if whole_steps:
                     motion = motion[~(yield from spins_clear(self._samples, motion))]
                 lasting = yield from lasting_overlaps(self._samples, self._snapshots, motion, whole_steps=whole_steps)
-                yield from self._search(motion[~lasting])
+                yield from self._search(motion[~lasting], whole_steps=whole_steps)
             spans, whole_steps = Spans.joined(self._queue), False
             if not len(spans) and self._changes:
                 changes, self._changes = Changes.joined(self._changes), []
-                spans = yield from bisect_contact_time(self._snapshots, changes)
+                spans = yield from bisect_contact_time(self._samples, self._snapshots, changes)
 
     def _dismiss_parted(self, motion: PairMotion) -> Work[PairMotion]:
         """Dismiss the spans whose boxes stay apart, and return the rest."""
@@ -88,7 +88,7 @@ class SpanSearch:
         self.flush.append(spans[~(solid[0] & solid[1])])
         return self._dismiss(motion, apart)
 
-    def _search(self, motion: PairMotion) -> Work[None]:
+    def _search(self, motion: PairMotion, *, whole_steps: bool) -> Work[None]:
         """Hand each span to the search that suits it."""
         motion = motion[motion.spans.duration > SHORTEST_SPAN]
         yield from self._search_jumps(motion[motion.discontinuous])
@@ -96,7 +96,14 @@ class SpanSearch:
         convex = yield from convex_pairs(self._samples.animated, motion)
         yield from self._search_convex(motion[convex])
         motion = motion[~convex]
-        yield from self._search_meshes(motion[~(yield from ball_misses(self._samples, motion))])
+        motion = motion[~(yield from ball_misses(self._samples, motion))]
+        if not whole_steps:
+            # Most whole steps are far from contact, but most pieces are not, and need their snapshots in any case.
+            rigid = motion[~motion.deformed]
+            yield from self._test_ends(rigid)
+            yield from self._search_meshes(rigid[rigid.spans.clear | rigid.spans.overlapping])
+            motion = motion[motion.deformed]
+        yield from self._search_meshes(motion)
 
     def _search_jumps(self, motion: PairMotion) -> Work[None]:
         """Subdivide down to the instant of a jump. Nothing travels during one, so only its ends are tested."""
@@ -165,12 +172,15 @@ class SpanSearch:
 
     def _find_gaps(self, motion: PairMotion, found: ContactIntervals) -> Work[None]:
         """Between overlapping ends, test the times at which no triangles pierce: the bodies may have parted."""
-        spans = motion.spans
-        short = _is_short(motion, np.where(self._is_simple(motion), _SHORT_TRAVEL_IF_SIMPLE, _SHORT_TRAVEL))
+        spans, fraction = motion.spans, np.where(self._is_simple(motion), _SHORT_TRAVEL_IF_SIMPLE, _SHORT_TRAVEL)
+        short = _is_short(motion, fraction)
         # The intervals are exact for a translation, and nearly so in a short span.
         exact = ~found.incomplete & (short | motion.translating)
-        gaps = found.piercing.gaps(np.flatnonzero(exact))
-        unsure = np.where(exact, gaps.any(len(spans)) & ~(short & spans.fitted), ~short)
+        gaps = Intervals.joined([each.gaps(np.flatnonzero(exact)) for each in (found.piercing, found.contact)])
+        # Out of contact nothing changes, so a gap is only as long as the surfaces slide in it.
+        sliding = found.contact.total(len(spans)) - found.piercing.total(len(spans))
+        settled = spans.fitted & (short | (sliding * motion.travel <= fraction * motion.size))
+        unsure = np.where(exact, gaps.any(len(spans)) & ~settled, ~short)
         self._subdivide(motion[unsure])
         gaps = gaps[~unsure[gaps.rows]]
         times = spans.times_at(gaps.rows, gaps.middle)
@@ -179,12 +189,16 @@ class SpanSearch:
 
     def _find_overlaps(self, motion: PairMotion, found: ContactIntervals) -> Work[None]:
         """Between clear ends, cut around the times at which triangles pierce. Elsewhere the surfaces only slide."""
-        piercing = found.piercing[motion.divisible[found.piercing.rows]]
-        pierced, fitted = piercing.any(len(motion)), motion.spans.fitted
-        self._subdivide(motion[pierced & ~fitted])
+        spans, piercing = motion.spans, found.piercing[motion.divisible[found.piercing.rows]]
+        pierced = piercing.any(len(motion))
+        self._subdivide(motion[pierced & ~spans.fitted])
+        # On a curved path a piercing may only be the chord's margin, which shrinks with the span.
+        cropped = spans.cropped(found.contact)
+        vague = pierced & spans.fitted & ~motion.translating & (cropped.duration < spans.duration / 2)
+        self._queue.append(cropped[vague])
         # An overlap is likeliest in the middle of a piercing, and its ends lie between those of piercing and contact.
-        contact = found.contact[(pierced & fitted)[found.contact.rows]]
-        self._queue.append(motion.spans.cut_around(piercing[fitted[piercing.rows]], contact))
+        cut = pierced & spans.fitted & ~vague
+        self._queue.append(spans.cut_around(piercing[cut[piercing.rows]], found.contact[cut[found.contact.rows]]))
         yield from self._test_sliding(motion[~pierced], found[~pierced])
 
     def _test_sliding(self, motion: PairMotion, found: ContactIntervals) -> Work[None]:

@@ -7,10 +7,11 @@ import numpy as np
 from ... import dispatch
 from ...base.arrays import Floats, Ints
 from ...base.batching import Batches
+from ...mesh.collide import in_batches
 from ...mesh.collisions import Collisions
 from ...mesh.instances import MeshInstances
-from ...mesh.intersection import find_contact
 from ...mesh.pairs import MeshPairs
+from ...mesh.tangles import sampled_contact
 from ...tasks import Work, finish
 from .depth_bounds import DepthBounds, depth_bounds
 from .overlaps import OverlapSamples
@@ -22,6 +23,8 @@ _A_PAIR = 250
 # What a pair really costs varies a hundredfold, so batches grow from the first weight to the last as time allows.
 _FIRST_BATCH, _LARGEST_BATCH = 60_000, 1_000_000
 _SECONDS_A_BATCH = 0.35
+# Pairs of triangles that are kept of one pair of bodies, and that a batch may hold while it looks for them.
+_MOST_CROSSING, _MOST_CLOSE = 64, 600_000
 
 
 class Snapshots:
@@ -66,17 +69,25 @@ class Snapshots:
     def bounds(self, bodies: Ints, times: Floats) -> Work[DepthBounds]:
         return depth_bounds(self._samples, bodies, times, self._tolerance)
 
-    def crossing_triangles(self, pair: Ints, time: float, most: int) -> Work[Ints]:
-        """Up to `most` of the triangles that cross deepest, (2, k), by their numbers in the bodies' surfaces."""
-        found: list[Ints] = [np.empty((2, 0), dtype=np.intp)]
+    def crossing_triangles(self, bodies: Ints, times: Floats) -> Work[Ints]:
+        """Some of the triangles that cross deepest, (3, k): the pair's row, and their numbers in the two surfaces."""
+        found: list[Ints] = [np.empty((3, 0), dtype=np.intp)]
 
-        def test(_: Ints, a: MeshInstances, b: MeshInstances) -> None:
-            segments = finish(find_contact(MeshPairs.of(a, b, self._tolerance).narrowed())).segments
-            found.append(a.store.source[segments.triangles[:, np.argsort(-segments.straddle)[:most]]])
+        def test(rows: Ints, a: MeshInstances, b: MeshInstances) -> None:
+            pairs = MeshPairs.of(a, b, self._tolerance).narrowed()
 
-        if (yield from self.bounds(pair[:, None], np.array([time]))).upper[0] > self._tolerance:
-            yield from self._in_batches(pair[:, None], np.array([time]), test)
-        return found[-1]
+            def run(batch: Ints) -> Work[None]:
+                segments = (yield from sampled_contact(pairs[batch], _MOST_CLOSE))[0].segments
+                segments = segments[np.lexsort([-segments.straddle, segments.row])]
+                segments = segments[
+                    np.arange(len(segments)) - np.searchsorted(segments.row, segments.row) < _MOST_CROSSING
+                ]
+                found.append(np.vstack([rows[batch[segments.row]], a.store.source[segments.triangles]]))
+
+            finish(in_batches(pairs, np.arange(len(rows)), run))
+
+        yield from self._in_batches(bodies, times, test)
+        return np.hstack(found)
 
     def collide(
         self, bodies: Ints, times: Floats, *, touching: bool = False, clearance: Floats | None = None

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, mask_of
+from ...base.arrays import Bools, Floats, Ints, Table, mask_of, run_starts
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,12 @@ class Spans(Table):
         every = Intervals.joined([inner, *outer])
         rows = np.concatenate([every.rows, every.rows, inner.rows])
         return self.cut(rows, self.times_at(rows, np.concatenate([every.enter, every.leave, inner.middle])))
+
+    def cropped(self, intervals: "Intervals") -> Self:
+        """Each span that has intervals, from the start of its first to the end of its last. Depths are kept."""
+        firsts = run_starts(intervals.rows)
+        rows, leave = intervals.rows[firsts], np.maximum.reduceat(intervals.leave, firsts)
+        return replace(self[rows], times=self.times_at(rows, np.array([intervals.enter[firsts], leave])))
 
     def times_at(self, rows: Ints, fractions: Floats) -> Floats:
         start, end = self.times[:, rows]
@@ -88,6 +94,10 @@ class Intervals(SpanItems):
     @property
     def middle(self) -> Floats:
         return (self.enter + self.leave) / 2
+
+    def total(self, count: int) -> Floats:
+        """How much of each of `count` spans merged intervals cover."""
+        return np.bincount(self.rows, self.leave - self.enter, count).astype(np.float64)
 
     def merged_with(self, other: Self) -> Self:
         """The union with those of `other` that are not empty. Intervals that overlap become one."""
