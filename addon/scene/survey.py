@@ -62,7 +62,7 @@ def moves(obj: bpy.types.Object) -> bool:
     while own:
         if (data := own.animation_data) and (data.action or data.nla_tracks or data.drivers):
             return True
-        if own.rigid_body and own.rigid_body.type == "ACTIVE":
+        if (rigid := own.rigid_body) and rigid.type == "ACTIVE" and rigid.enabled and not rigid.kinematic:
             return True
         own = own.parent
     return False

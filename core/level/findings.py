@@ -203,7 +203,7 @@ _SWALLOWED, _SWALLOWED_BY_GROUND = 0.1, 0.8  # From these fractions on, an inter
 def rank(finding: Finding) -> tuple[bool, Tier, int, float, float, list[str], float]:
     """Sort key: new before accepted, then worst first."""
     standing = _standing(finding)
-    if finding.ranks_as is not finding.kind:
+    if finding.ranks_as is not finding.kind and not finding.is_meant:
         standing = min(standing, _by_size(Kind.Z_FIGHTING, finding.flicker, finding.depth or 0.0))
     return finding.status is Status.ACCEPTED, *standing, finding.labels, finding.frame
 

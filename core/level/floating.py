@@ -157,28 +157,31 @@ def _one_over_another(scene: LevelWorld, cluster: Ints, covered: Floats) -> Ints
 
 
 def _is_ground(cluster: Ints, covered: Floats, objects: Ints, drops: _Drops) -> Bools:
-    """The ground has nothing below, and is two of these: the largest such cluster, broad, and in use."""
+    """The ground has nothing below, and is two of these: the largest such cluster, broad, and in use.
+
+    So is a cluster that has no other beside it, as in the file of one prop.
+    """
     upper, lower = cluster[drops.bodies]
     gap = -max_by_group(upper, -drops.gap, len(covered))
     bottom, broad = np.isinf(gap), covered >= BROAD
     largest = covered >= covered[bottom].max(initial=0)
     used = (objects > 1) | mask_of(lower, len(covered))
     aloft = (gap > _ALOFT) & (covered >= 4 * BROAD) & (2 * objects > objects.sum())
-    ground: Bools = bottom & (np.sum([largest, broad, used], axis=0) >= 2) | aloft
+    ground: Bools = bottom & (np.sum([largest, broad, used], axis=0) >= 2) | aloft | (np.count_nonzero(objects) == 1)
     return ground
 
 
 def _hover_by_design(world: World, gaps: Floats) -> Bools:
-    """Which bodies are well clear of what is below, as most copies of their mesh are: pickups, or platforms."""
+    """Which bodies have a mesh whose copies are mostly well clear of what is below: pickups, or platforms."""
     placed = world.enabled & np.isfinite(gaps)
-    clear: Bools = placed & (gaps >= np.maximum(_HOVER_GAP, _HOVER_FRACTION * (world.high - world.low)[:, 2]))
+    clear = placed & (gaps >= np.maximum(_HOVER_GAP, _HOVER_FRACTION * (world.high - world.low)[:, 2]))
     if np.count_nonzero(clear) < _FEWEST_HOVERING:
         return np.zeros_like(clear)
     numbers: dict[object, int] = {}
     mesh = np.array([numbers.setdefault(shape, len(numbers)) for shape in world.shapes], dtype=np.intp)
     usual = np.bincount(mesh, clear) >= np.maximum(_FEWEST_HOVERING, _MOST_HOVER * np.bincount(mesh, placed))
-    clear &= usual[mesh]
-    return clear
+    hovering: Bools = usual[mesh]
+    return hovering
 
 
 def _lowest_bodies(scene: LevelWorld, cluster: Ints, bodies: Ints) -> Task[Ints]:

@@ -85,6 +85,7 @@ class Traits:
 
 MODELLING, MOVING, HOVERING = "modelling", "moving", "hovering"
 _MODELLED = {MODELLING: Reason("Parts of One Model", meant=True)}
+_MOVABLE = {MOVING: Reason("Free to Move", meant=True)}
 _CLIPPING = DEPTH, AREA, VISIBLE_AREA
 _MOVING = DEPTH._replace(title="Greatest Depth"), AREA
 _FLOOR = AREA._replace(title="Floor", phrase="{}")
@@ -164,7 +165,7 @@ class Kind(StrEnum):
     CRACK = "crack", Traits(
         "Crack", "One can see through a slit between two pieces of floor, wall or ceiling",
         (0.75, 1.0, 0.6), "diamond", bit=17, measures=(DISTANCE._replace(title="Width", phrase="{} wide"), LENGTH),
-        allowed="distance", dimensioned=True, noticed=0.005,
+        allowed="distance", dimensioned=True, noticed=0.005, reasons=_MOVABLE,
     )
     UNCOVERED = "uncovered", Traits(
         "Uncovered", "Something is drawn where nothing collides",
@@ -179,7 +180,7 @@ class Kind(StrEnum):
     LIP = "lip", Traits(
         "Lip", "Two pieces of floor, wall or ceiling meet edge to edge, but one stands proud",
         (0.05, 0.5, 0.05), "square", bit=18, measures=(DISTANCE._replace(title="Height", phrase="{} proud"), LENGTH),
-        allowed="distance", dimensioned=True, noticed=0.01,
+        allowed="distance", dimensioned=True, noticed=0.01, reasons=_MOVABLE,
     )
     CONTAINED = "contained", Traits(
         "Contained", "One lies wholly inside the other",
@@ -200,7 +201,7 @@ class Kind(StrEnum):
         "Floating", "Nothing joins it to the ground",
         (0.0, 0.7, 0.45), "up", bit=6, measures=(DISTANCE._replace(absent=math.inf),), single=True,
         alone="nothing below", outlined=True, dimensioned=True, noticed=0.01,
-        reasons={MOVING: Reason("Free to Move", meant=True), HOVERING: Reason("Hovers Like Its Copies", meant=True)},
+        reasons={**_MOVABLE, HOVERING: Reason("Hovers Like Its Copies", meant=True)},
     )
     NEAR = "near", Traits(
         "Near", "The gap is smaller than the clearance",

@@ -29,6 +29,7 @@ def floating(result):
 LEVEL = {"Floor": FLOOR, "B": (CRATE, pose((3, 0, 0), scale=0.5))} | crates(A=(0, 0, 0))
 SCENES = {
     "a bare floor": ({"Floor": FLOOR}, {}),
+    "a prop by itself": ({"Crate": CRATE}, {}),
     "a stack that hovers": (
         {"Floor": FLOOR} | crates(Top=(0, 0, 2.2), Base=(0, 0, 0.2), Middle=(0.3, 0, 1.2)),
         {"Base": ("Floor", 0.2)},
@@ -94,14 +95,14 @@ def reasons(result):
 
 def test_what_moves_and_copies_that_all_hover_rank_last_and_share_a_row():
     gem = box(0.3, 0.3, 0.3)
-    gems = {f"Gem{n}": (gem, pose((2 * n, 4, 0.6 + n), (0, 0, n))) for n in range(3)}
+    gems = {f"Gem{n}": (gem, pose((2 * n, 4, 0.2 + n), (0, 0, n))) for n in range(4)}
     level = level_of(Floor=FLOOR, **gems, **crates(Lift=(0, 0, 4), Ball=(3, 0, 1), Crate=(6, 0, 0.004), A=(-3, 0, 0)))
     for body in level.bodies:
         body.moves = body.object in ("Lift", "Ball")
     result = checked(level, floating=True)
     assert reasons(result) == {"Crate": None, "Lift": "moving", "Ball": "moving"} | dict.fromkeys(gems, "hovering")
     rows = [(group.label, len(group.findings)) for group in group_findings(result.findings)]
-    assert rows == [("Crate \N{MULTIPLICATION SIGN} Floor", 1), (ANY, 2), (ANY, 3)]
+    assert rows == [("Crate \N{MULTIPLICATION SIGN} Floor", 1), (ANY, 2), (ANY, 4)]
 
 
 @pytest.mark.parametrize("heights", [(1, 1, 1, 0, 0), (1, 1), (0.05, 0.05, 0.05)], ids=["some stand", "few", "low"])

@@ -65,3 +65,9 @@ def test_checking_again_follows_the_floor_under_joined_props_and_acceptances_hol
     result = finish(recheck_level(result, level, Options(within="all"), np.array([0]), set())).result
     assert [found.is_meant for found in result.findings] == [False, True, True]
     assert {found.status for found in apply_acceptances(result, accepted).findings} == {Status.ACCEPTED}
+
+
+def test_a_speck_of_flicker_does_not_lift_modelling_above_a_sunk_crate():
+    model = joined(blocks((0, 1), (0, 1), (1, 2)), blocks((0.99, 1.2), (0.5, 0.52), (1.9, 2)))
+    first, last = checked(level_of(Floor=FLOOR, Crate=SUNK, Model=model), within="all").findings
+    assert (first.rooted, last.is_meant, last.flicker > 0) == (True, True, True)

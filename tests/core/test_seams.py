@@ -129,3 +129,15 @@ def test_a_heap_of_slanted_cards_is_foliage_and_two_of_them_are_a_roof():
         return len(found(level_of(("Plant", slanted, at())), seams=0.05))
 
     assert (cracks(1), cracks(5)) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("moves", "parents", "reason"),
+    [((0, 0), (), None), ((0, 1), ("Root",), "moving"), ((1, 1), (), "moving"), ((1, 1), ("Ship",), None)],
+    ids=["floor", "lift", "two lifts", "deck"],
+)
+def test_the_gap_around_what_moves_is_probably_meant(moves, parents, reason):
+    level = level_of(("A", TILE, at()), ("B", TILE, at(4.02)))
+    for body, own in zip(level.bodies, moves, strict=True):
+        body.moves, body.parents = bool(own), parents
+    assert [(each.kind, each.reason) for each in found(level, seams=0.05)] == [(Kind.CRACK, reason)]

@@ -29,10 +29,11 @@ from ...mesh.parts import loose_parts
 from ...shapes import Mesh
 from ...tasks import Progress, Task, paced, part
 from ...world import World
-from ..bodies import Level
+from ..bodies import Body, Level
 from ..errors import IN_PARTS, MAX_PAIRS, require_within
 from ..filters import wanted_pairs
 from ..findings import Finding, Kind, Marks, Outcome, as_point
+from ..kinds import MOVING
 from ..world import LevelWorld, Subset
 from .joints import DEEPEST, SPACING, Joints, find_joints
 from .pieces import PIECE_SIZE, Pieces, are_heaped
@@ -232,6 +233,12 @@ def _between_tables(world: World, parts: _Parts, pairs: Ints, joints: Joints) ->
     return tables
 
 
+def _move_apart(a: Body, b: Body) -> bool:
+    """Whether they may need the gap, as a door or a lift does, and are not carried along together."""
+    roots = {(body.object, *body.parents)[-1] for body in (a, b)}
+    return a.moves != b.moves or (a.moves and len(roots) > 1)
+
+
 def _finding(scene: LevelWorld, parts: _Parts, pair: Ints, joints: Joints) -> Finding:
     """One for the pair: a crack if it has one. Where it shows from several sides, the longest stands for it."""
     joints = joints[joints.is_lip == joints.is_lip.all()]
@@ -260,6 +267,7 @@ def _finding(scene: LevelWorld, parts: _Parts, pair: Ints, joints: Joints) -> Fi
         point=as_point(((edges[0] + edges[1]) / 2)[:, worst]),
         distance=float(joints.size.max()),
         length=float(_lengths(joints).sum()),
+        reason=MOVING if _move_apart(a.body, b.body) else None,
         normal=as_point(unit(joints.opening[:, worst])),
         marks=Marks(lines=lines.transpose(2, 0, 1), tint=tint.transpose(2, 0, 1)),
         triangles=triangles,

@@ -16,6 +16,7 @@ from ...base.arrays import (
     Table,
     argmax_by_group,
     chunks,
+    columns,
     expand,
     hash_rows,
     mask_of,
@@ -76,9 +77,17 @@ def find_joints(pieces: Pieces, pairs: Ints, least: Floats, flush: Floats, most:
 
     def cut(edge: Ints, place: Ints) -> Joints:
         """A section at this place on each edge. Each joint's `pair` is for now its edge."""
-        at, pair = edges[edge], edges.piece[edge] % pairs.shape[1]
+        at = edges[edge]
         step = (at.ends[:, 1] - at.ends[:, 0]) / counts[edge]
-        origin, second = at.ends[:, 0] + step * (place + 0.5), np.where(at.piece < pairs.shape[1], 1, -1)
+        origin = at.ends[:, 0] + step * (place + 0.5)
+        # Most of an outline is nowhere near the other piece, which a narrow section shows.
+        beside = sections(pieces.instances, other[at.piece], origin, at.outward, at.normal, most, DEEPEST + most)
+        reached = (beside.x.min(axis=0) <= most) & (beside.x.max(axis=0) >= -most)
+        edge, step, origin = columns(np.unique(beside.row[reached]), edge, step, origin)
+        if not len(edge):
+            return Joints.none()
+        at = edges[edge]
+        pair, second = at.piece % pairs.shape[1], np.where(at.piece < pairs.shape[1], 1, -1)
         window = origin, at.outward, at.normal, most + 2 * _SHOULDER, DEEPEST + most
         both = [sections(pieces.instances, rows[at.piece], *window) for rows in (own, other)]
         found, no = [], np.zeros(len(edge), dtype=bool)
