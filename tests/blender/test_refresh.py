@@ -128,3 +128,13 @@ def test_an_object_of_the_background_set_is_followed(scene, objects):
     level = read()
     objects["Hill"].location.x = 4
     assert changed_labels(level, refresh(level, moved=["Hill"])) == ["Hill"]
+
+
+def test_a_rigid_body_that_is_made_dynamic_is_read_again_as_one_that_moves(objects):
+    body = rigid(objects["Barrel"], "BOX").rigid_body
+    body.type, body.enabled = "ACTIVE", False
+    level = read()
+    assert not any(each.moves for each in level.bodies)
+    body.enabled = True
+    assert refresh(level, moved=["Barrel"]) is None
+    assert [each.object for each in read().bodies if each.moves] == ["Barrel"]
