@@ -59,15 +59,14 @@ def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     neighbours, known = _recalled(scene, owner)
     of_object = yield from part(_clusters(scene, owner, neighbours), 0, 0.8)
     cluster, count = of_object[owner], len(numbers)
-    covered = np.bincount(
-        cluster[world.enabled], Boxes.around(world.shapes, world.poses).footprint[world.enabled], count
-    ).astype(float)
+    boxes = Boxes.around(world.shapes, world.poses)
+    covered = np.bincount(cluster[world.enabled], boxes.footprint[world.enabled], count).astype(float)
     drops = yield from part(_drops(scene, _one_over_another(scene, cluster, covered), known), 0.8, 1)
     memory, drops = _Memory(neighbours, drops), drops[np.isfinite(drops.gap)]
 
     ground = _is_ground(cluster, covered, np.bincount(of_object, minlength=count), drops)
     gaps = np.where(ground, 0, -max_by_group(cluster[drops.bodies[0]], -drops.gap, count))
-    hovering, asked = _hover_by_design(world, gaps[cluster]), world.enabled & ~ground[cluster]
+    hovering, asked = _hover_by_design(world, boxes, gaps[cluster]), world.enabled & ~ground[cluster]
     for wanted in level.focus, subset.bodies:
         if wanted is not None:
             asked &= mask_of(cluster[wanted], count)[cluster]
@@ -171,7 +170,7 @@ def _is_ground(cluster: Ints, covered: Floats, objects: Ints, drops: _Drops) -> 
     return ground
 
 
-def _hover_by_design(world: World, gaps: Floats) -> Bools:
+def _hover_by_design(world: World, boxes: Boxes, gaps: Floats) -> Bools:
     """Which bodies have a mesh whose copies are mostly well clear of what is below: pickups, or platforms."""
     placed = world.enabled & np.isfinite(gaps)
     clear = placed & (gaps >= np.maximum(_HOVER_GAP, _HOVER_FRACTION * (world.high - world.low)[:, 2]))
@@ -179,8 +178,9 @@ def _hover_by_design(world: World, gaps: Floats) -> Bools:
         return np.zeros_like(clear)
     numbers: dict[object, int] = {}
     mesh = np.array([numbers.setdefault(shape, len(numbers)) for shape in world.shapes], dtype=np.intp)
-    usual = np.bincount(mesh, clear) >= np.maximum(_FEWEST_HOVERING, _MOST_HOVER * np.bincount(mesh, placed))
-    hovering: Bools = usual[mesh]
+    use = 2 * mesh + boxes.is_flat  # One slab may serve as a wall and as a platform.
+    usual = np.bincount(use, clear) >= np.maximum(_FEWEST_HOVERING, _MOST_HOVER * np.bincount(use, placed))
+    hovering: Bools = usual[use]
     return hovering
 
 

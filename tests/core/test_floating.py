@@ -109,3 +109,11 @@ def test_what_moves_and_copies_that_all_hover_rank_last_and_share_a_row():
 def test_other_copies_that_hover_are_mistakes(heights):
     level = level_of(Floor=FLOOR, **crates(**{f"C{n}": (2 * n, 0, z) for n, z in enumerate(heights)}))
     assert list(reasons(checked(level, floating=True)).values()) == [None] * np.count_nonzero(heights)
+
+
+def test_slabs_hover_as_platforms_although_others_stand_as_walls():
+    slab = box(3, 2, 0.2)
+    platforms = {f"Platform{n}": (slab, pose((4 * n - 4, 5, 1 + n))) for n in range(3)}
+    walls = {f"Wall{n}": (slab, pose((4 * n - 4, 0, 1.5 if n else 1), (np.pi / 2, 0, 0))) for n in range(3)}
+    result = checked(level_of(Floor=FLOOR, **platforms, **walls), floating=True)
+    assert reasons(result) == {"Wall1": None, "Wall2": None} | dict.fromkeys(platforms, "hovering")
