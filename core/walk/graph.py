@@ -13,7 +13,7 @@ from .moves import NO_MOVES, NO_NODES, Moves, jump_range, jumps, scrambles, walk
 from .player import Player, WalkError
 
 MAX_AREA = 1_300_000  # In squares of the player's radius: 160,000 square metres at 35 cm.
-_NODES_AT_ONCE = 12_000
+NODES_AT_ONCE = 12_000
 _ROOM = 16  # Nodes.
 
 
@@ -93,7 +93,7 @@ class Graph:
         fits = lattice.fits(new, player)
         nodes = np.concatenate([self.unfinished, new[fits]])
         inner, unfinished = np.zeros((2, len(nodes)), dtype=bool)
-        for part in chunks(len(nodes), _NODES_AT_ONCE):
+        for part in chunks(len(nodes), NODES_AT_ONCE):
             self.links[:, nodes[part]], moves, inner[part], unfinished[part] = walks(lattice, player, nodes[part])
             self._moves.append(moves)
             yield
@@ -137,12 +137,17 @@ class Graph:
         """Which nodes are in a set."""
         return self.padded(marks)[self.region[: self.lattice.count]]
 
-    def flood(self, marks: Bools, extra: Sequence[Moves] = (), *, backward: bool = False) -> Bools:
-        """What the known moves lead to from a set, or from where they lead to it."""
+    def flood(self, marks: Bools, extra: Sequence[Moves] = ()) -> Bools:
+        """What the known moves lead to from a set."""
         marks, moves = self.padded(marks), Moves.joined([self.moves, *extra]) if extra else self.moves
-        ends = self.region.take(moves.source), self.region.take(moves.target)
-        spread(marks, ends[backward], ends[not backward])
+        spread(marks, self.region.take(moves.source), self.region.take(moves.target))
         return marks
+
+    def stuck(self, marks: Bools, exits: Ints) -> Bools:
+        """The part of a flooded set from which no moves lead to these nodes."""
+        free = ~self.padded(marks) | self.marks(exits)
+        spread(free, self.region.take(self.moves.target), self.region.take(self.moves.source))
+        return ~free
 
     def explore(self, marks: Bools, extra: Sequence[Moves] = ()) -> Work[Bools]:
         """Flood, and on the way build the tiles and find the jumps that are needed."""

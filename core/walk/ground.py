@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints
+from ..base.arrays import Bools, Floats, Ints, columns
 from ..shapes import Capsule
 from ..shapes.results import ShapeCasts
 from ..world import World
@@ -51,8 +51,9 @@ class Ground:
         """The box, the body and the corners, (3, 3, n), of each triangle whose own box meets one of these."""
         centres, halves = self.to_world((low + high) / 2), (high - low) / 2 @ np.abs(self.rotation.T)
         found = self.world.triangles_in(centres - halves, centres + halves, mask=self.mask)
-        corners = np.ascontiguousarray(self.from_world(found.corners.reshape(-1, 3)).reshape(-1, 3, 3).T)
-        meets = (corners.min(axis=1) <= high.T[:, found.box]) & (corners.max(axis=1) >= low.T[:, found.box])
+        corners = (self.rotation.T @ (found.corners.T - self.origin[:, None, None]).reshape(3, -1)).reshape(3, 3, -1)
+        low, high = columns(found.box, low.T, high.T)
+        meets = (corners.min(axis=1) <= high) & (corners.max(axis=1) >= low)
         rows = np.flatnonzero(meets.all(axis=0))
         return found.box[rows], found.body[rows], corners.take(rows, axis=2)
 

@@ -14,7 +14,7 @@ from .spans import MAX_BINS, Spans, bin_height, free_spans
 WAYS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 ROUNDING = 2e-4  # Metres: heights that differ by less are the same.
 _HALF = 1 << 30
-_TILES_AT_ONCE, _COLUMNS_AT_ONCE, _BINS_AT_ONCE, _TRIANGLES_AT_ONCE = 256, 64_000, 1_500_000, 30_000
+_TILES_AT_ONCE, _COLUMNS_AT_ONCE, _BINS_AT_ONCE, _FACES_AT_ONCE = 256, 64_000, 3_000_000, 16_000
 
 
 def pack(cells: Ints) -> Ints:
@@ -154,11 +154,11 @@ class Lattice:
         if len(starts := run_starts(tile)):
             origins[tile[starts], 2] = np.minimum.reduceat(corners[2].min(axis=0), starts) - radius
             tall[tile[starts]] = np.maximum.reduceat(corners[2].max(axis=0), starts) - origins[tile[starts], 2]
-        corners -= origins.T[:, None, tile]
+        corners -= origins.T.take(tile, axis=1)[:, None]
         bounds = np.searchsorted(tile, np.arange(count + 1))
         bins = min(tall.max() / bin_height(radius, self.height) + 3, MAX_BINS) * self.side**2
-        weights = np.diff(bounds) + int(bins * _TRIANGLES_AT_ONCE / _BINS_AT_ONCE)
-        for part in weighted_chunks(weights, 2 * _TRIANGLES_AT_ONCE):
+        weights = np.diff(bounds) + int(bins * _FACES_AT_ONCE / _BINS_AT_ONCE)
+        for part in weighted_chunks(weights, _FACES_AT_ONCE):
             own = slice(bounds[part.start], bounds[part.stop])
             spans = yield from free_spans(
                 corners[..., own], tile[own] - part.start, len(tiles[part]), self.side, self.cell, radius, self.height
@@ -174,7 +174,7 @@ class Lattice:
         self.column, self.body = with_room(self.column, rows.stop), with_room(self.body, rows.stop)
         self.floor[rows], self.contact[rows], self.up[rows] = spans.floor + base, spans.contact + base, spans.up
         self.ceiling[rows] = np.minimum(spans.ceiling + base, highest.astype(np.float32)[tile])
-        self.column[rows], self.body[rows] = spans.column + first, bodies[spans.triangle]
+        self.column[rows], self.body[rows] = spans.column + first, bodies[spans.face]
         self.on_face = with_room(self.on_face, rows.stop)
         self.on_face[rows] = spans.on_face
         self.tiles = np.concatenate([self.tiles, tiles])

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of
+from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of, max_by_group
 from ..shapes import Capsule
 from ..tasks import Work
-from .graph import Graph, spread
+from .graph import NODES_AT_ONCE, Graph, spread
 from .lattice import ROUNDING
 from .moves import NO_MOVES, Moves, walks
 from .passages import Crossing, Gap, Passages, thinner
@@ -69,18 +69,22 @@ def on_foot(graph: Graph, reached: Bools, goals: Ints, reason: str, better: Play
     while True:
         marks, reached, done = (yield from graph.explore(marks, extra)), graph.padded(reached), graph.padded(done)
         nodes = graph.border[~done[graph.border]]
-        tile = lattice.column[nodes] // lattice.side**2
-        nodes = nodes[mask_of(tile[marks[graph.region[nodes]]], len(lattice.tiles))[tile]]
+        # Those near the marked ones are taken early, to save rounds.
+        tile, floor, marked = lattice.column[nodes] // lattice.side**2, lattice.floor[nodes], marks[graph.region[nodes]]
+        high, low = (max_by_group(tile[marked], each[marked], len(lattice.tiles))[tile] for each in (floor, -floor))
+        nodes = nodes[(floor <= high + lattice.radius) & (-floor <= low + lattice.radius)]
         if not len(nodes):
             break
         done[nodes] = True
-        nodes = nodes[lattice.fits(nodes, better)]
-        for part in chunks(len(nodes), 12_000):
-            step = walks(lattice, better, nodes[part])
-            if step.unfinished.any():
-                yield from graph.add_around(nodes[part][step.unfinished & marks[graph.region[nodes[part]]]])
-                step, reached, done = walks(lattice, better, nodes[part]), graph.padded(reached), graph.padded(done)
-            moves = step.all_moves(nodes[part])
+        # Who cannot stand only slides, whatever the step or the slope.
+        nodes = nodes[lattice.fits(nodes, better) if reason == "low" else lattice.stands(nodes, better)]
+        for own in (nodes[part] for part in chunks(len(nodes), NODES_AT_ONCE)):
+            step = walks(lattice, better, own)
+            moves = step.all_moves(own)
+            if len(own := own[step.unfinished]):
+                yield from graph.add_around(own[marks[graph.region[own]]])
+                moves = Moves.joined([moves, walks(lattice, better, own).all_moves(own)])
+                reached, done = graph.padded(reached), graph.padded(done)
             source, target = graph.region[moves.source], graph.region[moves.target]
             extra.append(moves[~reached[target] & (source != target)])
             yield

@@ -175,7 +175,7 @@ class Passages:
                 if factor == self.finest:
                     void = np.flatnonzero(fine.lattice.is_void(np.arange(len(twin))))
                     exits = np.concatenate([roots, shared[is_room(twin[shared])], void, fine.unfinished])
-                    marks &= ~fine.flood(fine.marks(exits), backward=True)
+                    marks = fine.stuck(marks, exits)
                 nodes = np.flatnonzero(fine.members(marks))
                 nodes = nodes[fine.lattice.stands(nodes, player)]
                 nodes = nodes[~_near(graph, cells[nodes], fine.lattice.contact[nodes], 2, is_reached, player.step)]

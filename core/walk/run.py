@@ -120,7 +120,7 @@ class _Walker:
                 self.starts = np.append(self.starts, own[0])
         if not len(starts):
             self.starts = yield from self._largest_floor()
-        elif not self.graph.floor_areas(self.starts).any():
+        elif not self.graph.floor_areas(np.flatnonzero(self.lattice.on_face)).any():
             yield from self._require_floor()
         if len(self.starts) and np.prod(ground.high[:2] - ground.low[:2]) > MAX_AREA * player.radius**2:
             # Sparse columns soon show a level that is far too large, and no wall slips between them.
@@ -190,7 +190,7 @@ class _Walker:
     def _stuck(self) -> Bools:
         graph = self.graph
         exits = np.concatenate([self.starts, self.goal_nodes, graph.moves.target[self._falls()]])
-        return graph.padded(self.reached) & ~graph.flood(graph.marks(exits), backward=True)
+        return graph.stuck(self.reached, exits)
 
     def _free(self) -> Work[Bools]:
         """Look ever more closely for ways out of what seem to be traps. Returns those that remain."""

@@ -1,8 +1,4 @@
-"""Free spans of vertical lines among triangles, by the drop-cutter method of machining with a ball-nosed tool.
-
-The heights at which a capsule on a vertical line meets a triangle are one interval, whose ends come in closed form
-from the three edges and the face. What the intervals of a column leave free are its spans.
-"""
+"""Free spans of vertical lines among triangles: what is left between the intervals in which a capsule meets them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,16 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, chunks, columns, expand, groups, run_starts
-from ..base.vectors import cross, dot, length, ratio
 from ..tasks import Work
-from .player import PERCH
+from .cutter import FLATTER_WINS, Edges, Faces
 
 MAX_BINS = 160
-_PATCH = 9  # A triangle is tested against rectangles of at most this many columns a side.
-_TESTS_AT_ONCE = 24_000  # So that the working arrays stay in the cache.
-_EDGES = np.argsort(~np.arange(8) >> np.arange(3)[:, None] & 1, axis=0)  # For each set as bits, its members first.
-_UPRIGHT = 1e-4  # The sine within which an edge or a face counts as vertical.
-_FLATTER_WINS = 1e-3  # Metres. Of the faces that share the edge that holds the capsule, the flattest is stood on.
+_PATCH = 9  # A face or an edge is tested against rectangles of at most this many columns a side.
+_TESTS_AT_ONCE = 32_000  # So that the working arrays stay in the cache.
+_TESTS_PER_CHUNK = 8_000  # A chunk's NumPy calls take as long as so many tests, however few it holds.
 
 
 @dataclass(frozen=True)
@@ -32,55 +25,7 @@ class Spans(Table):
     contact: Floats  # The height of the point that holds the capsule on the floor.
     up: Floats  # The cosine of the slope that is stood on there.
     on_face: Bools  # The capsule rests on a face, rather than hanging over an edge.
-    triangle: Ints
-
-
-@dataclass(frozen=True)
-class _Triangles(Table):
-    """Anticlockwise from above. Each field but the last two has a row for each edge."""
-
-    x: Floats
-    y: Floats
-    z: Floats
-    along_x: Floats
-    along_y: Floats
-    run: Floats
-    gradient: Floats
-    sine: Floats
-    lean: Floats  # How far inward of the contact with the face the axis of a capsule on top of it is.
-    plane: Floats  # (4, n), or NaN if upright: the gradients, a resting ball's centre above it, and its height at 0.
-    up: Floats
-
-    @classmethod
-    def of(cls, corners: Floats, radius: float) -> "_Triangles":
-        normal = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        corners = np.ascontiguousarray(np.where(normal[2] < 0, corners[:, ::-1], corners))
-        normal = ratio(normal, np.copysign(length(normal), normal[2]))
-        dx, dy, dz = corners.take([1, 2, 0], axis=1) - corners
-        run = np.sqrt(dx * dx + dy * dy)
-        slanted = run > _UPRIGHT * np.abs(dz)
-        inverse = slanted / np.where(slanted, run, 1)
-        along_x, along_y, gradient = dx * inverse + ~slanted, dy * inverse, dz * inverse
-        sine = gradient / np.sqrt(1 + gradient * gradient) * (1 - 1e-6)
-        lean = radius * (normal[1] * along_x - normal[0] * along_y)
-        plane = np.array([-normal[0], -normal[1], np.full(run.shape[1], radius), dot(normal, corners[:, 0])])
-        plane /= np.where(normal[2] > _UPRIGHT, normal[2], np.nan)
-        return cls(*corners, along_x, along_y, run * slanted, gradient, sine, lean, plane, normal[2])  # type: ignore[call-arg]
-
-    def near(self, rows: Ints, edges: Ints) -> "_Triangles":
-        """These triangles with only some of their edges, (k, n)."""
-        places = edges * len(self) + rows
-        *by_edge, plane, up = vars(self).values()
-        return _Triangles(*(array.take(places) for array in by_edge), plane.take(rows, axis=1), up[rows])  # type: ignore[call-arg]
-
-    def offsets(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """How far each point is along each edge of its triangle, and inward from it."""
-        x, y = x - self.x, y - self.y
-        return x * self.along_x + y * self.along_y, y * self.along_x - x * self.along_y
-
-    def plane_at(self, x: Floats, y: Floats) -> Floats:
-        height: Floats = self.plane[3] + x * self.plane[0] + y * self.plane[1]
-        return height
+    face: Ints
 
 
 def bin_height(radius: float, height: float) -> float:
@@ -93,19 +38,21 @@ def free_spans(
 ) -> Work[Spans]:
     """The spans of square tiles of `side` columns, which are `cell` apart, numbered along y, then x, then by tile.
 
-    `corners`, (3, 3, n), are relative to the first column of each triangle's `tile`, and above zero.
+    `corners`, (3, 3, n), are relative to the first column of each face's `tile`, and above zero.
     """
-    triangles, count = _Triangles.of(corners, radius), tiles * side * side
+    faces, count = Faces.of(corners), tiles * side * side
     size = bin_height(radius, height)
     intervals = _Intervals(count, size, int((corners[2].max(initial=0) + radius) / size) + 2)
-    for rows, edges, i, j, wide, deep in _patches(triangles, side, cell, radius):
-        top, bottom = _ball_heights(triangles.near(rows, edges), i * cell, j * cell, wide, deep, cell, radius)
-        top += (_FLATTER_WINS * triangles.up[rows]).astype(np.float32)
-        within = (np.arange(wide)[:, None] * side + np.arange(deep)).astype(np.int32)
-        tested = within[..., None] + ((tile[rows] * side + i) * side + j).astype(np.int32)
-        intervals.add(tested.ravel(), top.ravel(), bottom.ravel(), rows)
-        yield
-    column, top, bottom, triangle = intervals.sorted()
+    for parts in faces[faces.needed(height - 2 * radius)], faces.edges(tile):
+        for rows, first, wide, deep in _patches(parts, side, cell, radius):
+            own, (i, j) = parts[rows], np.divmod(np.arange(wide * deep), deep)
+            grid = np.array([np.ones(len(i)), i * cell, j * cell], dtype=np.float32).T
+            met, top, bottom = own.heights(first * cell, grid, radius)
+            start = ((tile.take(own.face) * side + first[0]) * side + first[1]).astype(np.int32)
+            tested = (i * side + j).astype(np.int32)[:, None] + start
+            intervals.add(tested.take(met), top, bottom, own.face, met)
+            yield
+    column, top, bottom, face = intervals.sorted()
     yield
 
     # The lowest bottom from each interval upward. The offsets keep the columns apart.
@@ -113,14 +60,13 @@ def free_spans(
     lowest = np.minimum.accumulate((bottom + apart)[::-1])[::-1] - apart - (height - radius)
     firsts, ceiling = run_starts(column), np.roll(lowest, -1)
     ceiling[firsts - 1] = np.inf
-    free = np.flatnonzero(ceiling >= top - radius - _FLATTER_WINS)
-    lowest_ceiling = np.full(count, np.inf)
+    free = np.flatnonzero(ceiling >= top - radius - FLATTER_WINS)
+    lowest_ceiling = np.full(count, np.inf, np.float32)
     lowest_ceiling[column[firsts]] = lowest[firsts]
-    column, triangle = column[free], triangle[free]
-    centre = top[free] - _FLATTER_WINS * triangles.up[triangle]
-    contact, up, on_face = _contacts(
-        triangles, triangle, column // side % side * cell, column % side * cell, centre, radius
-    )
+    column, face = column[free], face[free]
+    centre = top[free] - FLATTER_WINS * faces.up[face]
+    points = np.tile(np.indices((side, side)).reshape(2, -1) * cell, tiles).take(column, axis=1)
+    contact, up, on_face = faces.contacts(face, points, centre, radius)
 
     counts = np.bincount(column, minlength=count) + 1
     total, places = count + len(free), np.arange(len(free)) + column + 1
@@ -128,139 +74,87 @@ def free_spans(
     spans = Spans(
         np.repeat(np.arange(count), counts),
         floor,
-        np.repeat(lowest_ceiling.astype(np.float32), counts),
+        np.repeat(lowest_ceiling, counts),
         floor.copy(),
         np.full(total, -1, np.float32),
         np.zeros(total, dtype=bool),
         np.full(total, -1),
     )
-    spans.floor[places], spans.ceiling[places], spans.triangle[places] = centre - radius, ceiling[free], triangle
+    spans.floor[places], spans.ceiling[places], spans.face[places] = centre - radius, ceiling[free], face
     spans.contact[places], spans.up[places], spans.on_face[places] = contact, up, on_face
     return spans
 
 
-def _patches(
-    triangles: _Triangles, side: int, cell: float, radius: float
-) -> Iterator[tuple[Ints, Ints, Ints, Ints, int, int]]:
-    """Chunks of equal rectangles that cover what each triangle can reach.
-
-    Each is the triangles, their edges that are within reach, their first columns along x and y, and the size.
-    """
-    flat = np.array([triangles.x, triangles.y])
-    low = np.clip(np.ceil((flat.min(axis=1) - radius) / cell), 0, side).astype(np.intp)
-    size = np.clip(np.floor((flat.max(axis=1) + radius) / cell) + 1, 0, side).astype(np.intp) - low
-    parts = -(-size // _PATCH)
-    size = np.minimum(-(-size // np.maximum(parts, 1)) | 1, side)  # Odd sizes alone make fewer, longer chunks.
-    rows, number = expand(np.zeros(len(triangles), np.intp), parts[0] * parts[1])
-    low, size = low.take(rows, axis=1), size.take(rows, axis=1)
-    first = np.minimum(low + np.array(np.divmod(number, parts[1, rows])) * size, side - size)
-    (x, y), (half_x, half_y) = (first + (size - 1) / 2) * cell, (size - 1) * (cell / 2)
-    x0, y0, along_x, along_y, run = columns(
-        rows, triangles.x, triangles.y, triangles.along_x, triangles.along_y, triangles.run
-    )
-    inward = (y - y0) * along_x - (x - x0) * along_y
-    reach = radius + np.abs(along_y) * half_x + np.abs(along_x) * half_y
-    near = np.flatnonzero(((inward >= -reach) | (run == 0)).all(axis=0))
-    # An upright edge is only its first corner, which the edge before it covers unless that is upright too.
-    needed = (inward <= reach) & ((run > 0) | (run[[2, 0, 1]] == 0))
-    which = needed[0] + 2 * needed[1] + 4 * needed[2]
-    for form, members in groups(((size[0] * 16 + size[1]) * 4 + needed.sum(axis=0))[near]):
-        wide, deep = divmod(form // 4, 16)
+def _patches(parts: Faces | Edges, side: int, cell: float, radius: float) -> Iterator[tuple[Ints, Ints, int, int]]:
+    """Chunks of equal rectangles that cover what each part can reach: the parts, the first columns, and the size."""
+    low, high = parts.boxes(radius)
+    large = (high - low).max(axis=0) > 4 * radius
+    low = np.clip(np.ceil(low / cell), 0, side)
+    size = np.clip(np.floor(high / cell) + 1, 0, side) - low
+    counts = np.ceil(size / _PATCH)
+    size = np.ceil(size / np.maximum(counts, 1))
+    rows, number = expand(np.zeros(len(parts), np.intp), (counts[0] * counts[1]).astype(np.intp))
+    first, size, counts = columns(rows, low, size, counts)
+    across = np.floor(number / counts[1])
+    first += np.array([across, number - across * counts[1]]) * size
+    own, near = np.flatnonzero(large[rows]), np.ones(len(rows), dtype=bool)
+    halves = (size.take(own, axis=1) - 1) * (cell / 2)
+    near[own] = parts[rows[own]].may_meet(first.take(own, axis=1) * cell + halves, halves, radius)
+    rows, first, sizes = columns(np.flatnonzero(near), rows, first.astype(np.intp), size.astype(np.intp))
+    for form, members in groups(_shared_forms(sizes[0] * (_PATCH + 1) + sizes[1])):
+        wide, deep = divmod(form, _PATCH + 1)
         for part in chunks(len(members), _TESTS_AT_ONCE // (wide * deep)):
-            own = near[members[part]]
-            yield rows[own], _EDGES[: form % 4].take(which[own], axis=1), first[0, own], first[1, own], wide, deep
+            chosen = members[part]
+            yield rows[chosen], np.minimum(first.take(chosen, axis=1), [[side - wide], [side - deep]]), wide, deep
 
 
-def _ball_heights(
-    triangles: _Triangles, x: Floats, y: Floats, wide: int, deep: int, cell: float, radius: float
-) -> tuple[Floats, Floats]:
-    """The highest and lowest centre of a ball that touches each triangle, (wide, deep, n). NaN where none does."""
-    dx, dy = ((np.arange(count, dtype=np.float32) * np.float32(cell))[:, None] for count in (wide, deep))
-
-    def linear(start: Floats, per_x: Floats, per_y: Floats) -> Floats:
-        start, per_x, per_y = np.array([start, per_x, per_y], dtype=np.float32)
-        values: Floats = (start + dx * per_x)[:, None] + dy * per_y
-        return values
-
-    plane, lift = linear(triangles.plane_at(x, y), *triangles.plane[:2]), triangles.plane[2].astype(np.float32)
-    top, bottom = plane + lift, plane - lift
-    starts, edges = triangles.offsets(x, y), range(len(triangles.x))
-    inward = [linear(starts[1][k], -triangles.along_y[k], triangles.along_x[k]) for k in edges]
-    z, run, gradient, sine, lean = np.array(
-        [triangles.z, triangles.run, triangles.gradient, triangles.sine, triangles.lean], dtype=np.float32
-    )
-    with np.errstate(invalid="ignore"):
-        for ends, sign in (top, 1), (bottom, -1):
-            inside = np.zeros_like(ends)
-            for k in edges:
-                np.minimum(inside, inward[k] - sign * lean[k], out=inside)
-            ends += np.sqrt(inside, out=inside)  # NaN outside the triangle, and nothing within it.
-        for k in edges:
-            behind = linear(-starts[0][k], -triangles.along_x[k], -triangles.along_y[k])
-            room = np.subtract(np.float32(radius * radius), np.square(inward[k], out=inward[k]), out=inward[k])
-            shift, ahead, level = np.sqrt(room) * sine[k], behind + run[k], z[k] - behind * gradient[k]
-            for ends, move, better in (top, np.add, np.fmax), (bottom, np.subtract, np.fmin):
-                offset = np.minimum(np.maximum(shift, behind), ahead)
-                rise = np.square(offset)
-                np.sqrt(np.subtract(room, rise, out=rise), out=rise)
-                offset *= gradient[k]
-                offset += level
-                better(ends, move(offset, rise, out=offset), out=ends)
-                np.negative(shift, out=shift)
-    return top, bottom
-
-
-def _contacts(
-    triangles: _Triangles, rows: Ints, x: Floats, y: Floats, centre: Floats, radius: float
-) -> tuple[Floats, Floats, Bools]:
-    """The `contact`, `up` and `on_face` of `Spans`, for balls that rest on these triangles."""
-    up, level = triangles.up[rows], triangles.z[0, rows]
-    contact = np.where(up > 1 - 1e-12, level, centre - radius * up)
-    if len(sloped := np.flatnonzero(up <= 1 - 1e-12)):
-        own = triangles[rows[sloped]]
-        along, inward = own.offsets(x[sloped], y[sloped])
-        room = radius * radius - inward * inward
-        offset = np.clip(np.sqrt(np.maximum(room, 0)) * own.sine, -along, own.run - along)
-        room -= offset * offset
-        heights = own.z + (along + offset) * own.gradient
-        holding = np.where(room > -1e-6 * radius, heights + np.sqrt(np.abs(room)), -np.inf).argmax(axis=0)
-        on_face: Bools = (inward >= own.lean).all(axis=0) & (own.up > _UPRIGHT)
-        contact[sloped] = np.where(on_face, contact[sloped], heights[holding, np.arange(len(sloped))])
-    normal = np.clip((centre - contact) / radius, 0, 1)
-    held = np.where(1 - normal * normal <= PERCH * PERCH, np.maximum(normal, up), normal)
-    return contact, held, np.abs(normal - up) <= 0.01
+def _shared_forms(forms: Ints) -> Ints:
+    """The form, or size, that each rectangle is tested in. A rare one joins a larger."""
+    counts = np.bincount(forms)
+    sizes = [divmod(form, _PATCH + 1) for form in np.flatnonzero(counts).tolist()]
+    shared, kept = np.arange(len(counts), dtype=np.int8), [tuple(map(max, zip(*sizes, strict=True)))]
+    for wide, deep in sorted(sizes, key=lambda size: -size[0] * size[1]):
+        form = wide * (_PATCH + 1) + deep
+        tests, larger = min((x * y, x * (_PATCH + 1) + y) for x, y in kept if x >= wide and y >= deep)
+        if (tests - wide * deep) * counts[form] < _TESTS_PER_CHUNK:
+            shared[form] = larger
+        else:
+            kept.append((wide, deep))
+    return shared[forms]
 
 
 class _Intervals:
     """Collects intervals. Unless the tiles are too tall for it, those whose tops share a bin merge as they come."""
 
     def __init__(self, columns: int, size: float, bins: int) -> None:
-        self._size, self._bins = size, bins if bins <= MAX_BINS else 0
-        self._top = np.full(columns * self._bins, -np.inf, np.float32)
-        self._bottom, self._triangle = -self._top, np.zeros(len(self._top), np.int32)
-        self._parts = [(self._triangle[:0], self._top[:0], self._top[:0], self._triangle[:0])]
+        self._columns, self._size, self._bins = columns, size, bins if bins <= MAX_BINS else 0
+        self._top = np.full(self._bins * columns, -np.inf, np.float32)
+        self._bottom, self._face = -self._top, np.zeros(len(self._top), np.int32)
+        self._parts = [(self._face[:0], self._top[:0], self._top[:0], self._face[:0])]
 
-    def add(self, column: Ints, top: Floats, bottom: Floats, triangles: Ints) -> None:
-        """The arrays cycle through `triangles`."""
-        met = np.flatnonzero(top >= bottom)
-        column, top, bottom = column.take(met), top.take(met), bottom.take(met)
+    def add(self, column: Ints, top: Floats, bottom: Floats, faces: Ints, tests: Ints) -> None:
+        """The numbers of the tests cycle through `faces`."""
         if not self._bins:
-            self._parts.append((column, top, bottom, triangles[met % len(triangles)]))  # type: ignore[arg-type]
+            self._parts.append((column, top, bottom, faces[tests % len(faces)]))  # type: ignore[arg-type]
             return
-        key = (column * self._bins + (top * np.float32(1 / self._size)).astype(np.int32)).astype(np.intp)
-        lower = np.flatnonzero(bottom < self._bottom.take(key))
+        key = ((top * np.float32(1 / self._size)).astype(np.int32) * self._columns + column).astype(np.intp)
+        # The keys are in range, and `take` is quicker if it need not raise.
+        lower = np.flatnonzero(bottom < self._bottom.take(key, mode="wrap"))
         np.minimum.at(self._bottom, key.take(lower), bottom.take(lower))
-        higher = np.flatnonzero(top > self._top.take(key))
+        higher = np.flatnonzero(top > self._top.take(key, mode="wrap"))
         key, top = key.take(higher), top.take(higher)
         np.maximum.at(self._top, key, top)
         best = np.flatnonzero(top == self._top.take(key))
-        self._triangle[key.take(best)] = triangles.take(met.take(higher.take(best)) % len(triangles))
+        tests = tests.take(higher.take(best))
+        self._face[key.take(best)] = faces.take(tests - tests // len(faces) * len(faces))  # Quicker than `%`.
 
     def sorted(self) -> tuple[Ints, Floats, Floats, Ints]:
-        """Column, top, bottom and triangle, in order of column and top."""
+        """Column, top, bottom and face, in order of column and top."""
         if self._bins:
-            key = np.flatnonzero(self._top > -np.inf)
-            return key // self._bins, self._top[key], self._bottom[key], self._triangle[key]
-        column, top, bottom, triangle = map(np.concatenate, zip(*self._parts, strict=True))
+            places = np.flatnonzero((self._top > -np.inf).reshape(self._bins, -1).T)
+            column = places // self._bins
+            key = (places - column * self._bins) * self._columns + column
+            return column, self._top[key], self._bottom[key], self._face[key]
+        column, top, bottom, face = map(np.concatenate, zip(*self._parts, strict=True))
         order = np.lexsort((top, column))
-        return column[order].astype(np.intp), top[order], bottom[order], triangle[order]
+        return column[order].astype(np.intp), top[order], bottom[order], face[order]
