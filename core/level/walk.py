@@ -10,7 +10,8 @@ from ..base.messages import Message, message_of
 from ..mesh.convexity import surfaces_of
 from ..tasks import Task
 from ..walk.player import Player, WalkError
-from ..walk.run import Fault, Walk, walk
+from ..walk.results import Fault, Walk
+from ..walk.run import walk
 from .bodies import Marker, Unchecked
 from .errors import CheckError
 from .filters import NameIndex, suggesting

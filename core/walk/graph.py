@@ -16,8 +16,10 @@ MAX_AREA = 1_300_000  # In squares of the player's radius: 160,000 square metres
 NODES_AT_ONCE = 12_000
 _ROOM = 16  # Nodes.
 
+Chooser = Callable[[Ints], Bools]  # Which of some nodes are in a set.
 
-def too_large(player: Player) -> WalkError:
+
+def _too_large(player: Player) -> WalkError:
     return WalkError(
         Message(
             "The player can get to more than {area:,.0f} m², which is the most that is walked at "
@@ -82,7 +84,7 @@ class Graph:
         lattice, player, first = self.lattice, self.player, self.lattice.count
         new_area = (lattice.tile_at(tiles) < 0).sum() * (lattice.side * lattice.cell) ** 2
         if limited and lattice.area + new_area > 1.2 * MAX_AREA * player.radius**2:
-            raise too_large(player)
+            raise _too_large(player)
         yield from lattice.add(tiles, highest)
         if first == lattice.count:
             return
@@ -115,7 +117,7 @@ class Graph:
     def add_around(self, nodes: Ints) -> Work[None]:
         return self.add(dilated(self.lattice.tiles_of(nodes), 1))
 
-    def chooser(self, marks: Bools) -> Callable[[Ints], Bools]:
+    def chooser(self, marks: Bools) -> Chooser:
         """A test for being in a set, which also takes nodes that are built later."""
         flags = np.append(marks, False)
         return lambda nodes: flags.take(self.region[nodes], mode="clip")
@@ -139,14 +141,18 @@ class Graph:
 
     def flood(self, marks: Bools, extra: Sequence[Moves] = ()) -> Bools:
         """What the known moves lead to from a set."""
-        marks, moves = self.padded(marks), Moves.joined([self.moves, *extra]) if extra else self.moves
-        spread(marks, self.region.take(moves.source), self.region.take(moves.target))
+        spread(marks := self.padded(marks), *self._arcs(extra))
         return marks
 
-    def stuck(self, marks: Bools, exits: Ints) -> Bools:
+    def _arcs(self, extra: Sequence[Moves]) -> tuple[Ints, Ints]:
+        """The regions that each move, and each of these, leads from and to."""
+        moves = Moves.joined([self.moves, *extra]) if extra else self.moves
+        return self.region.take(moves.source), self.region.take(moves.target)
+
+    def stuck(self, marks: Bools, exits: Ints, extra: Sequence[Moves] = ()) -> Bools:
         """The part of a flooded set from which no moves lead to these nodes."""
-        free = ~self.padded(marks) | self.marks(exits)
-        spread(free, self.region.take(self.moves.target), self.region.take(self.moves.source))
+        free, (sources, targets) = ~self.padded(marks) | self.marks(exits), self._arcs(extra)
+        spread(free, targets, sources)
         return ~free
 
     def explore(self, marks: Bools, extra: Sequence[Moves] = ()) -> Work[Bools]:
@@ -170,8 +176,7 @@ class Graph:
 
     def clusters(self, marks: Bools, extra: Sequence[Moves] = ()) -> Ints:
         """For each region of a set, a label that it shares with those that any move within the set joins it to."""
-        moves, names = Moves.joined([self.moves, *extra]), np.flatnonzero(marks)
-        first, second = self.region[moves.source], self.region[moves.target]
+        (first, second), names = self._arcs(extra), np.flatnonzero(marks)
         within = marks[first] & marks[second]
         labels = np.full(len(marks), -1, np.int32)
         labels[names] = components(len(names), *np.searchsorted(names, [first[within], second[within]]))

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.arrays import Bools, Floats, Ints, chunks, max_by_group, run_starts, weighted_chunks
+from ..base.arrays import Bools, Floats, Ints, chunks, components, max_by_group, run_starts, weighted_chunks
 from ..tasks import Work
 from .ground import Ground
 from .player import Player
 from .spans import MAX_BINS, Spans, bin_height, free_spans
 
+CELLS_PER_RADIUS, SIDE = 3, 32  # Of the walk's own lattice, whose tiles have SIDE columns each way.
+HALF_DIAGONAL = 0.5**0.5  # In cells: no point is farther from a column.
 WAYS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 ROUNDING = 2e-4  # Metres: heights that differ by less are the same.
 _HALF = 1 << 30
@@ -44,6 +46,24 @@ def lookup(keys: Ints, wanted: Ints) -> Ints:
         return np.full(wanted.shape, -1)
     places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     return np.where(keys[places] == wanted, places, -1)
+
+
+def most_central(points: Floats) -> int:
+    return int(np.square(points - points.mean(axis=0)).sum(axis=1).round(6).argmin())
+
+
+def touching(blocks: Ints, labels: Ints | None = None) -> Ints:
+    """A label for each block, (n, 3), that it shares with its 26 neighbours and with those of the same `labels`."""
+    blocks = blocks - blocks.min(axis=0, initial=1 << 40) + 1
+    strides = np.cumprod([1, *(blocks.max(axis=0, initial=0)[:2] + 2)])
+    keys, number = np.unique(blocks @ strides, return_inverse=True)
+    others = lookup(keys, keys[:, None] + (np.indices((3, 3, 3)).reshape(3, -1).T[:13] - 1) @ strides)
+    first, side = np.nonzero(others >= 0)
+    second = others[first, side]
+    if labels is not None:
+        _, one, same = np.unique(labels, return_index=True, return_inverse=True)
+        first, second = np.append(first, number), np.append(second, number[one[same]])
+    return components(len(keys), first, second)[number]
 
 
 def with_room(array: NDArray[Any], count: int, fill: float = 0) -> NDArray[Any]:

@@ -191,6 +191,30 @@ def jumps(lattice: Lattice, player: Player, nodes: Ints, links: Ints, *, everywh
     return Moves.joined(moves)
 
 
+def hops(lattice: Lattice, player: Player, nodes: Ints) -> Work[Moves]:
+    """Short jumps from these nodes, steered at will: to wherever there is room below the top of the jump.
+
+    Each node is landed on from the highest origin that gets there, and of those from one of the nearest.
+    """
+    origin, limit = np.full(lattice.count, -1), np.full(lattice.count, -np.inf)
+    origin[nodes], limit[nodes], front = nodes, lattice.contact[nodes] + player.jump + ROUNDING, nodes
+    moves = [NO_MOVES]
+    while len(front):
+        source, columns = np.tile(front, 4), lattice.beside[:, lattice.column[front]].ravel()
+        near = neighbours(lattice, player, source, columns)
+        rows = np.flatnonzero(np.concatenate([near.open_below, near.open_above]))
+        source, target = np.tile(source, 2)[rows], np.concatenate([near.below, near.below + 1])[rows]
+        away = np.linalg.norm(lattice.cells(target) - lattice.cells(origin[source]), axis=1) * lattice.cell
+        wanted = (limit[source] >= lattice.contact[target]) & (away <= leap_of(player) / 2)
+        rows = np.flatnonzero(wanted & (limit[source] > limit[target] + lattice.cell / 4))
+        rows = rows[np.argsort(-limit[source[rows]], kind="stable")]
+        front, first = np.unique(target[rows], return_index=True)
+        origin[front], limit[front] = origin[source[rows[first]]], limit[source[rows[first]]]
+        moves.append(Moves.of(origin[front], front, How.JUMP))
+        yield
+    return Moves.joined(moves)
+
+
 class Flights:
     """Moves through the air along straight headings, column by column, each as high as the player can be there.
 

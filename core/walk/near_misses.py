@@ -8,20 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of, max_by_group
+from ..base.messages import Message
 from ..shapes import Capsule
 from ..tasks import Work
+from .floors import tint
 from .graph import NODES_AT_ONCE, Graph, spread
-from .lattice import ROUNDING
-from .moves import NO_MOVES, Moves, walks
-from .passages import Crossing, Gap, Passages, thinner
+from .lattice import ROUNDING, most_central
+from .moves import NO_MOVES, NO_NODES, Moves, walks
+from .passages import THIRD, Crossing, thinner
 from .player import NEAR_MISS, Player
+from .reach import Reach
+from .results import Candidate, Fault
 
-LOST_FLOOR = 4.0  # Square metres.
+_LOST_FLOOR = 4.0  # Square metres.
 _WIDTH_TURNS = 12
 _MAX_MEASURED = 6  # Of the gaps into one room.
 
 
-class NearMiss(NamedTuple):
+class _NearMiss(NamedTuple):
     reason: str
     measured: float
     needed: float
@@ -33,7 +37,38 @@ class NearMiss(NamedTuple):
     beyond: Ints  # The nodes that are cut off.
 
 
-def better_players(player: Player) -> dict[str, Player]:
+def find_near_misses(reach: Reach) -> Work[list[Candidate]]:
+    """Of those that cut off the same floor, the closest."""
+    graph, lattice = reach.graph, reach.graph.lattice
+    # A goal that is reached on one of its nodes is not cut off by way of another.
+    goals = np.concatenate([NO_NODES, *(nodes for nodes in reach.goals if not reach.holds(nodes).any())])
+    misses = yield from _too_narrow(reach, goals)
+    for reason, better in _better_players(graph.player).items():
+        misses += yield from _on_foot(graph, reach.marks, goals, reason, better)
+    kept: list[Ints] = []
+    found = []
+    for miss in sorted(misses, key=lambda miss: abs(miss.measured / miss.needed - 1)):
+        if miss.reason == "narrow" and miss.measured >= miss.needed:
+            reach.doubts.append((miss.body, miss.point, Message("a gap leaves the player less than 1 cm on each side")))
+        elif not any(np.isin(miss.beyond, other).mean() > 0.5 for other in kept):
+            kept.append(miss.beyond)
+            fault = Fault(
+                kind="blocked",
+                point=miss.point,
+                body=miss.body,
+                area=miss.area,
+                reason=miss.reason,
+                measured=miss.measured,
+                needed=miss.needed,
+                lines=miss.line,
+                floor=tint(lattice, miss.beyond[lattice.stands(miss.beyond, graph.player)]),
+            )
+            found.append(Candidate(fault, miss.node))
+        yield
+    return found
+
+
+def _better_players(player: Player) -> dict[str, Player]:
     better = {
         "step": replace(player, step=player.step * (1 + NEAR_MISS)),
         "low": replace(player, height=player.least_height),
@@ -50,7 +85,7 @@ class _Beyond(NamedTuple):
     is_goal: Bools
 
     def matters(self, chosen: Bools | slice = slice(None)) -> bool:
-        return bool(self.areas[chosen].sum() >= LOST_FLOOR or self.is_goal[chosen].any())
+        return bool(self.areas[chosen].sum() >= _LOST_FLOOR or self.is_goal[chosen].any())
 
 
 def _parts(graph: Graph, gained: Bools, extra: list[Moves], goals: Ints) -> Iterator[_Beyond]:
@@ -58,12 +93,12 @@ def _parts(graph: Graph, gained: Bools, extra: list[Moves], goals: Ints) -> Iter
     nodes = nodes[~graph.lattice.is_void(nodes)]
     labels = graph.clusters(graph.marks(nodes), extra)[graph.region[nodes]]
     areas, is_goal = graph.floor_areas(nodes), np.isin(nodes, goals)
-    rows = np.flatnonzero(np.bincount(labels, areas + LOST_FLOOR * is_goal)[labels] >= LOST_FLOOR)
+    rows = np.flatnonzero(np.bincount(labels, areas + _LOST_FLOOR * is_goal)[labels] >= _LOST_FLOOR)
     for _, own in groups(labels[rows]):
         yield _Beyond(nodes[rows[own]], areas[rows[own]], is_goal[rows[own]])
 
 
-def on_foot(graph: Graph, reached: Bools, goals: Ints, reason: str, better: Player) -> Work[list[NearMiss]]:
+def _on_foot(graph: Graph, reached: Bools, goals: Ints, reason: str, better: Player) -> Work[list[_NearMiss]]:
     """The near misses by step, headroom or slope. The columns are the same for the better player: only moves differ."""
     lattice, extra, marks, done = graph.lattice, [NO_MOVES], reached, np.zeros(0, dtype=bool)
     while True:
@@ -123,7 +158,7 @@ def _excess(graph: Graph, moves: Moves, reason: str) -> Floats:
 
 def _least_miss(
     graph: Graph, reason: str, beyond: _Beyond, number: Ints, moves: Moves, first: Ints, second: Ints, excess: Floats
-) -> NearMiss | None:
+) -> _NearMiss | None:
     """The least excess that opens enough of what is beyond, by bisection, and the move that it is needed for."""
     lattice, player, count = graph.lattice, graph.player, int(number.max()) + 1
 
@@ -142,14 +177,13 @@ def _least_miss(
     if miss <= 0:
         return None
     # Of the moves that need so much, those that lead to the largest region that they open.
-    gain = np.bincount(number, beyond.areas + LOST_FLOOR * beyond.is_goal, count + 1) * (after & ~before)
+    gain = np.bincount(number, beyond.areas + _LOST_FLOOR * beyond.is_goal, count + 1) * (after & ~before)
     leading, allowed = mask_of(np.array([gain.argmax()]), count + 1), excess <= miss
     spread(leading, second[allowed & ~before[second]], first[allowed & ~before[second]])
     worst = np.flatnonzero(allowed & before[first] & ~before[second] & leading[second])
     if not len(worst):
         return None
-    places = lattice.feet(moves.target[worst])
-    row = worst[np.square(places - places.mean(axis=0)).sum(axis=1).argmin()]
+    row = worst[most_central(lattice.feet(moves.target[worst]))]
     ends = np.array([moves.source[row], moves.target[row]])
     point, entries = lattice.feet(ends[1]), moves.source[(first == count) & allowed]
     node = int(entries[np.square(lattice.feet(entries) - lattice.feet(ends[0])).sum(axis=1).argmin()])
@@ -163,22 +197,17 @@ def _least_miss(
         line = np.array([[point, point + np.array([0, 0, needed + miss])]])
         body, point = lattice.ground.nearest_body(line[0, 1]), line[0].mean(axis=0)
     area = float(beyond.areas.sum())
-    return NearMiss(reason, needed + miss, needed, area, node, point, body, line, beyond.nodes)
+    return _NearMiss(reason, needed + miss, needed, area, node, point, body, line, beyond.nodes)
 
 
-def too_narrow(graph: Graph, passages: Passages, gaps: list[Gap], reached: Bools, goals: Ints) -> Work[list[NearMiss]]:
+def _too_narrow(reach: Reach, goals: Ints) -> Work[list[_NearMiss]]:
     """The near misses by width, among the gaps that the player did not get through."""
-    lattice, player = graph.lattice, graph.player
-    reached = graph.padded(reached)
-    gaps = [gap for gap in gaps if not reached[graph.region[gap.target]] and lattice.floor[gap.target] > -np.inf]
-    slim = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell / 3)
-    crossings = yield from passages.search(
-        gaps,
-        slim,
-        3,
-        graph.chooser(reached),
-        lambda nodes: ~graph.chooser(reached)(nodes) & graph.is_room(nodes, goals),
-        None,
+    graph, lattice, player = reach.graph, reach.graph.lattice, reach.graph.player
+    reached, is_reached = graph.padded(reach.marks), graph.chooser(reach.marks)
+    gaps = [gap for gap in reach.gaps if not reached[graph.region[gap.target]] and lattice.floor[gap.target] > -np.inf]
+    slim = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell / THIRD)
+    crossings = yield from reach.passages.search(
+        gaps, slim, THIRD, is_reached, lambda nodes: ~is_reached(nodes) & graph.is_room(nodes, goals)
     )
     targets = np.array([each.target for each in crossings], dtype=np.intp)
     marks = yield from graph.explore(graph.padded(reached) | graph.marks(targets))
@@ -196,7 +225,7 @@ def too_narrow(graph: Graph, passages: Passages, gaps: list[Gap], reached: Bools
             if beyond.matters(behind):
                 area, point = float(beyond.areas[behind].sum()), line.mean(axis=0)
                 needed, nodes = 2 * player.radius, beyond.nodes[behind]
-                found.append(NearMiss("narrow", width, needed, area, crossing.source, point, body, line[None], nodes))
+                found.append(_NearMiss("narrow", width, needed, area, crossing.source, point, body, line[None], nodes))
                 break
     return found
 

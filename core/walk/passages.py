@@ -1,27 +1,26 @@
 """Ways that lie between the columns: a thinner capsule shows where one may be, and finer columns decide."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of
+from ..base.arrays import Floats, Ints, mask_of
 from ..tasks import Work
-from .graph import Graph
-from .lattice import ROUNDING, Lattice, dilated, lookup, pack, square, with_room
+from .graph import Chooser, Graph
+from .lattice import HALF_DIAGONAL, ROUNDING, WAYS, Lattice, dilated, lookup, pack, with_room
 from .moves import NO_NODES, How, Moves, walks
 from .player import NEAR_MISS, Player
 from .routes import Search
 
-_HALF_DIAGONAL = math.sqrt(0.5)  # In cells: no point is farther from a column.
+THIRD = 3  # Columns that are closer by this factor rule most gaps out, before the finest decide.
 _FINEST = 0.0135  # Metres. A band 2 cm wide holds a chain of such cells at any angle.
 _MAX_COLUMNS = 600_000  # In one finer lattice.
 _SIDE = 9
+_AHEAD = 8  # Cells that are built ahead of the thin capsule: farther than it steps.
 _MARGIN = 2  # Cells around a gap.
-
-Chooser = Callable[[Ints], Bools]
 
 
 class Gap(NamedTuple):
@@ -29,7 +28,7 @@ class Gap(NamedTuple):
 
     cells: Ints  # (k, 2)
     heights: Floats  # (k,) Of the feet.
-    target: int  # The node that it may lead to.
+    target: int = -1  # The node that it may lead to.
 
 
 class Crossing(NamedTuple):
@@ -38,16 +37,9 @@ class Crossing(NamedTuple):
     route: Floats
 
 
-class Pocket(NamedTuple):
-    source: int
-    route: Floats
-    body: int
-    area: float
-
-
-def thinner(player: Player, radius: float, cell: float = 0.0) -> Player:
+def thinner(player: Player, radius: float, cell: float) -> Player:
     """One that fits on a column of this lattice wherever a player of this radius fits between them."""
-    slack = _HALF_DIAGONAL * cell
+    slack = HALF_DIAGONAL * cell
     return replace(player, radius=radius - slack, height=player.height - slack)
 
 
@@ -55,14 +47,14 @@ class Passages:
     def __init__(self, graph: Graph) -> None:
         self._graph, lattice, player = graph, graph.lattice, graph.player
         self._thin = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell)
-        self._hints = Lattice(lattice.ground, lattice.cell, lattice.side // 2, self._thin.radius, self._thin.height)
-        self.finest = max(3, math.ceil(lattice.cell / _FINEST))
-        self._drops: list[Ints] = [np.zeros((2, 0), np.intp)]  # Where it stood far below where it set out, and that.
+        self.hints = Lattice(lattice.ground, lattice.cell, lattice.side // 2, self._thin.radius, self._thin.height)
+        self.finest = max(THIRD, math.ceil(lattice.cell / _FINEST))
+        self.drops: list[Ints] = [np.zeros((2, 0), np.intp)]  # Where it stood far below where it set out, and that.
         self.skipped: list[Gap] = []  # Those that were too long to decide.
 
-    def gaps(self, sources: Ints, is_source: Chooser, is_target: Chooser, falls: Ints | None) -> Work[list[Gap]]:
+    def gaps(self, sources: Ints, is_source: Chooser, is_target: Chooser, falls: Ints | None = None) -> Work[list[Gap]]:
         """Where the thin capsule gets from these nodes to a target, or into the void away from the cells in `falls`."""
-        graph, hints, thin, lattice = self._graph, self._hints, self._thin, self._graph.lattice
+        graph, hints, thin, lattice = self._graph, self.hints, self._thin, self._graph.lattice
         front = NO_NODES
         for _ in range(3):  # At a brink the thin capsule has fallen already, so it starts from farther back.
             yield from hints.add(lattice.cells(sources) // hints.side)
@@ -80,7 +72,9 @@ class Passages:
             depth += 1
             step = walks(hints, thin, front)
             if step.unfinished.any():
-                yield from hints.add(self._tiles_near(hints, front[step.unfinished]))
+                yield from hints.add(
+                    (hints.cells(front[step.unfinished])[:, None] + _AHEAD * WAYS).reshape(-1, 2) // hints.side
+                )
                 step, parent = walks(hints, thin, front), with_room(parent, hints.count, -1)
             moves = step.all_moves(front)
             moves = moves[parent[moves.target] < 0]
@@ -107,40 +101,43 @@ class Passages:
             onward = ~(hit | void | spent | (same & is_source(own)))
             front, roots = nodes[onward], roots[onward]
             deep = hints.contact[roots] - hints.contact[front] > max(thin.step, thin.jump)
-            self._drops.append(np.array([front, roots])[:, deep & hints.stands(front, thin)])
+            self.drops.append(np.array([front, roots])[:, deep & hints.stands(front, thin)])
             yield
         return found
-
-    def _tiles_near(self, lattice: Lattice, nodes: Ints) -> Ints:
-        reach = np.array([(8, 0), (0, 8), (-8, 0), (0, -8)])
-        tiles: Ints = (lattice.cells(nodes)[:, None] + reach).reshape(-1, 2) // lattice.side
-        return tiles
 
     def _gap(self, parent: Ints, node: int, target: int) -> Gap:
         nodes = [node]
         while (node := int(parent[node])) != nodes[-1]:
             nodes.append(node)
         chain = np.array(nodes)
-        return Gap(self._hints.cells(chain), np.full(len(chain), self._hints.floor[chain].max()), target)
+        return Gap(self.hints.cells(chain), np.full(len(chain), self.hints.floor[chain].max()), target)
 
     def cross(
-        self, gaps: list[Gap], radius: float, is_source: Chooser, is_target: Chooser, falls: Ints | None
+        self, gaps: list[Gap], is_source: Chooser, is_target: Chooser, falls: Ints | None = None
     ) -> Work[list[Crossing]]:
-        """The ways through these gaps for a player of this radius. Columns a third apart rule most of them out."""
+        """The ways through these gaps for the player."""
         player, cell = self._graph.player, self._graph.lattice.cell
-        hopes = yield from self.search(gaps, thinner(player, radius, cell / 3), 3, is_source, is_target, falls)
+        hopes = yield from self.search(
+            gaps, thinner(player, player.radius, cell / THIRD), THIRD, is_source, is_target, falls
+        )
         cells = [np.rint(hope.route[:, :2] / cell).astype(np.intp) for hope in hopes]
         passed = np.unique(pack(dilated(np.concatenate([np.zeros((0, 2), np.intp), *cells]), 1)))
         gaps = [gap for gap in gaps if (lookup(passed, pack(gap.cells)) >= 0).mean() >= 0.5]
-        return (yield from self.search(gaps, thinner(player, radius), self.finest, is_source, is_target, falls))
+        return (yield from self.search(gaps, player, self.finest, is_source, is_target, falls))
 
     def search(
-        self, gaps: list[Gap], player: Player, factor: int, is_source: Chooser, is_target: Chooser, falls: Ints | None
+        self,
+        gaps: list[Gap],
+        player: Player,
+        factor: int,
+        is_source: Chooser,
+        is_target: Chooser,
+        falls: Ints | None = None,
     ) -> Work[list[Crossing]]:
         """Walk around these gaps on columns that are closer by `factor`."""
         graph, coarse, found = self._graph, self._graph.lattice, []
-        for batch in self._batches(gaps, factor):
-            fine, cells, twin = yield from self._patch(batch, player, factor)
+        for batch in self.batches(gaps, factor):
+            fine, cells, twin = yield from self.patch(batch, player, factor)
             shared = np.flatnonzero(twin >= 0)
             roots, stops = shared[is_source(twin[shared])], mask_of(shared[is_target(twin[shared])], len(twin))
             void = fine.lattice.is_void(np.arange(len(twin)))
@@ -161,56 +158,7 @@ class Passages:
                 yield
         return found
 
-    def pockets(self, is_reached: Chooser, is_room: Chooser) -> Work[list[Pocket]]:
-        """The slots between props that are too tight to hold a column, and that the player can drop into for good."""
-        graph, player, cell = self._graph, self._graph.player, self._graph.lattice.cell
-        gaps, found = (yield from self._slots(is_reached)), []
-        for factor, body in (3, thinner(player, player.radius, cell / 3)), (self.finest, player):
-            likely: list[Ints] = [np.zeros((0, 2), np.intp)]
-            for batch in self._batches(gaps, factor):
-                fine, cells, twin = yield from self._patch(batch, body, factor)
-                shared = np.flatnonzero(twin >= 0)
-                roots = shared[is_reached(twin[shared])]
-                marks = fine.flood(fine.marks(roots))
-                if factor == self.finest:
-                    void = np.flatnonzero(fine.lattice.is_void(np.arange(len(twin))))
-                    exits = np.concatenate([roots, shared[is_room(twin[shared])], void, fine.unfinished])
-                    marks = fine.stuck(marks, exits)
-                nodes = np.flatnonzero(fine.members(marks))
-                nodes = nodes[fine.lattice.stands(nodes, player)]
-                nodes = nodes[~_near(graph, cells[nodes], fine.lattice.contact[nodes], 2, is_reached, player.step)]
-                likely.append(cells[nodes])
-                if factor == self.finest and len(nodes):
-                    labels, search = fine.clusters(marks)[fine.region[nodes]], Search(fine, fine.moves)
-                    yield from search.run(roots, nodes)
-                    for own in (nodes[rows] for _, rows in groups(labels)):
-                        node, reach = own[fine.lattice.floor[own].argmin()], 2 * round(player.radius / cell)
-                        heights = fine.lattice.contact[own] + player.jump / 2
-                        if player.jump and _near(graph, cells[own], heights, reach, is_reached, player.jump / 2).any():
-                            continue
-                        source, area = twin[search.roots_of(np.array([node]))[0]], len(own) * fine.lattice.cell**2
-                        found.append(Pocket(int(source), search.route(int(node)), int(fine.lattice.body[node]), area))
-            keys = pack(dilated(np.concatenate(likely), 1))
-            gaps = [gap for gap in gaps if lookup(keys, pack(gap.cells[:1]))[0] >= 0]
-        return found
-
-    def _slots(self, is_reached: Chooser) -> Work[list[Gap]]:
-        """Those of the thin capsule's drops that have nearly room for the player, and no reached floor beside them."""
-        graph, hints, player = self._graph, self._hints, self._graph.player
-        nodes, above = np.hstack(self._drops)
-        rows = np.unique(nodes, return_index=True)[1]
-        rows = rows[~_near(graph, hints.cells(nodes[rows]), hints.contact[nodes[rows]], 2, is_reached, player.step)]
-        gaps = []
-        for part in chunks(len(rows), 2000):
-            own, ground = rows[part], hints.ground
-            centres = ground.to_world(hints.feet(nodes[own]) + np.array([0, 0, player.height / 2]))
-            near = ground.world.closest_point(centres, player.radius - _HALF_DIAGONAL * hints.cell, mask=ground.mask)
-            for ends in np.column_stack([nodes[own], above[own]])[near.body < 0]:
-                gaps.append(Gap(dilated(hints.cells(ends[:1]), 1)[[4, 0, 2, 6, 8]], hints.floor[ends], -1))
-            yield
-        return gaps
-
-    def _batches(self, gaps: list[Gap], factor: int) -> Iterator[list[Gap]]:
+    def batches(self, gaps: list[Gap], factor: int) -> Iterator[list[Gap]]:
         batch: list[Gap] = []
         keys: set[int] = set()
         for gap in gaps:
@@ -226,7 +174,7 @@ class Passages:
         if batch:
             yield batch
 
-    def _patch(self, gaps: list[Gap], player: Player, factor: int) -> Work[tuple[Graph, Ints, Ints]]:
+    def patch(self, gaps: list[Gap], player: Player, factor: int) -> Work[tuple[Graph, Ints, Ints]]:
         """A finer graph around the gaps, and for each node its coarse cell, and the coarse node that it is or -1."""
         graph, coarse = self._graph, self._graph.lattice
         side, around = factor * max(1, _SIDE // factor), [dilated(gap.cells, _MARGIN) for gap in gaps]
@@ -251,15 +199,3 @@ class Passages:
         source, target = np.array([each[:2] for each in crossings]).T if crossings else (NO_NODES, NO_NODES)
         graph.add_moves(Moves.of(source, target, How.PASSAGE, len(graph.routes) + np.arange(len(crossings))))
         graph.routes += [each.route for each in crossings]
-
-
-def _near(graph: Graph, cells: Ints, heights: Floats, reach: int, chosen: Chooser, within: float) -> Bools:
-    """Whether a chosen node to stand on is within `reach` cells of each of these, and `within` of its height."""
-    lattice, found = graph.lattice, np.zeros(len(cells), dtype=bool)
-    for offset in sorted(square(reach), key=lambda offset: int(offset @ offset)):
-        rows = np.flatnonzero(~found)
-        columns = lattice.column_at(cells[rows] + offset)
-        nodes = lattice.find(np.maximum(columns, 0), heights[rows] + within)
-        level = np.abs(lattice.contact[nodes] - heights[rows]) <= within + lattice.cell / 4
-        found[rows] = (columns >= 0) & level & chosen(nodes) & lattice.stands(nodes, graph.player)
-    return found

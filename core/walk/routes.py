@@ -14,7 +14,8 @@ from .player import Player
 
 SKIN = 0.045  # Of the radius. A route cuts the corners between columns by less than this.
 _DELAYS = 3  # A node at a border is left this much later, so that routes keep off walls and edges.
-_JUMP_DELAY = 40
+# In columns walked. A route goes some 40 m round rather than jump, so that each jump that it shows is needed.
+_SCRAMBLE_DELAY, _JUMP_DELAY = 40, 400
 
 
 class Search:
@@ -47,8 +48,11 @@ class Search:
             later = [(1, found[:, ~(late := slow[found[0]])]), (_DELAYS, found[:, late])]
             if len(edge := nodes[slow[nodes]]):
                 own = arcs.leaving(edge)
-                found, far = np.array([moves.target[own], moves.source[own], own]), moves.how[own] >= How.SCRAMBLE
-                later += [(2 * _DELAYS, found[:, ~far]), (_JUMP_DELAY, found[:, far])]
+                own = own[parent[moves.target[own]] < 0]
+                found, how = np.array([moves.target[own], moves.source[own], own]), moves.how[own]
+                near, jump = how < How.SCRAMBLE, how == How.JUMP
+                later += [(2 * _DELAYS, found[:, near]), (_SCRAMBLE_DELAY, found[:, ~near & ~jump])]
+                later.append((_JUMP_DELAY, found[:, jump]))
             for delay, found in later:
                 if found.size:
                     queue.setdefault(time + delay, []).append(found)
