@@ -143,6 +143,11 @@ def is_wedged(lattice: Lattice, player: Player, nodes: Ints) -> Bools:
     return wedged
 
 
+def scramble_range(player: Player, cell: float) -> tuple[float, float]:
+    """How high and how far the player gets from where it is wedged, among columns that are `cell` apart."""
+    return max(player.step, 2 * cell), 3 * player.radius
+
+
 def scrambles(lattice: Lattice, player: Player, nodes: Ints) -> Work[Moves]:
     """From those nodes where the player is wedged: to a floor within a step, downhill, or along a gentle crease."""
     nodes, moves = nodes[is_wedged(lattice, player, nodes)], [NO_MOVES]
@@ -191,13 +196,13 @@ def jumps(lattice: Lattice, player: Player, nodes: Ints, links: Ints, *, everywh
     return Moves.joined(moves)
 
 
-def hops(lattice: Lattice, player: Player, nodes: Ints) -> Work[Moves]:
-    """Short jumps from these nodes, steered at will: to wherever there is room below the top of the jump.
+def hops(lattice: Lattice, player: Player, nodes: Ints, rise: float, distance: float) -> Work[Moves]:
+    """Moves through the air that are steered at will: to any node within `distance` that needs no more than `rise`.
 
     Each node is landed on from the highest origin that gets there, and of those from one of the nearest.
     """
     origin, limit = np.full(lattice.count, -1), np.full(lattice.count, -np.inf)
-    origin[nodes], limit[nodes], front = nodes, lattice.contact[nodes] + player.jump + ROUNDING, nodes
+    origin[nodes], limit[nodes], front = nodes, lattice.contact[nodes] + rise + ROUNDING, nodes
     moves = [NO_MOVES]
     while len(front):
         source, columns = np.tile(front, 4), lattice.beside[:, lattice.column[front]].ravel()
@@ -205,7 +210,7 @@ def hops(lattice: Lattice, player: Player, nodes: Ints) -> Work[Moves]:
         rows = np.flatnonzero(np.concatenate([near.open_below, near.open_above]))
         source, target = np.tile(source, 2)[rows], np.concatenate([near.below, near.below + 1])[rows]
         away = np.linalg.norm(lattice.cells(target) - lattice.cells(origin[source]), axis=1) * lattice.cell
-        wanted = (limit[source] >= lattice.contact[target]) & (away <= leap_of(player) / 2)
+        wanted = (limit[source] >= lattice.contact[target]) & (away <= distance)
         rows = np.flatnonzero(wanted & (limit[source] > limit[target] + lattice.cell / 4))
         rows = rows[np.argsort(-limit[source[rows]], kind="stable")]
         front, first = np.unique(target[rows], return_index=True)
@@ -226,7 +231,7 @@ class Flights:
         self._lattice, self._player, self._how = lattice, player, how
         rise, self._range, level, self._curve = player.step, 2 * player.radius + lattice.cell, np.inf, 0.0
         if how is How.SCRAMBLE:
-            rise, self._range = max(player.step, 2 * lattice.cell), 3 * player.radius
+            rise, self._range = scramble_range(player, lattice.cell)
         elif how is How.JUMP:
             rise, level = player.jump, leap_of(player) / 2
             self._range, self._curve = jump_range(player, np.inf), rise / level**2

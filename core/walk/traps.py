@@ -9,7 +9,7 @@ from ..tasks import Work
 from . import floors
 from .graph import Chooser, Graph
 from .lattice import CELLS_PER_RADIUS, HALF_DIAGONAL, dilated, lookup, most_central, pack, square, touching
-from .moves import NO_NODES, Moves, hops, is_wedged, jumps
+from .moves import NO_NODES, Moves, hops, is_wedged, jumps, leap_of, scramble_range
 from .passages import THIRD, Gap, thinner
 from .reach import Reach
 from .results import Candidate, Fault
@@ -71,7 +71,7 @@ def _without_way_out(reach: Reach) -> Work[Bools]:
 
 
 def _escapes(reach: Reach, traps: list[Ints], factor: int, is_stuck: Chooser, is_free: Chooser) -> Work[Ints]:
-    """The nodes of these traps from which the player gets free on finer columns, on foot or by short jumps."""
+    """The nodes of these traps from which the player gets free on finer columns, on foot or by a short jump."""
     lattice, player, found = reach.graph.lattice, reach.graph.player, [NO_NODES]
     margin, rise = (CELLS_PER_RADIUS, player.jump) if player.jump else (1, 0)
     gaps = [Gap(dilated(lattice.cells(own), margin), lattice.floor[own] + rise) for own in traps]
@@ -85,14 +85,19 @@ def _escapes(reach: Reach, traps: list[Ints], factor: int, is_stuck: Chooser, is
 
 
 def _stuck(fine: Graph, marks: Bools, exits: Ints) -> Work[Bools]:
-    """As `Graph.stuck`, with jumps that are steered in the air. They are not kept among the moves."""
-    stuck, tried = fine.stuck(marks, exits), np.zeros(len(marks), dtype=bool)
-    extra: list[Moves] = []
-    while fine.player.jump and (new := stuck & ~tried).any():
-        tried |= new
-        extra.append((yield from hops(fine.lattice, fine.player, floors.standing(fine, fine.members(new)))))
+    """As `Graph.stuck`, with jumps and scrambles that are steered at will, since a tight way out is seldom straight."""
+    lattice, player, extra = fine.lattice, fine.player, list[Moves]()
+    before, stuck = np.zeros_like(marks), fine.stuck(marks, exits)
+    while stuck.any() and (stuck != before).any():
+        nodes = np.flatnonzero(fine.members(stuck))
+        wedged, standing = nodes[is_wedged(lattice, player, nodes)], nodes[lattice.stands(nodes, player)]
+        moves = yield from hops(lattice, player, wedged, *scramble_range(player, lattice.cell))
+        lower = lattice.floor[moves.target] < lattice.floor[moves.source] - lattice.cell
+        extra.append(moves[lower | lattice.stands(moves.target, player)])
+        if player.jump:
+            extra.append((yield from hops(lattice, player, standing, player.jump, leap_of(player) / 2)))
         marks = fine.flood(marks, extra)
-        stuck = fine.stuck(marks, exits, extra)
+        before, stuck = stuck, fine.stuck(marks, exits, extra)
     return stuck
 
 
@@ -114,9 +119,10 @@ def _slots(reach: Reach) -> Work[list[Candidate]]:
         roots, void = shared[reach.holds(twin[shared])], np.flatnonzero(lattice.is_void(np.arange(len(twin))))
         exits = np.concatenate([roots, shared[reach.is_room(twin[shared])], void, fine.unfinished])
         entered = fine.flood(fine.marks(roots))
-        stuck = entered & (yield from _stuck(fine, entered, exits))
-        if not len(nodes := _sunken(reach, fine, cells, stuck)):
+        if not len(nodes := _sunken(reach, fine, cells, fine.stuck(entered, exits))):
             continue
+        stuck = entered & (yield from _stuck(fine, entered, exits))
+        nodes = nodes[stuck[fine.region[nodes]]]
         search = Search(fine, fine.moves)
         yield from search.run(roots, nodes)
         for _, rows in groups(fine.clusters(stuck)[fine.region[nodes]]):
