@@ -16,6 +16,7 @@ from .bodies import Marker, Unchecked
 from .errors import CheckError
 from .filters import NameIndex, suggesting
 from .findings import Finding, Kind, Layer, Marks, Outcome, Side, as_point
+from .mending import owner_of
 from .options import Geometry, Options, Preset
 from .rules import Selector
 from .world import LevelWorld, Subset
@@ -75,7 +76,7 @@ def check_walk(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
         )
     unchecked = [Unchecked(starts[number].name, reason) for number, reason in found.bad_starts.items()]
     unchecked += [
-        Unchecked(level.bodies[body].object, Message("at {point}, {what}", point=_spelled(point), what=what))
+        Unchecked(owner_of(level.bodies[body]), Message("at {point}, {what}", point=_spelled(point), what=what))
         for body, point, what in found.undecided
     ]
     (capsule,) = surfaces_of([player.capsule()])
@@ -138,7 +139,7 @@ def _finding(scene: LevelWorld, fault: Fault, goals: list[Marker], player: Playe
     point = goals[fault.goal].point if fault.goal >= 0 else as_point(fault.point)
     return Finding(
         kind=Kind(fault.kind),
-        a=Side.marker(goals[fault.goal].name, point) if fault.goal >= 0 else scene.side(fault.body),
+        a=Side.marker(goals[fault.goal].name, point) if fault.goal >= 0 else _named_as_drawn(scene.side(fault.body)),
         b=None,
         frame=scene.level.frame,
         point=point,
@@ -149,6 +150,11 @@ def _finding(scene: LevelWorld, fault: Fault, goals: list[Marker], player: Playe
         needed=fault.needed,
         marks=marks,
     )
+
+
+def _named_as_drawn(side: Side) -> Side:
+    """A collider goes by the mesh that it stands for, which a designer knows, and which keeps its name."""
+    return replace(side, body=replace(side.body, object=owner_of(side.body)))
 
 
 def _summary(player: Player, found: Walk) -> dict[str, object]:

@@ -63,6 +63,13 @@ class Ground:
         poses[0, :, :3, 3], poses[1, :, :3, 3] = self.to_world(starts), self.to_world(ends)
         return self.world.shape_cast(capsule, poses[0], poses[1], mask=self.mask, solid=False)
 
+    def in_sight(self, point: Floats, others: Floats) -> Bools:
+        """Whether no surface is between a point and each of the others."""
+        origins = self.to_world(others)
+        ways = self.to_world(point) - origins
+        clear: Bools = self.world.ray_cast(origins, ways, np.linalg.norm(ways, axis=1), mask=self.mask).body < 0
+        return clear
+
     def nearest_body(self, point: Floats) -> int:
         return int(self.world.closest_point(self.to_world(point), mask=self.mask).body[0])
 

@@ -59,7 +59,12 @@ def dropped(graph: Graph, points: Floats) -> Work[list[Ints]]:
         away = np.linalg.norm(own * lattice.cell - point[:2], axis=1)
         rows = np.argsort(away)[: int((away <= player.radius + lattice.cell).sum()) * within]
         nodes = lattice.find(lattice.column_at(own[rows]), np.full(len(rows), point[2] + player.radius))
-        free = lattice.fits(nodes, player) & (lattice.top(nodes, player) + player.height >= point[2])
+        crown = lattice.top(nodes, player) + player.height
+        free = lattice.fits(nodes, player) & (crown >= point[2])
+        if len(high := np.flatnonzero(free & (crown - player.radius < point[2]))):
+            # A point this near the ceiling may be on it or in it, and does not drop through.
+            heads = np.column_stack([lattice.feet(nodes[high])[:, :2], crown[high] - player.radius])
+            free[high] = lattice.ground.in_sight(point + np.array([0, 0, 0.01]), heads)
         nodes, away = nodes[free], away[rows[free]]
         if len(nodes) and not lattice.is_void(nodes[:1])[0]:
             level = np.abs(lattice.floor[nodes] - lattice.floor[nodes[0]]) <= player.radius

@@ -68,6 +68,15 @@ def test_markers_are_added_at_the_cursor_and_moving_one_outdates_the_walk(yard):
     assert review().outdated
 
 
+def test_what_blocks_the_way_can_be_passed_through(yard):
+    partition(0.6).name = "Hedge, tall.002"
+    yard.collision_check.pass_through = "Walls.001"
+    start(), walked()
+    ops.pass_through()
+    assert yard.collision_check.pass_through == r"Walls.001, Hedge\, tall.*" and review().outdated
+    assert not walked().result.findings and not ops.pass_through.poll()
+
+
 def test_a_marker_is_named_after_the_scenes_pattern(yard):
     yard.collision_check.start_names = "Spawn, info_*"
     ops.add_start(), ops.add_start()

@@ -26,6 +26,14 @@ def kinds(result):
     return sorted(finding.kind.value for finding in result.findings)
 
 
+def test_a_finding_names_the_mesh_that_a_collider_stands_for(scene):
+    ground(), walls(), start(), partition(1)
+    kit.slab("UCX_Partition_00", (-0.1, 0.1), (-3, -0.33), (0, 6))
+    kit.slab("UCX_Partition_01", (-0.1, 0.1), (0.33, 3), (0, 6))
+    (finding,) = walked().findings
+    assert (finding.labels, finding.reason) == (["Partition"], "narrow")
+
+
 def test_a_near_miss_shows_the_way_there(scene):
     ground(), walls(), partition(0.66), start(), kit.box("Sunk", at=(-2, 2, 0.2))
     result = walked()

@@ -51,6 +51,26 @@ def test_spans_are_where_the_capsule_is_free(tall):
     assert (~free).sum() > 50 and (free == meets(anywhere, heights)).sum() <= 1
 
 
+@seeded(2)
+def test_no_column_slips_between_faces_that_share_edges(random):
+    """A folded sheet of many triangles, most of them in one plane with their neighbours, and some upright."""
+    profile = np.array([(0, 0), (0.7, 0), (1.4, 0), (2, 0.5), (2.6, 1), (2.6, 3), (2.6, 5), (2, 5.2), (1, 5.2)])
+    points = np.array([(x, y, z) for x, z in profile for y in np.linspace(0, 3, 6)])
+    first = (np.arange(8)[:, None] * 6 + np.arange(5)).reshape(-1, 1)
+    site = Site.anywhere([block((0, 1), (0, 1), (0, 1))], random)
+    sheet = core.Mesh(site.placed(points), (first + np.array([0, 6, 7, 0, 7, 1])).reshape(-1, 3))
+    world = core.World([sheet], np.eye(4))
+    lattice = Lattice(Ground(world, np.array([True])), 0.1, 16, ON_FOOT.radius, ON_FOOT.height)
+    feet = lattice.ground.from_world(site.placed(random.uniform((-0.5, -0.5, -2), (3.2, 3.5, 5.6), (3000, 3))))
+    cells = np.rint(feet[:, :2] / 0.1).astype(int)
+    finish(lattice.add(cells // 16))
+    free = lattice.ceiling[lattice.find(lattice.column_at(cells), feet[:, 2])] >= feet[:, 2]
+    poses = np.tile(np.eye(4), (len(feet), 1, 1))
+    poses[:, :3, 3] = lattice.ground.to_world(np.column_stack([cells * 0.1, feet[:, 2] + 0.9]))
+    meets = np.isin(np.arange(len(feet)), world.overlap(ON_FOOT.capsule(), poses)[:, 0])
+    assert 500 < meets.sum() < 2500 and (free != meets).all()
+
+
 def wall(line, cell, door, random, along_x):
     """One side of a room, with a door of some width and height, or with none."""
     low, high, across = cell * ROOM, (cell + 1) * ROOM, line * ROOM + np.array([-1, 1]) * random.uniform(0.01, 0.15)
@@ -155,6 +175,24 @@ def test_a_steep_crease_is_no_trap(random):
         slope[:, 2] += (4 - slope[:, 0]) * 0.5 + np.abs(slope[:, 1] - 1.5) * 2.2
     boxes = [*yard(7, 3), *slopes, block((0, 1), (0, 3), (0, 5.5))]
     assert kinds(Site.anywhere(boxes, random).walk((0.5, 1.5, 5.5), [(6, 1.5, 0)])) == []
+
+
+@pytest.mark.parametrize(("height", "expected"), [(2.9, []), (3, ["unreachable"])])
+def test_a_goal_drops_from_under_a_ceiling_but_not_through_it(height, expected):
+    site = Site([*yard(4, 4), block((0, 4), (0, 4), (3, 3.5))], 20)
+    assert kinds(site.walk((1, 1, 0), [(3, 3, height)])) == expected
+
+
+def test_a_path_goes_round_a_pit_rather_than_jump_it():
+    floor = [block((0, 2), (0, 7), (-3, 0)), block((4, 6), (0, 7), (-3, 0)), block((2, 4), (5.5, 7), (-3, 0))]
+    site = Site([*yard(6, 7, floor=False), *floor, block((2, 4), (0, 5.5), (-4, -0.6))], 10)
+    (lost,) = site.walk((1, 1, 0), [(7, 1, 0)], replace(ON_FOOT, jump=0.8, leap=4)).faults
+    assert lost.path[:, 2].max() < 0.01 and site.own(lost.path)[:, 1].max() > 5
+
+
+def test_a_fall_is_not_named_after_a_prop_on_its_edge():
+    site = Site([block((0, 8), (0, 2), (-1, 0)), block((3, 5), (0, 2), (0, 0.3))], 30)
+    assert [(fault.kind, fault.body) for fault in site.walk((1, 1, 0)).faults] == [("fall", 0)]
 
 
 def test_areas_and_the_largest_floor():

@@ -9,10 +9,10 @@ import numpy as np
 from bpy.props import BoolProperty
 
 from ....core.level.errors import CheckError
-from ....core.level.filters import alternatives, matching
-from ....core.level.findings import as_point
+from ....core.level.filters import alternatives, asset_name, escape, matching
+from ....core.level.findings import Kind, as_point
 from ....core.level.walk import player_of
-from ...settings import options_of
+from ...settings import options_of, settings_of
 from ...settings.properties import option
 from ...units import metres_per_unit
 from ..actions.navigation import select_only
@@ -20,8 +20,9 @@ from ..results.review import review_of
 from ..running.jobs import Job
 from ..stubs import Context
 from ..text.wording import tr
-from .base import Operator, unless_object_mode
+from .base import Operator, take_up_settings, unless_object_mode
 from .checking import Checker
+from .triaging import Triaging, chosen
 
 
 class COLLISION_CHECK_OT_walk(Checker, bpy.types.Operator):
@@ -36,6 +37,24 @@ class COLLISION_CHECK_OT_walk(Checker, bpy.types.Operator):
         last = review_of(context) if self.again else None
         cursor = as_point(np.array(context.scene.cursor.location) * metres_per_unit(context.scene))
         return Job(context, walk=True, cursor=(last and last.walk_cursor) or cursor)
+
+
+class COLLISION_CHECK_OT_pass_through(Triaging, bpy.types.Operator):
+    """Let the player pass through what is in the way here, and its copies, as through foliage or a door"""
+
+    bl_idname = "collision_check.pass_through"
+    bl_label = "Pass Through"
+
+    @classmethod
+    def poll_reason(cls, context: Context) -> str | None:
+        blocked = all(finding.kind is Kind.BLOCKED for finding in chosen(context))
+        return super().poll_reason(context) or (None if blocked else tr("Choose a place where the player is blocked"))
+
+    def run(self, context: Context) -> None:
+        settings, bodies = settings_of(context.scene), [finding.a.body for finding in chosen(context)]
+        names = (f"{escape(asset_name(body.collider_of or body.source or body.object))}.*" for body in bodies)
+        settings.pass_through = ", ".join(dict.fromkeys([*alternatives(settings.pass_through), *names]))
+        take_up_settings(context)
 
 
 class MarkerAdder(Operator):

@@ -30,7 +30,7 @@ VERDICT_HEIGHT = 1.2
 MENU_SECTIONS = (
     ("next", "previous", "frame", "select", "isolate"),
     ("mend", "push_out", "accept", "must_fix", "make_rule", "tick_all"),
-    ("add_start", "add_goal"),
+    ("add_start", "add_goal", "pass_through"),
     ("go_to_deepest", "play_clip", "show_swept_volume", "make_swept_volume"),
     ("create_colliders",),
 )
@@ -239,6 +239,8 @@ def _draw_objects(layout: bpy.types.UILayout, context: Context, finding: Finding
             line.operator("collision_check.select", text=side.body.label, icon=icon, translate=False).side = key
             if can_push_out(finding):
                 line.operator("collision_check.push_out").side = key
+    if finding.kind is Kind.BLOCKED:
+        layout.operator("collision_check.pass_through", icon="GHOST_ENABLED")
     if within:
         layout.operator("collision_check.select_faces", icon="FACESEL")
 
