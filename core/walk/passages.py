@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -45,12 +46,18 @@ def thinner(player: Player, radius: float, cell: float) -> Player:
 
 class Passages:
     def __init__(self, graph: Graph) -> None:
-        self._graph, lattice, player = graph, graph.lattice, graph.player
+        self._graph, self._player, lattice, player = graph, graph.player, graph.lattice, graph.player
         self._thin = thinner(player, player.radius * (1 - NEAR_MISS), lattice.cell)
         self.hints = Lattice(lattice.ground, lattice.cell, lattice.side // 2, self._thin.radius, self._thin.height)
         self.finest = max(THIRD, math.ceil(lattice.cell / _FINEST))
         self.drops: list[Ints] = [np.zeros((2, 0), np.intp)]  # Where it stood far below where it set out, and that.
         self.skipped: list[Gap] = []  # Those that were too long to decide.
+
+    def with_step(self, step: float) -> "Passages":
+        """These passages, on the same columns, for a player with another step."""
+        other = copy(self)
+        other._player, other._thin = replace(self._player, step=step), replace(self._thin, step=step)
+        return other
 
     def gaps(self, sources: Ints, is_source: Chooser, is_target: Chooser, falls: Ints | None = None) -> Work[list[Gap]]:
         """Where the thin capsule gets from these nodes to a target, or into the void away from the cells in `falls`."""
@@ -116,7 +123,7 @@ class Passages:
         self, gaps: list[Gap], is_source: Chooser, is_target: Chooser, falls: Ints | None = None
     ) -> Work[list[Crossing]]:
         """The ways through these gaps for the player."""
-        player, cell = self._graph.player, self._graph.lattice.cell
+        player, cell = self._player, self._graph.lattice.cell
         hopes = yield from self.search(
             gaps, thinner(player, player.radius, cell / THIRD), THIRD, is_source, is_target, falls
         )

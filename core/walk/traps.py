@@ -60,8 +60,9 @@ def _without_way_out(reach: Reach) -> Work[Bools]:
             graph.add_moves(moves[reach.holds(moves.target)])
         elif effort == 1:
             nodes = np.concatenate([NO_NODES, *traps])
-            gaps = yield from passages.gaps(nodes[is_stuck(nodes)], is_stuck, is_free)
-            out = np.array([way.source for way in (yield from passages.cross(gaps, is_stuck, is_free))], np.intp)
+            climbing = passages.with_step(max(player.step, player.jump))  # A jump on the spot is a high step.
+            gaps = yield from climbing.gaps(nodes[is_stuck(nodes)], is_stuck, is_free)
+            out = np.array([way.source for way in (yield from climbing.cross(gaps, is_stuck, is_free))], np.intp)
         elif effort > 1:
             factor, most = (THIRD, _MAX_RIM) if effort == 2 else (passages.finest, _MAX_NOOK)
             out = yield from _escapes(reach, [own for own in traps if len(own) <= most], factor, is_stuck, is_free)

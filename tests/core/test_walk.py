@@ -195,6 +195,25 @@ def test_a_fall_is_not_named_after_a_prop_on_its_edge():
     assert [(fault.kind, fault.body) for fault in site.walk((1, 1, 0)).faults] == [("fall", 0)]
 
 
+@pytest.mark.parametrize("degrees", [11, 37])
+def test_a_wedge_that_opens_onto_the_floor_is_no_trap(degrees):
+    """Between faces so nearly upright, even the finest columns are each a pit."""
+    sides = block((1, 3), (0, 1), (0, 2)), block((1, 3), (2, 3), (0, 2))
+    for side, inner, sign in zip(sides, (1, 2), (-1, 1), strict=True):
+        x, _, z = side[face := side[:, 1] == inner].T
+        side[face, 1] = 1.5 + sign * (0.35 + 0.09 * (z - 0.8) + 0.04 * (x - 2))
+    site = Site([*yard(5, 3), *sides, block((0, 1), (0, 3), (0, 2))], degrees)
+    assert kinds(site.walk((0.5, 1.5, 2), [(4.2, 1.5, 0)])) == []
+
+
+@pytest.mark.parametrize(("ledge", "expected"), [(0.7, []), (0.9, ["trap"])])
+def test_a_jump_into_a_tight_door_is_a_way_out(ledge, expected):
+    boxes = [*yard(6, 3), block((0, 1), (0, 3), (0, 2)), block((2.5, 6), (0, 3), (0, ledge))]
+    boxes += [block((2.5, 3.3), ys, (0, 8)) for ys in ((0, 1.14), (1.86, 3))]
+    found = Site(boxes, 11).walk([(0.5, 1.5, 2), (4, 1.5, ledge)], player=replace(ON_FOOT, jump=0.8, leap=3))
+    assert kinds(found) == expected
+
+
 def test_areas_and_the_largest_floor():
     site = Site([*yard(10, 4), block((3, 3.2), (0, 4), (0, 8)), block((6, 8), (1, 3), (-0.1, 3))], 40)
     found = finish(walk(site.world, ON_FOOT))
