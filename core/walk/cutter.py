@@ -121,8 +121,8 @@ class Faces(Table):
         up: Floats = self.normal[2]
         return up
 
-    def edges(self, group: Ints) -> Edges:
-        """Those that faces of one group share come once, and not at all where the faces go on in one plane."""
+    def edges(self, group: Ints, tested: Bools) -> Edges:
+        """Those that faces of one group share come once, or not at all where two `tested` faces go on in one plane."""
         count, bits = len(self), (self.corners + 0.0).view(np.uint64)
         names = group.astype(np.uint64) * _MIXERS[3]
         for axis in range(3):
@@ -136,7 +136,7 @@ class Faces(Table):
         first = table.take(slots).astype(np.intp)
         kept = (keys.take(first) != keys) | (first == own)
         copies = np.flatnonzero(~kept)
-        first, inward = first.take(copies), (self.inward * (self.overlap == _OVERLAP)).reshape(3, -1)
+        first, inward = first.take(copies), (self.inward * (tested & (self.overlap == _OVERLAP))).reshape(3, -1)
         kept[first[dot(inward.take(first, axis=1), inward.take(copies, axis=1)) < 5e-9 - 1]] = False
         face, up = np.tile(self.face, 3), np.tile(self.up, 3)
         first, copies = columns(np.flatnonzero(up.take(copies) > up.take(first)), first, copies)

@@ -43,7 +43,8 @@ def free_spans(
     faces, count = Faces.of(corners), tiles * side * side
     size = bin_height(radius, height)
     intervals = _Intervals(count, size, int((corners[2].max(initial=0) + radius) / size) + 2)
-    for parts in faces[faces.needed(height - 2 * radius)], faces.edges(tile):
+    needed = faces.needed(height - 2 * radius)
+    for parts in faces[needed], faces.edges(tile, needed):
         for rows, first, wide, deep in _patches(parts, side, cell, radius):
             own, (i, j) = parts[rows], np.divmod(np.arange(wide * deep), deep)
             grid = np.array([np.ones(len(i)), i * cell, j * cell], dtype=np.float32).T

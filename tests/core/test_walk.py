@@ -54,9 +54,17 @@ def test_spans_are_where_the_capsule_is_free(tall):
 @seeded(2)
 def test_no_column_slips_between_faces_that_share_edges(random):
     """A folded sheet of many triangles, most of them in one plane with their neighbours, and some upright."""
-    profile = np.array([(0, 0), (0.7, 0), (1.4, 0), (2, 0.5), (2.6, 1), (2.6, 3), (2.6, 5), (2, 5.2), (1, 5.2)])
+    profile = [
+        (0, 0),
+        (0.7, 0),
+        (1.4, 0),
+        (2, 0.5),
+        *((2.6, z) for z in (1, 1.5, 2, 2.5, 3, 3.5, 5)),
+        (2, 5.2),
+        (1, 5.2),
+    ]
     points = np.array([(x, y, z) for x, z in profile for y in np.linspace(0, 3, 6)])
-    first = (np.arange(8)[:, None] * 6 + np.arange(5)).reshape(-1, 1)
+    first = (np.arange(len(profile) - 1)[:, None] * 6 + np.arange(5)).reshape(-1, 1)
     site = Site.anywhere([block((0, 1), (0, 1), (0, 1))], random)
     sheet = core.Mesh(site.placed(points), (first + np.array([0, 6, 7, 0, 7, 1])).reshape(-1, 3))
     world = core.World([sheet], np.eye(4))
