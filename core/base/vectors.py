@@ -1,8 +1,13 @@
 """Arithmetic on component-major vectors, (3, ...), which NumPy handles faster than (..., 3)."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from .arrays import Floats
+
+_MANY = 500  # Vectors. For fewer, `einsum` saves calls; for more, its loops are the slower.
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -37,14 +42,16 @@ def unit(a: Floats) -> Floats:
 
 def mul(matrices: Floats, vectors: Floats) -> Floats:
     """Each vector times its matrix. Matrices are (3, j, n); vectors are (j, n), or (j, k, n) for k to a matrix."""
-    product: Floats = np.einsum("ijn,jn->in" if vectors.ndim == 2 else "ijn,jkn->ikn", matrices, vectors)
-    return product
+    if vectors.shape[-1] < _MANY:
+        product: Floats = np.einsum("ijn,jn->in" if vectors.ndim == 2 else "ijn,jkn->ikn", matrices, vectors)
+        return product
+    columns = matrices.swapaxes(0, 1) if vectors.ndim == 2 else matrices.swapaxes(0, 1)[:, :, None]
+    return reduce(iadd, map(np.multiply, columns, vectors))
 
 
 def mul_transposed(matrices: Floats, vectors: Floats) -> Floats:
     """Each vector, (3, n), times the transpose of its matrix: a world direction in a shape's frame."""
-    product: Floats = np.einsum("ijn,in->jn", matrices, vectors)
-    return product
+    return mul(matrices.swapaxes(0, 1), vectors)
 
 
 def closest_fraction(offsets: Floats, edges: Floats) -> Floats:

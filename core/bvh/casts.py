@@ -22,12 +22,16 @@ def entry_times(tree: Bvh, starts: Floats, directions: Floats, halves: Floats | 
     rays = np.vstack([starts, inverse] if halves is None else [starts, inverse, halves])
 
     def entry(queries: Ints, nodes: Ints) -> Floats:
-        ray, box = gather(rays, queries), gather(tree.boxes, nodes)
-        middle = (box[:3] - ray[:3]) * ray[3:6]
-        half = (box[3:] if halves is None else box[3:] + ray[6:]) * np.abs(ray[3:6])
-        enter: Floats = np.maximum((middle - half).max(axis=0), 0)
-        enter[enter > (middle + half).min(axis=0)] = np.inf
-        return enter
+        ray, box = gather(rays, queries), gather(tree.boxes, nodes).astype(np.float64, copy=False)
+        middle, half = box[:3], box[3:]
+        middle -= ray[:3]
+        middle *= ray[3:6]
+        if halves is not None:
+            half += ray[6:]
+        half *= np.abs(ray[3:6])
+        enter = (middle - half).max(axis=0, initial=0)
+        middle += half
+        return np.where(enter <= middle.min(axis=0), enter, np.inf)
 
     return entry
 

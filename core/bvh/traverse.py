@@ -19,7 +19,7 @@ NodeTest: TypeAlias = Callable[[Ints, Ints], Bools]
 
 _FEW_TESTS = 1000  # Fewer cost only their calls, so a step then goes down more levels at once.
 _MAX_LEVELS = 5
-_PAIRS_AT_ONCE = 8000
+_PAIRS_AT_ONCE = 16_000
 _OUTGROWN = 8  # A node waits unopened while the other is this many times its size.
 
 

@@ -11,30 +11,34 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, mask_of, offsets, weighted_chunks
 from ..base.batching import Batches
 from ..base.tolerances import MAX_NUDGE
-from ..base.vectors import cross, length, unit
+from ..base.vectors import cross, dot, length, unit
 from ..shapes.results import Contacts
 from ..tasks import Progress, Task, Work
 from .collisions import NO_LINES, NO_TRIANGLES, Collisions, ContactGeometry, Verdict
 from .containment import is_duplicate, is_enclosed, is_nudged_duplicate, sample_triangles
 from .coplanar import MAX_DRAWN, CoplanarPolygons
 from .depth import depth_of
-from .instances import box_overlap, smaller_first
+from .extremes import Region
+from .instances import box_overlap, box_overlaps, smaller_first
 from .intersection import CrowdedError, IntersectionCurves, SurfaceContact, find_curves
 from .pairs import MeshPairs, PenetrationBound
 from .penetration import penetration_bound
-from .tangles import are_foliage, sampled_contact, tangle_depths
+from .queries import within
+from .tangles import sampled_contact, tangle_depths
 from .triangle_pairs import closest_points
+from .triangles import pick
 
 # Given pairs and how far their boxes overlap: the signed distance of those that another kernel serves, as convex
 # pairs are. The other rows are left undecided.
 ExactContacts: TypeAlias = Callable[[MeshPairs, Floats], Contacts]
 
-# A batch holds pairs whose smaller meshes have about this many triangles together, and takes a fraction of a second.
-_BATCH_TRIANGLES = 1_200_000
+# A batch holds pairs whose smaller meshes have about this many triangles together.
+_BATCH_TRIANGLES = 2_500_000
 _PAIR_OVERHEAD = 400
-_SEGMENTS_AT_ONCE = 60_000
+_DEPTH_SEGMENTS = 100_000  # Measured at once.
 # Past this many pairs of close triangles, `CrowdedError` asks for a smaller batch.
 _MOST_CLOSE = 600_000
+_EXACT = 0.01  # A gap that is known to this fraction of the flush distance needs no search.
 
 
 def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Collisions]:
@@ -45,6 +49,8 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
     close = np.flatnonzero(
         -overlap <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), np.maximum(max_gap, MAX_NUDGE))
     )
+    rests = mask_of(close[pairs[close].only_rest()], len(pairs))
+    close = close[~(rests & (max_gap < 0))[close]]
     distinct, alike = pairs[close].distinct(max_gap[close])
     found = Collisions.clear(len(pairs))
 
@@ -52,6 +58,8 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
         if len(same := rows[pairs[rows].coincident()]):
             found[same] = _whole_duplicates(pairs[same])
             yield
+        if len(resting := rows[rests[rows]]):
+            found[resting] = _plain_touches(pairs[resting])
         if len(rows := rows[found.verdict[rows] == Verdict.CLEAR]):
             found[rows] = yield from _narrow_phase(pairs[rows], exact, overlap[rows], max_gap[rows])
 
@@ -75,7 +83,7 @@ def penetration(pairs: MeshPairs, exact: ExactContacts) -> Task[PenetrationBound
             contact, _ = yield from sampled_contact(narrow, _MOST_CLOSE)
             bound = yield from penetration_bound(narrow, contact, np.ones(len(rows), dtype=bool))
             if (unsure := (bound.depth > narrow.tolerance) & (bound.depth <= pairs.tolerance[rows])).any():
-                depths = depth_of(narrow, find_curves(narrow, contact.segments, unsure), bound, unsure)
+                depths = yield from depth_of(narrow, find_curves(narrow, contact.segments, unsure), bound, unsure)
                 bound.add(depths.row, depths.depth, depths.point)
             found.add(rows, bound.depth, bound.point)
             # No point of an open shell lies within its own double, and yet they share all their volume.
@@ -120,6 +128,18 @@ def _whole_duplicates(pairs: MeshPairs) -> Collisions:
     return found
 
 
+def _plain_touches(pairs: MeshPairs) -> Collisions:
+    """Of pairs that `only_rest`, those in which a's foremost vertex is on b. The others are left clear."""
+    (overlaps, ways), rows, found = box_overlaps(pairs.a, pairs.b), np.arange(len(pairs)), Collisions.clear(len(pairs))
+    overlap, way = overlaps.min(axis=0), pick(ways, overlaps.argmin(axis=0))
+    owner, points = Region.whole(pairs.a).lowest(rows, way)
+    points = points[:, argmax_by_group(owner, -dot(points, way[:, owner]), len(pairs))]
+    touch = within(pairs.b, rows, points, np.minimum(np.abs(overlap) + _EXACT * pairs.flush, pairs.tolerance))
+    found.verdict[touch], found.distance[touch] = Verdict.TOUCHING, np.maximum(-overlap[touch], 0)
+    found.point[:, touch] = (points + way * overlap / 2)[:, touch]
+    return found
+
+
 def _narrow_phase(
     pairs: MeshPairs, exact_contacts: ExactContacts, overlap: Floats, max_gap: Floats
 ) -> Work[Collisions]:
@@ -144,9 +164,7 @@ def _narrow_phase(
     buried = _find_buried(found, narrow, contact, sunk, shallow)
     curves = find_curves(narrow, contact.segments, sunk)
     yield
-    yield from _measure_depths(
-        found, narrow, curves.of(~buried), bound, exact, sunk | buried, (tangled | are_foliage(pairs)) & ~buried
-    )
+    yield from _measure_depths(found, narrow, curves.of(~buried), bound, exact, sunk | buried, tangled & ~buried)
     # Where the tolerance was narrowed, the depth has the last word. What is out of sight is buried, however shallow.
     deep = (found.depth > pairs.tolerance) | (buried & (found.depth > pairs.flush))
     _classify(found, pairs, contact, same, deep, buried)
@@ -217,9 +235,9 @@ def _measure_depths(
         found.depth[zones.row] = np.maximum(zones.depth, bound.depth[zones.row])
         found.point[:, zones.row], found.normal[:, zones.row] = zones.point, -zones.direction
     rows = np.flatnonzero(sunk & ~exact.decided & ~mask_of(crossings.row, len(pairs)))
-    for part in weighted_chunks(np.bincount(curves.segments.row, minlength=len(pairs))[rows], _SEGMENTS_AT_ONCE):
+    for part in weighted_chunks(np.bincount(curves.segments.row, minlength=len(pairs))[rows], _DEPTH_SEGMENTS):
         estimated = mask_of(rows[part], len(pairs))
-        depths = depth_of(pairs, curves.of(estimated), bound, estimated)
+        depths = yield from depth_of(pairs, curves.of(estimated), bound, estimated)
         found.depth[depths.row], found.point[:, depths.row] = depths.depth, depths.point
         found.normal[:, depths.row] = -depths.direction
         yield

@@ -26,6 +26,7 @@ from ..base.arrays import (
     unique_inverse,
 )
 from ..base.vectors import cross, dot, length, ratio, unit
+from ..tasks import Work
 from .containment import sample_triangles
 from .depenetrate import shortened
 from .extremes import Region
@@ -38,6 +39,7 @@ from .thickness import is_hollow, thinned
 from .triangles import pick
 
 _FLARE = 2  # How much steeper than at the crossing b may rise within it.
+_FIRST_RAYS = 2  # So many of each mesh's lowest points go first, and rule out most of the rest.
 
 
 class DepthRays:
@@ -89,18 +91,29 @@ class DepthRays:
         low, high = self.curves.extent(chosen, directions)
         # What is far above a floor that a crosses at a low slope is something else, such as a shelf.
         ceiling = high + _FLARE * self.curves.radius[chosen] * self._steepness(chosen, directions)
-        depths: Floats = np.full(len(chosen), -np.inf)
-        for own, other, up, span, floor in (
-            (self.of_a, self.pairs.b, directions, (low, high), np.full(len(chosen), -np.inf)),
-            (self.of_b, self.pairs.a, -directions, (-high, -low), -ceiling),
-        ):
-            curve, starts = self._sunk_points(own, chosen, up, floor, span[1])
-            hits = self._ways_out(other, chosen[curve], starts, up[:, curve], span[0][curve], span[1][curve])
-            curve, lengths = curve[hits.ray], hits.distance
-            if squarely:
-                cosines = np.abs(slant(other, self.curves.row[chosen[curve]], hits.triangle, up[:, curve]))
-                lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
-            np.maximum.at(depths, curve, lengths)
+        # From here on each curve comes twice: for a's rays, which go up, and then for b's, whose up is down.
+        count, twice, up = len(chosen), np.tile(chosen, 2), np.hstack([directions, -directions])
+        low, high = np.concatenate([low, -high]), np.concatenate([high, -low])
+        rows, other = self.pairs.on_both(self.curves.row[chosen]), np.roll(np.arange(2 * count), count)
+        curve, starts = self._low_points(twice, rows, up)
+        heights, tolerance = dot(starts, up[:, curve]), self.pairs.tolerance[self.curves.row[twice]]
+        # No ray is longer than from its start to the top of the other mesh.
+        longest = np.maximum(max_by_group(other[curve], -heights, 2 * count), high)[curve] - heights
+        floor = np.concatenate([np.full(count, -np.inf), -ceiling])
+        waiting = np.flatnonzero((heights < (high - tolerance / 2)[curve]) & (heights >= (floor - tolerance)[curve]))
+        waiting = waiting[np.lexsort((heights[waiting], curve[waiting]))]
+        later = np.zeros(len(waiting), dtype=bool)
+        later[_FIRST_RAYS:] = curve[waiting[_FIRST_RAYS:]] == curve[waiting[:-_FIRST_RAYS]]
+        depths: Floats = np.full(count, -np.inf)
+        for rays in waiting[~later], waiting[later]:
+            if len(rays := rays[longest[rays] > depths[curve[rays] % count]]):
+                own = curve[rays]
+                hits = self._ways_out(rows[other[own]], twice[own], starts[:, rays], up[:, own], low[own], high[own])
+                own, lengths = own[hits.ray], hits.distance
+                if squarely:
+                    cosines = np.abs(slant(self.pairs.both, rows[other[own]], hits.triangle, up[:, own]))
+                    lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
+                np.maximum.at(depths, own % count, lengths)
         depths[np.isinf(depths)] = np.inf
         return depths
 
@@ -110,27 +123,27 @@ class DepthRays:
         least = np.clip(np.minimum.reduceat(cosines, run_starts(owner)), 1e-6, 1)
         return ratio(np.sqrt(1 - least**2), least)
 
-    def _sunk_points(self, own: Region, chosen: Ints, up: Floats, floor: Floats, top: Floats) -> tuple[Ints, Floats]:
-        """Low points of one mesh, between the heights `floor` and `top`, each with the place of its curve."""
-        rows, centres = self.curves.row[chosen], self.curves.centre[:, chosen]
-        curve, points = own.lowest(rows, up)
+    def _low_points(self, curves: Ints, rows: Ints, up: Floats) -> tuple[Ints, Floats]:
+        """Low points of a for the first half of these curves, and of b for the second, each with its curve's place."""
+        half, centres = len(curves) // 2, self.curves.centre[:, curves]
+        (of_a, on_a), (of_b, on_b) = (
+            self.of_a.lowest(rows[:half], up[:, :half]),
+            self.of_b.lowest(rows[:half], up[:, half:]),
+        )
         # Long triangles, as of two pipes that cross, have no vertex in the overlap: take the point under its centre.
-        under = first_hits(ray_cast(own.instances, rows, centres, -up, self.curves.radius[chosen]), len(chosen))
-        curve = np.concatenate([curve, under.ray])
-        points = np.hstack([points, centres[:, under.ray] - up[:, under.ray] * under.distance])
-        heights, tolerance = dot(points, up[:, curve]), self.pairs.tolerance[rows]
-        kept = (heights < (top - tolerance / 2)[curve]) & (heights >= (floor - tolerance)[curve])
-        return curve[kept], points[:, kept]
+        under = first_hits(ray_cast(self.pairs.both, rows, centres, -up, self.curves.radius[curves]), len(curves))
+        points = np.hstack([on_a, on_b, centres[:, under.ray] - up[:, under.ray] * under.distance])
+        return np.concatenate([of_a, of_b + half, under.ray]), points
 
-    def _ways_out(
-        self, other: MeshInstances, curves: Ints, starts: Floats, up: Floats, low: Floats, high: Floats
-    ) -> RayHits:
-        """Where each ray comes out of the other mesh, if that is at its curve, which spans `low` to `high`."""
-        rows, radius, heights = self.curves.row[curves], self.curves.radius[curves], dot(starts, up)
+    def _ways_out(self, rows: Ints, curves: Ints, starts: Floats, up: Floats, low: Floats, high: Floats) -> RayHits:
+        """Where each ray comes out of its row of `pairs.both`, if that is at its curve, which spans `low` to `high`."""
+        other, radius, heights = self.pairs.both, self.curves.radius[curves], dot(starts, up)
         hits = ray_cast(other, rows, starts, up, high + radius - heights)
         reached = heights[hits.ray] + hits.distance
         off_curve = np.maximum(low[hits.ray] - reached, reached - high[hits.ray])
-        leeway = np.where(_enters(other, hits), self.pairs.tolerance[rows[hits.ray]], radius[hits.ray])
+        leeway = np.where(
+            _enters(other, hits), self.pairs.tolerance[self.curves.row[curves[hits.ray]]], radius[hits.ray]
+        )
         hits = first_hits(hits[off_curve <= leeway], len(rows))
 
         # A ray that enters a solid at the curve must go on until it leaves.
@@ -156,14 +169,17 @@ _UNLIKE = 1.5  # Rays that are this much longer than a move that clears their cu
 _FLAT_LOOP = 0.2  # A loop that keeps this fraction of its radius from a plane leaves no doubt of the way out.
 
 
-def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBound, asked: Bools) -> Depths:
+def depth_of(pairs: MeshPairs, curves: IntersectionCurves, bound: PenetrationBound, asked: Bools) -> Work[Depths]:
     """The depth of each pair that is `asked`: that of its deepest curve, or without one, of what is buried."""
     rows = np.flatnonzero(asked)
     found = [Depths(rows, np.full(len(rows), -1.0), np.zeros((3, len(rows))), bound.point[:, rows])]
     if len(curves.starts):
         depths, bounded = _depth_of_curves(pairs, curves)
+        yield
         hollow = is_hollow(pairs, curves, depths)
-        found.append(shortened(pairs, curves, thinned(pairs, curves, depths, hollow), bounded, hollow, bound))
+        depths = thinned(pairs, curves, depths, hollow)
+        yield
+        found.append(shortened(pairs, curves, depths, bounded, hollow, bound))
     if len(buried := np.flatnonzero(asked & ~mask_of(curves.row, len(pairs)))):
         of_b = _depth_of_buried(pairs.swapped(), buried)
         found += [_depth_of_buried(pairs, buried), replace(of_b, direction=-of_b.direction)]

@@ -13,6 +13,7 @@ from .store import MeshStore
 
 # A pose that flattens a mesh is left this fraction of its longest axis, so that it can be inverted.
 _THINNEST = 1e-8
+_ARRAYS = "mesh", "linear", "origin", "inverse", "handedness", "axis_scale"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class MeshInstances:
     def __getitem__(self, rows: Ints) -> MeshInstances:
         parts = self.linear, self.origin, self.inverse, self.handedness, self.axis_scale
         return MeshInstances(self.store, self.mesh[rows], *(part.take(rows, axis=-1) for part in parts))
+
+    def joined(self, other: MeshInstances) -> MeshInstances:
+        parts = (np.concatenate([getattr(self, name), getattr(other, name)], axis=-1) for name in _ARRAYS)
+        return MeshInstances(self.store, *parts)
 
     @property
     def root(self) -> Ints:
@@ -104,9 +109,8 @@ class MeshInstances:
 def smaller_first(a: MeshInstances, b: MeshInstances) -> tuple[MeshInstances, MeshInstances, Bools]:
     """The smaller mesh of each pair, the larger, and where b is the smaller."""
     swapped = a.radius() > b.radius()
-    names = "mesh", "linear", "origin", "inverse", "handedness", "axis_scale"
     small, large = (
-        MeshInstances(a.store, *(np.where(swapped, getattr(other, name), getattr(own, name)) for name in names))
+        MeshInstances(a.store, *(np.where(swapped, getattr(other, name), getattr(own, name)) for name in _ARRAYS))
         for own, other in ((a, b), (b, a))
     )
     return small, large, swapped

@@ -118,10 +118,10 @@ def near_each_others_planes(pairs: MeshPairs, items: Ints) -> tuple[Ints, Floats
     """Leave out most of the pairs that a plane parts. Returns the rest, with a's corners, b's, and both normals."""
     (a, normals_a, of_a), (b, normals_b, of_b) = _placed(pairs.a, *items[:2]), _placed(pairs.b, *items[::2])
     # Twice the margin, so that rounding leaves the last word to the exact heights.
-    margin = 2 * np.maximum(pairs.tolerance, pairs.flush)
-    kept = _near_planes(a, of_a, b, normals_b, of_b, margin[items[0]])
+    margin = 2 * np.maximum(pairs.tolerance, pairs.flush).take(items[0])
+    kept = _near_planes(a, of_a, b, normals_b, of_b, margin)
+    kept = kept.take(_near_planes(b, of_b.take(kept), a, normals_a, *columns(kept, of_a, margin)))
     items, of_a, of_b = columns(kept, items, of_a, of_b)
-    items, of_a, of_b = columns(_near_planes(b, of_b, a, normals_a, of_a, margin[items[0]]), items, of_a, of_b)
     (a, normals_a), (b, normals_b) = columns(of_a, a, normals_a), columns(of_b, b, normals_b)
     return items, a, b, np.stack([normals_a, normals_b], axis=1)
 
@@ -166,9 +166,10 @@ def _test(pairs: MeshPairs, items: Ints, patches: CoplanarOverlap) -> tuple[Near
     heights *= np.abs(heights) > snap
     along = cross(normals[:, 0], normals[:, 1])
     sines = length(along)
-    ends, shared = shared_line(a, b, heights[0], heights[1], along / np.maximum(sines, _PARALLEL_PLANES))
-    segments = IntersectionSegments(items[0], items[1:], ends, normals, -heights.min(axis=1), heights.max(axis=1))
-    return close, segments[(shared > _SHORTEST_SEGMENT * snap) & (sines > _PARALLEL_PLANES)]
+    shortest = np.where(sines > _PARALLEL_PLANES, _SHORTEST_SEGMENT * snap, np.inf)
+    met, ends = shared_line(a, b, heights[0], heights[1], along / np.maximum(sines, _PARALLEL_PLANES), shortest)
+    items, normals, heights = columns(met, items, normals, heights)
+    return close, IntersectionSegments(items[0], items[1:], ends, normals, -heights.min(axis=1), heights.max(axis=1))
 
 
 _OPEN = 0.03  # A line whose ends are farther apart than this fraction of its length is no loop.

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, hash_rows, unique_inverse
-from ..base.tolerances import FARTHEST, FLUSH, GRID_SHIFT, inclusive, resolution
+from ..base.tolerances import FARTHEST, FLUSH, GRID_SHIFT, MAX_NUDGE, inclusive, resolution
 from ..base.vectors import dot, length, mul
-from .instances import MeshInstances
+from .instances import MeshInstances, box_overlaps
+from .triangles import pick
 
 _ALIKE = 1 / 32  # In flush distances: the most by which a number that describes a pair may move one of its points.
+_ALIGNED = 1e-4  # Radians.
+_EVEN_SCALE = 0.01  # A mesh that is squashed more than this has faces that no longer look as they did.
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,33 @@ class MeshPairs:
 
     def __getitem__(self, rows: Ints) -> MeshPairs:
         return MeshPairs(self.a[rows], self.b[rows], self.tolerance[rows], self.flush[rows])
+
+    @cached_property
+    def both(self) -> MeshInstances:
+        """The rows of a and then those of b, so that one query serves the two. `on_both` gives their numbers."""
+        return self.a.joined(self.b)
+
+    def on_both(self, rows: Ints) -> Ints:
+        return np.concatenate([rows, rows + len(self)])
+
+    def only_rest(self) -> Bools:
+        """Whether the boxes meet side to side, and neither mesh has a face there that looks away from the other.
+
+        Such a pair, like a crate on a tile, can only touch: it has no depth, and no flush faces that look one way.
+        """
+        (overlaps, ways), margin = box_overlaps(self.a, self.b), MAX_NUDGE + self.flush
+        of_a = overlaps[:3].argmin(axis=0)
+        way = pick(ways, of_a)
+        cosines = dot(ways[:, 3:], way)
+        of_b, rows = cosines.argmax(axis=0), np.arange(len(self))
+        rests: Bools = pick(overlaps, of_a) <= np.minimum(self.flush, self.tolerance)
+        rests &= pick(cosines, of_b) > np.cos(_ALIGNED)
+        for side, axis, inward in (self.a, of_a, way), (self.b, of_b, -way):
+            end = (dot(side.inverse[axis, :, rows].T, inward) < 0).astype(np.intp)
+            depth = side.store.back_face_depth[end, axis, side.mesh] * side.axis_scale[axis, rows]
+            rests &= depth > margin + 2 * _ALIGNED * self.a.radius()
+            rests &= side.shear_bound * side.axis_scale.min(axis=0) > _EVEN_SCALE * side.axis_scale.max(axis=0)
+        return rests
 
     def narrowed(self) -> MeshPairs:
         """With no tolerance wider than the triangles, each of which would then be in contact with countless others."""

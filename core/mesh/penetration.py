@@ -4,7 +4,6 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, argmax_by_group, chunks, mask_of, unique_inverse
 from ..base.vectors import dot, length
-from ..bvh.tree import ITEMS_AT_ONCE
 from ..convex.sat import crossing_depths
 from ..tasks import Work
 from .coplanar import CoplanarPolygons
@@ -15,6 +14,8 @@ from .pass_through import passes_through
 from .queries import closest_point, first_hits, probes_on, ray_cast, shell_points
 from .solids import caps_of, sunk
 from .triangles import pick
+
+SEGMENTS_AT_ONCE = 5000
 
 
 def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -> Work[PenetrationBound]:
@@ -63,11 +64,16 @@ def penetration_bound(pairs: MeshPairs, contact: SurfaceContact, asked: Bools) -
 
 def _pierce(pairs: MeshPairs, segments: IntersectionSegments, places: Ints, bound: PenetrationBound) -> Work[None]:
     """The depth by which single triangles cross. It needs no solid."""
-    for part in chunks(len(places), ITEMS_AT_ONCE // 4):
+    for part in chunks(len(places), SEGMENTS_AT_ONCE):
         own = segments[places[part]]
-        a, b = pairs.a.corners(own.row, own.triangles[0]), pairs.b.corners(own.row, own.triangles[1])
-        bound.add(own.row, crossing_depths(a, b), own.middles)
+        bound.add(own.row, pierce_depths(pairs, own), own.middles)
         yield
+
+
+def pierce_depths(pairs: MeshPairs, segments: IntersectionSegments) -> Floats:
+    """The shortest move that would part the two triangles of each segment."""
+    rows, (of_a, of_b) = segments.row, segments.triangles
+    return crossing_depths(pairs.a.corners(rows, of_a), pairs.b.corners(rows, of_b))
 
 
 _PROBES_AT_ONCE = 20_000

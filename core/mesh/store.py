@@ -19,6 +19,8 @@ from .topology import NEXT, Topology, topology, welded
 TRIANGLES_AT_ONCE = 30_000
 # Over more triangles than this, bends as slight as rounding could add up to a real hollow, so less is forgiven.
 _FORGIVEN_TRIANGLES = 1000
+_SLENDER = 60  # Three sides of a triangle's box have at most this many times its area, or they fit it badly.
+_UPRIGHT = 1e-4  # Radians. A face that leans less looks neither up nor down.
 
 
 _shared: ContextVar["MeshStore | None"] = ContextVar("shared", default=None)
@@ -39,6 +41,8 @@ class _Built(NamedTuple):
     tree: Bvh
     counts: Ints  # Of each mesh's triangles.
     grain: Floats
+    back_face_depth: Floats
+    slender: Bools
 
 
 class _Template(NamedTuple):
@@ -85,6 +89,9 @@ class MeshStore:
         self.low: Floats = _empty(np.float64, 3)
         self.high: Floats = _empty(np.float64, 3)
         self.grain: Floats = _empty(np.float64)  # Half the size of a typical triangle.
+        # (low or high, axis, n) How far within each side of its box the first face is that looks away from that side.
+        self.back_face_depth: Floats = _empty(np.float32, 2, 3)
+        self.slender: Bools = _empty(bool)  # Its triangles are long, thin and askew, so that boxes fit them badly.
         self.solid: Bools = _empty(bool)  # It has a shell that is closed to the eye and faces outward.
         self.bounded: Bools = _empty(bool)  # It has a shell that would be solid with its holes capped.
         self.watertight: Bools = _empty(bool)  # No shell with a volume has a hole or a seam.
@@ -114,7 +121,7 @@ class MeshStore:
         _, sources, built = self._template(template)
         vertices = mesh.vertices.T.take(sources, axis=1)
         built.tree.fit(*_triangle_boxes(vertices, built.topology.corners))
-        return self._append([mesh], built._replace(vertices=vertices))
+        return self._append([mesh], built._replace(vertices=vertices, back_face_depth=np.zeros((2, 3, 1))))
 
     def batches(self, meshes: Iterable[Mesh]) -> list[list[Mesh]]:
         """Make room for the meshes that are new, and part them into batches that each take a moment to `add`."""
@@ -218,6 +225,8 @@ class MeshStore:
             low=np.minimum.reduceat(built.vertices, built.vertices_before[starts], axis=1),
             high=np.maximum.reduceat(built.vertices, built.vertices_before[starts], axis=1),
             grain=built.grain,
+            back_face_depth=built.back_face_depth,
+            slender=built.slender,
             solid=np.logical_or.reduceat(shape.volume > 0, shells),
             bounded=np.logical_or.reduceat(shape.capped > 0, shells),
             watertight=np.logical_and.reduceat(shape.watertight | (shape.capped == 0), shells),
@@ -280,7 +289,21 @@ def _build(meshes: Sequence[Mesh]) -> _Built:
     sizes = np.maximum((high - low).max(axis=0), np.finfo(np.float32).tiny)
     grain = np.exp(np.add.reduceat(np.log(sizes), starts[:-1]) / counts) / 2
     flipped = shape.corners[1] != corners[1]
-    return _Built(vertices, vertices_before, source[tree.order], flipped, shape, tree, counts, grain)
+    least = _UPRIGHT * shape.areas
+    depths = [
+        _first_facing(*side, starts[:-1]) for side in ((low, shape.normals > least), (-high, shape.normals < -least))
+    ]
+    x, y, z = high - low
+    slender = np.add.reduceat(x * y + y * z + z * x - _SLENDER * shape.areas, starts[:-1]) > 0
+    measures = grain, np.array(depths), slender
+    return _Built(vertices, vertices_before, source[tree.order], flipped, shape, tree, counts, *measures)
+
+
+def _first_facing(low: Floats, upward: Bools, starts: Ints) -> Floats:
+    """For each mesh and axis, (3, n): how far above its lowest point the lowest of the `upward` triangles starts."""
+    first, lowest = (np.minimum.reduceat(each, starts, axis=1) for each in (np.where(upward, low, np.inf), low))
+    depths: Floats = first - lowest
+    return depths
 
 
 def _triangle_boxes(vertices: Floats, corners: Ints) -> tuple[Floats, Floats]:

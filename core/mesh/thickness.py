@@ -29,7 +29,10 @@ def is_hollow(pairs: MeshPairs, curves: IntersectionCurves, depths: Depths) -> B
     rays = np.flatnonzero(depths.direction.any(axis=0))
     rows, ways, depth = curves.row[rays], depths.direction[:, rays], depth[rays]
     starts = curves.centre[:, rays] - ways * depth
-    of_b, of_a = (ray_cast(side, rows, starts, ways, 2 * depth) for side in (pairs.b, pairs.a))
+    hits = ray_cast(pairs.both, pairs.on_both(rows), *(np.tile(each, 2) for each in (starts, ways, 2 * depth)))
+    on_a = hits.ray < len(rays)
+    hits.ray[~on_a] -= len(rays)
+    of_a, of_b = hits[on_a], hits[~on_a]
     of_b = of_b[argmax_by_group(of_b.ray, -np.abs(of_b.distance - depth[of_b.ray]), len(rays))]
     top = max_by_group(of_b.ray, of_b.distance, len(rays), 0)
     of_a = of_a[of_a.distance < top[of_a.ray]]
@@ -57,11 +60,11 @@ def thinned(pairs: MeshPairs, curves: IntersectionCurves, depths: Depths, hollow
     curve, sides = curve[place], sides[:, choice]
 
     kept = _between_faces(pairs, curves, curve, sides, limit, _GLANCE, 1)[0]
-    curve, sides = curve[kept], sides[:, kept]
-    kept, between = _between_faces(pairs, curves, curve, sides, limit, _SAMPLES, _CLIMBS)
-    # Rays from the edge of a wide overlap can miss a spike in its middle.
-    between = between[_deepest_vertex(pairs, depths[between.row], sides[1, kept]) < limit[between.row]]
-    thin = between, _to_rims(pairs, curves, limit)
+    curve, sides, thin = curve[kept], sides[:, kept], _to_rims(pairs, curves, limit)
+    if len(curve):
+        kept, between = _between_faces(pairs, curves, curve, sides, limit, _SAMPLES, _CLIMBS)
+        # Rays from the edge of a wide overlap can miss a spike in its middle.
+        thin.insert(0, between[_deepest_vertex(pairs, depths[between.row], sides[1, kept]) < limit[between.row]])
     curve = np.concatenate([np.arange(len(depths)), *(each.row for each in thin)])
     least = Depths.joined([depths, *thin])
     least = least[argmax_by_group(curve, -least.depth, len(depths))]
@@ -80,11 +83,8 @@ def _places(curves: IntersectionCurves, chosen: Ints, count: int) -> tuple[Ints,
 
 def _chords(pairs: MeshPairs, rows: Ints, starts: Floats, ways: Floats, longest: Floats) -> Floats:
     """How far each ray goes before it meets either surface. Infinite past `longest`."""
-    chords = np.full(len(rows), np.inf)
-    for side in pairs.a, pairs.b:
-        hits = ray_cast(side, rows, starts, ways, np.minimum(chords, longest))
-        np.minimum.at(chords, hits.ray, hits.distance)
-    return chords
+    hits = ray_cast(pairs.both, pairs.on_both(rows), *(np.tile(each, 2) for each in (starts, ways, longest)))
+    return -max_by_group(hits.ray % max(len(rows), 1), -hits.distance, len(rows))
 
 
 def _between_faces(
@@ -106,7 +106,8 @@ def _between_faces(
         owner, rows, ways, points = columns(
             going, owner, rows, ways, starts + ways * np.nan_to_num(chords, posinf=0) * _ALONG_CHORD
         )
-        on_a, on_b = (closest_point(side, rows, points, limit[owner]) for side in (pairs.a, pairs.b))
+        near = closest_point(pairs.both, pairs.on_both(rows), np.tile(points, 2), np.tile(limit[owner], 2))
+        on_a, on_b = (near[half] for half in np.arange(len(near)).reshape(2, -1))
         to_a, to_b = unit(on_a.point - points), unit(on_b.point - points)
         widths, facing = on_a.distance + on_b.distance, dot(to_a, to_b) < _OPPOSED
         if climb == 1:
@@ -137,12 +138,14 @@ def _deepest_vertex(pairs: MeshPairs, depths: Depths, side: Ints) -> Floats:
     return max_by_group(owner[behind], near.distance[behind], len(depths), 0)
 
 
-def _to_rims(pairs: MeshPairs, curves: IntersectionCurves, limit: Floats) -> Depths:
+def _to_rims(pairs: MeshPairs, curves: IntersectionCurves, limit: Floats) -> list[Depths]:
     """How far a sheet's rim reaches into what passes through its hole, where that is not far. Rows are curves."""
     store, found = pairs.a.store, []
     for index, sheet in enumerate((pairs.a, pairs.b)):
         encloses = store.encloses(curves.segments.triangles[index, curves.starts])
         curve = np.flatnonzero(~encloses & (limit > pairs.tolerance[curves.row]) & curves.is_loop())
+        if not len(curve):
+            continue
         for count in _GLANCE, _SAMPLES:
             owner, segments = _places(curves, curve, count)
             own, other = segments.normals[:, index], segments.normals[:, 1 - index]
@@ -161,4 +164,4 @@ def _to_rims(pairs: MeshPairs, curves: IntersectionCurves, limit: Floats) -> Dep
             curve = curve[thin]
         direction = inward[:, best] * (2 * index - 1)
         found.append(Depths(curve, widths[best], direction, direction))
-    return Depths.joined(found)
+    return found

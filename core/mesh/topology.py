@@ -20,6 +20,8 @@ class Topology:
     corners: Ints  # With stray flipped faces turned to follow the majority.
     weld: Ints  # (v,) One vertex for all that miss each other by a hair.
     neighbours: Ints  # (3, t) The one triangle across each edge, or -1 at a rim or where more than two meet.
+    normals: Floats  # (3, t) As long as the triangles' areas.
+    areas: Floats
     surplus: Bools  # (t,) Fins and inner faces, which bound nothing.
     shell: Ints  # (t,) Shells are numbered in the order of their first triangles.
     first: Ints  # (s,) Each shell's first triangle.
@@ -89,7 +91,8 @@ def topology(vertices: Floats, owners: Ints, corners: Ints) -> Topology:
     if (flipped & ~closed[shell]).any():
         as_given = capping(none, none).holes
         flipped &= (closed | (as_given > LARGEST_HOLES) | (capping(flipped, none).holes <= as_given))[shell]
-    surplus = surplus_triangles(loose.turned(flipped), patch, np.where(flipped, -normals, normals), areas)
+    normals[:, flipped] *= -1
+    surplus = surplus_triangles(loose.turned(flipped), patch, normals, areas)
     if surplus.any():
         before, after = capping(flipped, none), capping(flipped, surplus)
         # What is solid already must not lose a whole part for the sake of a small hole in it.
@@ -109,9 +112,8 @@ def topology(vertices: Floats, owners: Ints, corners: Ints) -> Topology:
     watertight = closed & ~mask_of(shell[seamed[corners].any(axis=0)], shells) if seamed.any() else closed
     thickness = np.where(solid, ratio(2 * np.abs(volume), area), np.inf)
     rims = rims[capped[rims.shell] != 0]
-    return Topology(
-        corners, weld, neighbours, surplus, shell, firsts, capped, capped * solid, thickness, oriented, watertight, rims
-    )
+    shells_found = shell, firsts, capped, capped * solid, thickness, oriented, watertight, rims
+    return Topology(corners, weld, neighbours, normals, areas, surplus, *shells_found)
 
 
 class _Capping(NamedTuple):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints
+from ..base.arrays import Bools, Floats, Ints, columns
 from ..base.vectors import closest_fraction, cross, dot, ratio, unit
 from .topology import NEXT
 
 
 def edges_of(corners: Floats) -> Floats:
-    return corners[:, NEXT] - corners
+    return corners.take(NEXT, axis=1) - corners
 
 
 def pick(values: Floats, choices: Ints) -> Floats:
@@ -75,28 +75,34 @@ def ray_hits(corners: Floats, starts: Floats, directions: Floats, slack: float) 
     return hit, ratio(dot(offsets[:, 0], normals), dot(directions, normals)), total > 0
 
 
-def shared_line(a: Floats, b: Floats, heights_a: Floats, heights_b: Floats, along: Floats) -> tuple[Floats, Floats]:
-    """Where two triangles that each reach the other's plane meet: the ends, (3, 2, m), and the length.
+def shared_line(
+    a: Floats, b: Floats, heights_a: Floats, heights_b: Floats, along: Floats, shortest: Floats
+) -> tuple[Ints, Floats]:
+    """Of triangles that each reach the other's plane: those that meet over more than `shortest`, and the ends.
 
     The heights are those of each one's corners over that plane, and `along` is the unit direction in which the planes
-    meet. The ends follow it. The length is negative where the triangles pass each other by.
+    meet. The ends, (3, 2, k), follow it.
     """
-    (points, places_a, cut_a), (_, places_b, cut_b) = _cut(a, heights_a, along), _cut(b, heights_b, along)
-    lows, highs = np.where(cut_a, places_a, np.inf), np.where(cut_a, places_a, -np.inf)
-    first, last = lows.argmin(axis=0), highs.argmax(axis=0)
-    low, high = pick(places_a, first), pick(places_a, last)
-    start = np.maximum(low, np.where(cut_b, places_b, np.inf).min(axis=0))
-    end = np.minimum(high, np.where(cut_b, places_b, -np.inf).max(axis=0))
-    base = pick(points, first)
-    step = ratio(pick(points, last) - base, high - low)
-    return base[:, None] + step[:, None] * np.array([start - low, end - low]), end - start
+    (fractions, lows, highs), (_, lows_b, highs_b) = _cut(a, heights_a, along), _cut(b, heights_b, along)
+    low, high = lows.min(axis=0), highs.max(axis=0)
+    ends = np.array([np.maximum(low, lows_b.min(axis=0)), np.minimum(high, highs_b.max(axis=0))])
+    met = np.flatnonzero(ends[1] > ends[0] + shortest)
+    a, fractions, lows, highs, low, high, ends = columns(met, a, fractions, lows, highs, low, high, ends)
+    points = a + edges_of(a) * fractions
+    first, last = (pick(points, (own[0] != end) * (1 + (own[1] != end))) for own, end in ((lows, low), (highs, high)))
+    return met, first[:, None] + ((last - first) / (high - low))[:, None] * (ends - low)
 
 
-def _cut(corners: Floats, heights: Floats, along: Floats) -> tuple[Floats, Floats, Bools]:
-    """Where each edge meets the plane, how far along the line that is, and which edges do."""
-    following = heights[NEXT]
-    points = corners + edges_of(corners) * ratio(heights, heights - following)
-    return points, dot(points, along), (heights * following <= 0) & (heights != following)
+def _cut(corners: Floats, heights: Floats, along: Floats) -> tuple[Floats, Floats, Floats]:
+    """Where each edge meets the plane: as a fraction of it, and as a place along the line.
+
+    The places come twice, for taking their least and their greatest: an edge that does not meet it has inf and -inf.
+    """
+    following, places = heights.take(NEXT, axis=0), dot(corners, along)
+    fractions = ratio(heights, heights - following)
+    places += (places.take(NEXT, axis=0) - places) * fractions
+    cuts = (heights * following <= 0) & (heights != following)
+    return fractions, np.where(cuts, places, np.inf), np.where(cuts, places, -np.inf)
 
 
 def clip(starts: Floats, ends: Floats) -> tuple[Floats, Floats]:

@@ -276,7 +276,7 @@ def test_crowded_batches_are_split_and_change_nothing(monkeypatch):
     assert len(whole) > 10 and len(held) == 1
     most = held[0][1] // 8
     monkeypatch.setattr(collide, "_MOST_CLOSE", most)
-    monkeypatch.setattr(collide, "_SEGMENTS_AT_ONCE", 50)
+    monkeypatch.setattr(collide, "_DEPTH_SEGMENTS", 50)
     assert outcome() == whole
     assert all(close <= most or pairs == 1 for pairs, close in held)
 
