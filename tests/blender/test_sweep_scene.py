@@ -1,6 +1,7 @@
 """What a sweep covers, and that it leaves the scene as it was."""
 
 import math
+from contextlib import ExitStack
 from math import pi
 
 import bpy
@@ -192,6 +193,33 @@ def test_particles_that_are_born_later_are_swept(scene):
     assert len({finding.a.body.instance for finding in hits}) == len(hits) == 4
     assert [finding.stretch.speed for finding in hits] == pytest.approx([24 * 0.7] * 4, rel=0.05)
     assert not result.unchecked
+
+
+@pytest.mark.parametrize("kills", [False, True])
+@pytest.mark.parametrize("change", [{}, {"use_rotations": True, "size_random": 0.5}, {"use_global_instance": True}])
+def test_particles_read_from_their_system_are_where_blender_lists_them(scene, monkeypatch, change, kills):
+    scene.unit_settings.scale_length = 0.5
+    net = sheet("Net", 9, (0, 0, -3))
+    net.modifiers.new("Collision", "COLLISION")
+    net.collision.use_particle_kill = kills
+    emitter, drop = sheet("Cloud", 2), box("Drop", (0.1, 0.2, 0.3), (0, 50, 0))
+    animate(emitter, "location", {1: (0, 0, 0), 12: (1, 0, 0)})
+    settings = emitter.modifiers.new("Rain", "PARTICLE_SYSTEM").particle_system.settings
+    settings.count, settings.frame_start, settings.frame_end, settings.lifetime = 5, 2, 5.6, 6.5
+    settings.render_type, settings.instance_object, settings.particle_size = "OBJECT", drop, 0.7
+    settings.normal_factor = -24 * 0.7
+    for name, value in change.items():
+        setattr(settings, name, value)
+    with ExitStack() as undo:
+        played = finish(run._play(scene, bpy.context.view_layer, Options(frames=(1, 12)), WHOLE_SCENE, None, undo))
+        sampler, frames, walks = played.sampler, np.linspace(1, 12, 97, dtype=np.float32).tolist(), []
+        listed, walk = [sampler.at(frame) for frame in frames], sampler._walk
+        sampler.try_particle_systems(played.objects)
+        monkeypatch.setattr(sampler, "_walk", lambda *args: walks.append(args) or walk(*args))
+        for read, expected in zip(map(sampler.at, frames), listed, strict=True):
+            assert np.array_equal(read.shown, expected.shown) and np.allclose(read.poses, expected.poses, atol=1e-5)
+    assert max(moment.shown.sum() for moment in listed) > 4
+    assert (len(walks) == len(frames)) == (kills or "use_global_instance" in change)
 
 
 def test_instances_that_nodes_move(scene):

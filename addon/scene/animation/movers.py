@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import bpy
 
 from ....core.level.bodies import Body
+from ..colliders import DEFORMING
 from ..placements import evaluated, object_namer, scene_objects
 from .curves import animated_blocks, drivers_of, keyed_curves
 from .frames import go_to
@@ -21,8 +22,10 @@ class Movers:
     deforming: set[str] = field(default_factory=set)  # Those whose mesh or instances may change.
     toggling: set[str] = field(default_factory=set)  # Those that may come and go.
     reshaping: frozenset[str] = frozenset()  # The whole scene's deforming and toggling objects, kept here or not.
+    animated: frozenset[str] = frozenset()  # The whole scene's movers, kept here or not.
 
     def keep(self, names: Set[str]) -> None:
+        self.animated = frozenset(self.moving)
         self.reshaping = frozenset(self.deforming | self.toggling)
         for own in self.moving, self.deforming, self.toggling:
             own.intersection_update(names)
@@ -31,6 +34,11 @@ class Movers:
         for names in self.moving, self.deforming, self.toggling:
             if not names.isdisjoint(sources):
                 names.add(name)
+
+
+def only_bends(obj: bpy.types.Object) -> bool:
+    """Whether it is a mesh that makes no new faces, and no instances other than particles."""
+    return obj.type == "MESH" and obj.instance_type == "NONE" and all(each.type in DEFORMING for each in obj.modifiers)
 
 
 def time_dependent(scene: bpy.types.Scene, view_layer: bpy.types.ViewLayer, frame: float) -> Movers:

@@ -30,6 +30,8 @@ _FEW_VERTICES = 64
 _FLAT = 1e-4
 # Welds that open and close need a new tree to refit, up to this many for a mesh. After that each pose is built in full.
 _MOST_TEMPLATES = 4
+# Sums the linear part of a flattened (4, 4) pose, and its translation.
+_LINEAR_AND_SHIFT = np.array([[1.0, 1, 1, 0] * 3 + [0] * 4, [0, 0, 0, 1] * 3 + [0] * 4]).T
 
 
 def fitting_level(level: Level, movers: Ints) -> Level:
@@ -84,9 +86,11 @@ class AnimatedBodies:
                 poses[self.column[body]] = poses[self.column[body]] @ motion
         if not self._plain:
             poses, surfaces = self._apply_stand_ins(poses, surfaces)
+        scales, distances = (np.abs(poses).reshape(-1, 16) @ _LINEAR_AND_SHIFT).T
         # What is scaled to a point is not drawn, and a game does not collide it.
-        shown = shown & poses[:, :3, :3].any(axis=(1, 2))
-        lost = ~(self._extents(poses, self._radii[self.movers]) < FARTHEST)
+        shown = shown & (scales != 0)
+        if (lost := ~(scales * self._radii[self.movers] + distances < FARTHEST)).any():
+            lost = ~(self._extents(poses, self._radii[self.movers]) < FARTHEST)
         for body in self.movers[lost & shown].tolist():
             name = self.level.bodies[body].object
             self.unchecked[name] = Unchecked(

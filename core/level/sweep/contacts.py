@@ -46,7 +46,7 @@ class ContactIntervals:
 
 
 def contact_intervals(samples: Samples, motion: PairMotion, visits: Floats) -> Work[ContactIntervals]:
-    """`visits` is how many pairs of nodes each span may cost."""
+    """`visits` is how many pairs of nodes may meet in each span."""
     contact, piercing, crossings = Intervals.none(), Intervals.none(), [Crossings.none()]
     (may_cross, flush), slender = np.zeros((2, len(motion)), dtype=bool), motion.slender
     mirrors = [
@@ -100,7 +100,7 @@ def _near_triangles(
         (a, b), left = sides, visits[batch]
 
         def wanted(rows: Ints, _: Floats, left: Floats = left) -> Bools:
-            left -= 4 * np.bincount(rows, minlength=len(left))
+            left -= np.bincount(rows, minlength=len(left))
             return left[rows] >= 0
 
         for items in moving_pairs(a.trees, b.trees, (CONTACT_BAND * own.tolerance).astype(np.float32), wanted):

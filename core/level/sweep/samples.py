@@ -137,10 +137,11 @@ class Samples:
 
     def _reserve(self, count: int) -> None:
         if count > len(self._poses):
-            extra = max(count - len(self._poses), len(self._poses) // 2)
-            self._poses = np.concatenate([self._poses, np.zeros((extra, *self._poses.shape[1:]))])
-            flags = np.zeros((extra, len(self.animated.movers)), dtype=bool)
-            self._shown, self._deformed = np.vstack([self._shown, flags]), np.vstack([self._deformed, flags])
+            kept, count = len(self.times), max(count, 2 * len(self._poses))
+            for name in "_poses", "_shown", "_deformed":
+                known = getattr(self, name)
+                setattr(self, name, np.zeros((count, *known.shape[1:]), dtype=known.dtype))
+                getattr(self, name)[:kept] = known[:kept]
 
 
 def _placed(

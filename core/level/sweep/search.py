@@ -26,8 +26,8 @@ from .spans import Intervals, Spans, pair_keys
 _SPANS_AT_ONCE = 4096
 # A pair is given up after this many spans, and this many for each step in which it is near.
 _MAX_SPANS, _MAX_SPANS_A_STEP = 5000, 1000
-# Pairs of nodes that cost about as much as a snapshot, and as one that needs a new tree for a deforming body.
-_VISITS, _MANY_VISITS = 600, 4000
+# Pairs of meeting nodes that cost about as much as a snapshot, and as one that needs a deforming body's tree.
+_VISITS, _MANY_VISITS = 200, 2000
 # Snapshots of a rigid pair are cheap if either has no more triangles than this.
 _SIMPLE = 200
 # The rest are fractions of the smaller body's size. A span that overlaps at both ends is halved down to this travel...
