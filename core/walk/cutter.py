@@ -15,6 +15,7 @@ from .player import PERCH
 FLATTER_WINS = 1e-3  # Metres. Of the faces that share the edge that holds the capsule, the flattest is stood on.
 _UPRIGHT = 1e-4  # The sine within which an edge or a face counts as vertical.
 _OVERLAP = 2e-5  # Metres by which a prism is wider than its face, so that no line slips between two in one plane.
+_SLIVER = 5e-3  # Metres. A narrower face is left to its edges, since rounding would draw out the tips of its prism.
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53], np.uint64)
 _NEXT = [1, 2, 0]
 
@@ -103,7 +104,7 @@ class Faces(Table):
     corners: Floats  # (3, 3, n)
     normal: Floats  # (3, n) Upward, or zero where there is no area.
     inward: Floats  # (3, 3, n) In the plane, from the edge that begins at each corner.
-    overlap: Floats  # Less for a sliver, whose tip would grow long.
+    overlap: Floats  # Less for a narrow face, whose tip would grow long, and zero for a sliver.
     face: Ints
 
     @classmethod
@@ -113,7 +114,8 @@ class Faces(Table):
         area = length(normal)
         normal *= ratio(np.ones_like(area), area)
         inward = cross(normal[:, None], sides) / (lengths + 1e-300)
-        overlap = np.minimum(_OVERLAP, 3e-4 * ratio(area, np.square(lengths.max(axis=0))))
+        width = ratio(area, longest := lengths.max(axis=0))
+        overlap = np.minimum(_OVERLAP, 3e-4 * ratio(width, longest)) * (width > _SLIVER)
         return cls(corners, normal * np.copysign(1, normal[2]), inward, overlap, np.arange(len(area)))
 
     @property

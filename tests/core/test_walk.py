@@ -79,6 +79,18 @@ def test_no_column_slips_between_faces_that_share_edges(random):
     assert 500 < meets.sum() < 2500 and (free != meets).all()
 
 
+def test_a_triangle_without_width_holds_nothing_beyond_its_ends():
+    random = np.random.default_rng(0)
+    ways = random.integers(-2, 3, (60, 1, 3)) * 0.2 + (0, 0, 0.01)
+    corners = random.integers(0, 60, (60, 1, 3)) * 0.1 + ways * [[0], [1], [3]] + random.normal(0, 1e-9, (60, 3, 3))
+    world = core.World([core.Mesh(corners.reshape(-1, 3), np.arange(180).reshape(-1, 3))], np.eye(4))
+    lattice = Lattice(Ground(world, np.array([True])), 0.05, 32, ON_FOOT.radius, ON_FOOT.height)
+    finish(lattice.add(np.indices((10, 10)).reshape(2, -1).T - 5))
+    feet = lattice.feet(np.flatnonzero(np.isfinite(lattice.floor[: lattice.count])))
+    distances = world.closest_point(lattice.ground.to_world(feet + np.array([0, 0, 0.35]))).distance
+    assert len(feet) > 1000 and distances.max() < 0.352
+
+
 def wall(line, cell, door, random, along_x):
     """One side of a room, with a door of some width and height, or with none."""
     low, high, across = cell * ROOM, (cell + 1) * ROOM, line * ROOM + np.array([-1, 1]) * random.uniform(0.01, 0.15)
