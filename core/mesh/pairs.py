@@ -59,12 +59,12 @@ class MeshPairs:
 
         Such a pair, like a crate on a tile, can only touch: it has no depth, and no flush faces that look one way.
         """
-        (overlaps, ways), margin = box_overlaps(self.a, self.b), MAX_NUDGE + self.flush
+        (overlaps, ways), margin = box_overlaps(self.a, self.b), MAX_NUDGE + 2 * self.flush
         of_a = overlaps[:3].argmin(axis=0)
         way = pick(ways, of_a)
         cosines = dot(ways[:, 3:], way)
         of_b, rows = cosines.argmax(axis=0), np.arange(len(self))
-        rests: Bools = pick(overlaps, of_a) <= np.minimum(self.flush, self.tolerance)
+        rests: Bools = pick(overlaps, of_a) <= np.minimum(self.flush, self.tolerance / 2)
         rests &= pick(cosines, of_b) > np.cos(_ALIGNED)
         for side, axis, inward in (self.a, of_a, way), (self.b, of_b, -way):
             end = (dot(side.inverse[axis, :, rows].T, inward) < 0).astype(np.intp)
