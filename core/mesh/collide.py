@@ -19,7 +19,7 @@ from .containment import is_duplicate, is_enclosed, is_nudged_duplicate, sample_
 from .coplanar import MAX_DRAWN, CoplanarPolygons
 from .depth import depth_of
 from .extremes import Region
-from .instances import box_overlap, box_overlaps, smaller_first
+from .instances import box_overlap, smaller_first
 from .intersection import CrowdedError, IntersectionCurves, SurfaceContact, find_curves
 from .pairs import MeshPairs, PenetrationBound
 from .penetration import penetration_bound
@@ -45,12 +45,9 @@ def collide(pairs: MeshPairs, exact: ExactContacts, max_gap: Floats) -> Task[Col
     """Each pair's verdict. Gaps up to `max_gap` are measured; where it is negative, a touch counts as clear."""
     small, large, swapped = smaller_first(pairs.a, pairs.b)
     pairs = MeshPairs(small, large, pairs.tolerance, pairs.flush)
-    overlap = box_overlap(small, large)
-    close = np.flatnonzero(
-        -overlap <= np.maximum(np.maximum(pairs.tolerance, pairs.flush), np.maximum(max_gap, MAX_NUDGE))
-    )
-    rests = mask_of(close[pairs[close].only_rest()], len(pairs))
-    close = close[~(rests & (max_gap < 0))[close]]
+    overlap, rests = pairs.box_overlaps[0].min(axis=0), pairs.only_rest()
+    reach = np.maximum(np.maximum(pairs.tolerance, pairs.flush), np.maximum(max_gap, MAX_NUDGE))
+    close = np.flatnonzero((-overlap <= reach) & ~(rests & (max_gap < 0)))
     distinct, alike = pairs[close].distinct(max_gap[close])
     found = Collisions.clear(len(pairs))
 
@@ -130,7 +127,7 @@ def _whole_duplicates(pairs: MeshPairs) -> Collisions:
 
 def _plain_touches(pairs: MeshPairs) -> Collisions:
     """Of pairs that `only_rest`, those in which a's foremost vertex is on b. The others are left clear."""
-    (overlaps, ways), rows, found = box_overlaps(pairs.a, pairs.b), np.arange(len(pairs)), Collisions.clear(len(pairs))
+    (overlaps, ways), rows, found = pairs.box_overlaps, np.arange(len(pairs)), Collisions.clear(len(pairs))
     overlap, way = overlaps.min(axis=0), pick(ways, overlaps.argmin(axis=0))
     owner, points = Region.whole(pairs.a).lowest(rows, way)
     points = points[:, argmax_by_group(owner, -dot(points, way[:, owner]), len(pairs))]

@@ -11,7 +11,7 @@ from ..tasks import Task
 from .collide import in_batches
 from .collisions import NO_LINES, NO_TRIANGLES, Collisions, ContactGeometry, Verdict, by_row
 from .coplanar import CoplanarOverlap, CoplanarPolygons
-from .instances import box_overlap, smaller_first
+from .instances import smaller_first
 from .intersection import near_each_others_planes
 from .pairs import MeshPairs
 from .triangle_pairs import triangle_pairs
@@ -21,8 +21,7 @@ def z_fighting(pairs: MeshPairs) -> Task[Collisions]:
     """Each pair as `Z_FIGHTING`, with its area and patch, or else as clear. Nothing else about it is looked into."""
     small, large, swapped = smaller_first(pairs.a, pairs.b)
     pairs = MeshPairs(small, large, pairs.tolerance, pairs.flush)
-    close = np.flatnonzero(-box_overlap(small, large) <= pairs.flush)
-    close = close[~pairs[close].only_rest()]
+    close = np.flatnonzero((-pairs.box_overlaps[0].min(axis=0) <= pairs.flush) & ~pairs.only_rest())
     # Rounding, and not this flush distance, says which pairs are alike.
     distinct, alike = MeshPairs.of(small[close], large[close], pairs.tolerance[close]).distinct(pairs.flush[close])
     found = Collisions.clear(len(pairs))

@@ -54,12 +54,17 @@ class MeshPairs:
     def on_both(self, rows: Ints) -> Ints:
         return np.concatenate([rows, rows + len(self)])
 
+    @cached_property
+    def box_overlaps(self) -> tuple[Floats, Floats]:
+        """As the function of that name."""
+        return box_overlaps(self.a, self.b)
+
     def only_rest(self) -> Bools:
         """Whether the boxes meet side to side, and neither mesh has a face there that looks away from the other.
 
         Such a pair, like a crate on a tile, can only touch: it has no depth, and no flush faces that look one way.
         """
-        (overlaps, ways), margin = box_overlaps(self.a, self.b), MAX_NUDGE + 2 * self.flush
+        (overlaps, ways), margin = self.box_overlaps, MAX_NUDGE + 2 * self.flush
         of_a = overlaps[:3].argmin(axis=0)
         way = pick(ways, of_a)
         cosines = dot(ways[:, 3:], way)
