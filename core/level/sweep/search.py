@@ -28,6 +28,8 @@ _SPANS_AT_ONCE = 4096
 _MAX_SPANS, _MAX_SPANS_A_STEP = 5000, 1000
 # Pairs of meeting nodes that cost about as much as a snapshot, and as one that needs a deforming body's tree.
 _VISITS, _MANY_VISITS = 200, 2000
+# Before any snapshot, a traversal only has to dismiss what is far from contact.
+_FIRST_VISITS = 60
 # Snapshots of a rigid pair are cheap if either has no more triangles than this.
 _SIMPLE = 200
 # The rest are fractions of the smaller body's size. A span that overlaps at both ends is halved down to this travel...
@@ -153,7 +155,8 @@ class SpanSearch:
             return
         # A short traversal first: where it gives up, snapshots may show an overlap, and spare the rest of it.
         thorough = motion.deformed | self._is_simple(motion) & (motion.travel <= _SHORT_TRAVEL_IF_SIMPLE * motion.size)
-        visits = np.where(motion.spans.clear, np.inf, np.where(thorough, _MANY_VISITS, _VISITS))
+        cases = [motion.spans.clear, thorough, motion.spans.overlapping]
+        visits = np.select(cases, [np.inf, _MANY_VISITS, _VISITS], _FIRST_VISITS)
         found = yield from contact_intervals(self._samples, motion, visits)
 
         # A snapshot of a deforming body costs more than a closer look at its path.
