@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Bools, Floats, offsets
-from ..base.vectors import cross, length, mul, mul_transposed, ratio, unit
+from ..base.vectors import cross, dot, length, mul, mul_transposed, ratio, unit
 from ..shapes import Shape
 from ..shapes.bounds import local_boxes
 from .findings import Finding, Kind, Side
@@ -65,19 +65,19 @@ def with_swallowed(findings: Sequence[Finding]) -> list[Finding]:
     places = [_crossing(finding) for finding in own]
     counts, points = np.array([len(each) for each in places]), np.concatenate(places).T
     depth, normal = np.array([f.depth or 0.0 for f in own]), np.array([f.normal or (0, 0, 0) for f in own]).T
-    starts, owner = offsets(counts)[:-1], np.repeat(np.arange(len(own)), counts)
+    starts = offsets(counts)[:-1]
 
     def span(values: Floats) -> tuple[Floats, Floats]:
         return np.minimum.reduceat(values, starts, axis=-1), np.maximum.reduceat(values, starts, axis=-1)
 
     # The overlap begins at the crossing lines, and goes on behind them for as much of its depth as they do not span.
-    near, far = span((points * normal[:, owner]).sum(axis=0))
+    near, far = span(dot(points, normal.repeat(counts, axis=1)))
     behind = normal * np.maximum(depth - (far - near), 0)
     a, b = Boxes.of([f.a for f in own]), Boxes.of([f.b or f.a for f in own])
     fractions, rooted = [], []
     for body, other, way in (a, b, 1), (b, a, -1):
         axes, halves = unit(body.edges), length(body.edges)
-        low, high = span(mul_transposed(axes[..., owner], points - body.centre[:, owner]))
+        low, high = span(mul_transposed(axes.repeat(counts, axis=2), points - body.centre.repeat(counts, axis=1)))
         reach = mul_transposed(axes, way * behind)
         inside = np.minimum(high + np.maximum(reach, 0), halves) - np.maximum(low + np.minimum(reach, 0), -halves)
         fractions.append(np.where(halves > 1e-6, ratio(inside, 2 * halves).clip(0, 1), 1).prod(axis=0))

@@ -8,12 +8,14 @@ from ..base.arrays import (
     Ints,
     argmax_by_group,
     expand,
+    gather,
     mask_of,
+    take_runs,
     unique_inverse,
     weighted_chunks,
 )
 from ..base.vectors import cross, dot, length, mul_transposed, ratio
-from .boundary import NEXT, hole_starts
+from .boundary import hole_starts
 from .instances import MeshInstances
 from .queries import cast_locally, within
 from .triangles import ray_hits
@@ -24,7 +26,7 @@ _ASKEW = np.array(
 ).T
 _BY_A_HOLE = 0.1  # A point is by a hole that takes up this fraction of its view.
 _LONG_RIMS = 256  # With more edges around its holes, as a whole level has, a shell's caps only settle rays that differ.
-_RIM_EDGES_AT_ONCE = 50_000
+_RIM_EDGES_AT_ONCE = 15_000
 
 
 def contains(
@@ -106,17 +108,21 @@ def _through_caps(
     store = instances.store
     owner, edges = expand(*store.shell_rims[:, shells])
     fans = store.rim_fans.take(edges, axis=1)
-    corners = store.vertices.take(fans, axis=1) - points[:, None, owner]
-    crossings = []
-    for direction in _ASKEW.T:
-        hit, distance, from_behind = ray_hits(corners, np.zeros((3, 1)), direction[:, None], 0.0)
-        crossings.append(np.bincount(owner, np.where(from_behind, 1, -1) * (hit & (distance >= 0)), len(rows)))
+    corners = store.vertices.take(fans, axis=1)
+    corners -= take_runs(points, owner)[:, None]
+    lengths, areas = length(corners), cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    volumes, crossings = dot(corners[:, 0], areas), []
+    for direction in _ASKEW.T[:, :, None]:
+        # Few triangles lie across the plane through the ray and the x axis, and only those can be hit.
+        sides = corners[1] * direction[2] - corners[2] * direction[1]
+        near = np.flatnonzero((sides.min(axis=0) <= 0) & (sides.max(axis=0) >= 0))
+        hit, distance, from_behind = ray_hits(gather(corners, near), np.zeros((3, 1)), direction, 0.0)
+        crossings.append(np.bincount(owner[near], np.where(from_behind, 1, -1) * (hit & (distance >= 0)), len(rows)))
 
     # A hole is taken to be the slab that holds its rim, as far as the hole fills the view (Van Oosterom and Strackee).
-    starts, lengths = hole_starts(owner, fans[0]), length(corners)
-    areas = cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    spread = lengths.prod(axis=0) + (dot(corners, corners[:, NEXT]) * lengths[[2, 0, 1]]).sum(axis=0)
-    view = np.add.reduceat(np.arctan2(dot(corners[:, 0], areas), spread), starts) / (2 * np.pi)
+    starts = hole_starts(owner, fans[0])
+    spread = lengths.prod(axis=0) + sum(dot(corners[:, k - 1], corners[:, k - 2]) * lengths[k] for k in range(3))
+    view = np.add.reduceat(np.arctan2(volumes, spread), starts) / (2 * np.pi)
     normals, owner = np.add.reduceat(areas, starts, axis=1), owner[starts]
     normals = ratio(normals, length(mul_transposed(instances.inverse.take(rows[owner], axis=2), normals)))
     heights = dot(corners[:, 1], np.repeat(normals, np.diff(starts, append=len(edges)), axis=1))
