@@ -11,9 +11,9 @@ from ..base.messages import Message
 from ..convex.fit import fit_box, fit_capsule, fit_sphere, principal_frame
 from ..convex.hull import Surface, limited_hull
 from ..convex.surface import tessellate
+from ..mesh.subdivision import area_vectors
 from ..shapes import Box, Capsule, Mesh, Sphere
 from ..tasks import Task, paced
-from .cuts import area_vectors
 from .pieces import Primitive, thickened
 from .search import DEFAULT_ERROR, DEFAULT_PIECES, DEFAULT_VERTICES, STAGE, fit_pieces
 from .solid import Solid

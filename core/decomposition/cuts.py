@@ -7,8 +7,9 @@ import numpy as np
 
 from ..base.arrays import Floats, Ints, components, groups, hash_rows, mask_of, run_starts, unique_inverse
 from ..base.vectors import cross, dot, length, perpendicular, ratio, unit
+from ..mesh.subdivision import area_vectors, split_triangles
 from ..mesh.topology import NEXT
-from ..mesh.triangles import edges_of, pick
+from ..mesh.triangles import edges_of
 
 FACE_PLANES, EDGE_PLANES, RIM_PLANES = 16, 8, 4
 EVEN_STEPS = np.array([0.5, 0.25, 0.75])
@@ -21,10 +22,6 @@ PART_COST, UNEVEN_COST = 0.15, 0.02
 # Where no face is hidden, as in a sheet with a hole, the volume of the parts' boxes decides.
 VOLUME_COST = 0.003
 _ASKEW = np.array([0.5377, 0.3188, 0.7805])
-
-
-def area_vectors(triangles: Floats) -> Floats:
-    return cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
 
 
 def indexed(triangles: Floats, grid: float = 0.0) -> tuple[Floats, Ints]:
@@ -55,24 +52,6 @@ def islands(triangles: Floats, grid: float, most: int) -> list[Floats]:
     around = ((low <= first + grid) & (high >= last - grid)).all(axis=2) & ~outward[:, None] & outward
     host = np.where(around.any(axis=1), np.where(around, volumes, np.inf).argmin(axis=1), np.arange(len(parts)))
     return [np.concatenate([parts[row] for row in rows], axis=2) for _, rows in groups(host)]
-
-
-def split_triangles(triangles: Floats, heights: Floats) -> tuple[Floats, Ints, Floats]:
-    """Cut triangles where `heights`, (3, m), are zero. Returns the parts, their sources, and their sides as signs."""
-    signs = np.sign(heights)
-    crossed = (signs.min(axis=0) < 0) & (signs.max(axis=0) > 0)
-    whole, cut = np.flatnonzero(~crossed), np.flatnonzero(crossed)
-    own, levels = triangles[..., cut], heights[:, cut]
-    # The corner that is alone on its side comes first.
-    lone = (signs[:, cut] == np.where(signs[:, cut].sum(axis=0) > 0, -1, 1)).argmax(axis=0)
-    (a, ha), (b, hb), (c, hc) = ((pick(own, (lone + k) % 3), pick(levels, (lone + k) % 3)) for k in range(3))
-    # Written so that both triangles at an edge get the very same point.
-    ab, ac = (np.where(h == 0, end, (a * h - end * ha) / (h - ha)) for end, h in ((b, hb), (c, hc)))
-    made = [np.stack(corners, axis=1) for corners in ((a, ab, ac), (ab, b, c), (ab, c, ac))]
-    sides = np.concatenate([np.sign(signs[:, whole].sum(axis=0)), np.sign(ha), -np.sign(ha), -np.sign(ha)])
-    kept = np.flatnonzero(np.concatenate([np.ones(len(whole) + len(cut), dtype=bool), hb != 0, hc != 0]))
-    parts = np.concatenate([triangles[..., whole], *made], axis=2)
-    return parts[..., kept], np.concatenate([whole, cut, cut, cut])[kept], sides[kept]
 
 
 def cut(triangles: Floats, snap: float, limit: float) -> list[Floats]:

@@ -12,9 +12,10 @@ from ..base.messages import Message
 from ..base.vectors import cross, dot, length
 from ..convex.hull import Surface
 from ..convex.surface import SPREAD
+from ..mesh.subdivision import area_vectors
 from ..shapes import Box, Mesh
 from ..tasks import Task, Work, finish, paced
-from .cuts import area_vectors, cut, frame_of, indexed, islands
+from .cuts import cut, frame_of, indexed, islands
 from .pieces import Primitive, enclosing_hulls, primitives_around, thickened
 from .solid import Solid
 

@@ -4,6 +4,7 @@ The solid is a mesh's `Interior`, so the mesh may be open. Triangles are (3, 3, 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,16 +14,17 @@ from ..base.vectors import cross, dot, length, ratio, unit
 from ..bvh.traverse import query
 from ..convex.hull import Surface
 from ..mesh.queries import SurfacePoints, box_test, closest_point, first_hits, ray_cast
+from ..mesh.refinement import ESTIMATE_AFTER, MAX_CELLS, Cells, will_exceed
+from ..mesh.subdivision import area_vectors, split_triangles
 from ..mesh.topology import NEXT
 from ..mesh.triangles import clip, edges_of, inward_normals, nearest_on_triangles, pick
 from ..mesh.winding import Interior
 from ..shapes import Mesh
 from ..tasks import Work
-from .cuts import area_vectors, snapped, split_triangles
+from .cuts import snapped
 from .pieces import planes_of
 
-MAX_CELLS = 2_000_000
-
+_TOO_DETAILED = Message("the mesh is too detailed to be followed so closely: allow a larger error")
 _PROBES = 256
 _CELLS_AT_ONCE = 4000
 _LOW_POLY = 3000  # Triangles. On a closed mesh of no more, it pays to cut cells along the surface.
@@ -63,9 +65,27 @@ class Solid(Interior):
         stack: list[tuple[Floats, Ints]] = [
             (np.concatenate(faces, axis=2), np.repeat(np.arange(len(hulls)), [each.shape[2] for each in faces]))
         ]
+
+        def aim() -> float:
+            return 1.02 * float(lower.max()) + limit if refine else limit
+
+        def split_sample(sample: Cells) -> Cells:
+            """As a step of the search, with each cell for a hull of its own, to tell whose the pieces are."""
+            if not len(sample := sample[lower[sample.row] <= aim()]):
+                return sample
+            found, unused = np.zeros((2, len(sample)))
+            pieces, whose = self._step(sample.corners, np.arange(len(sample)), aim(), found, unused)
+            np.maximum.at(lower, sample.row, found)
+            return replace(sample[whose], corners=pieces)[lower[sample.row[whose]] <= aim()]
+
+        estimate_at: float = self._cells_left - ESTIMATE_AFTER
         while stack:
-            cells, owner = stack.pop()
-            target = 1.02 * float(lower.max()) + limit if refine else limit
+            if self._cells_left < estimate_at:
+                waiting = [Cells(owner, cells, np.ones(len(owner))) for cells, owner in stack if len(owner)]
+                if waiting and (yield from will_exceed(waiting, split_sample, self._cells_left)):
+                    raise ValueError(_TOO_DETAILED)
+                estimate_at = -np.inf
+            (cells, owner), target = stack.pop(), aim()
             cells, owner = columns(np.flatnonzero(lower[owner] <= target), cells, owner)
             if len(owner) > _CELLS_AT_ONCE:
                 stack += [(cells[..., part], owner[part]) for part in chunks(len(owner), _CELLS_AT_ONCE)]
@@ -97,21 +117,23 @@ class Solid(Interior):
             deep = deep[self.contains(near_corners.reshape(3, -1)).reshape(3, -1).all(axis=0)]
         bound[deep] = np.maximum(radii - gaps, 0)[deep]
 
-        blades = np.full(len(owner), -1)
+        cutters = np.full(len(owner), -1)
         if self._closed and self._triangles.shape[2] <= _LOW_POLY:
             within = mask_of(asked[inside], len(owner)) | (gaps <= target * _SMALLEST_CELL)
             large = np.flatnonzero(within & (bound > target) & (radii > 2 * target))
             # Less a narrow border, a cell that the surface does not cross is all on the side of its centre.
             inner = cells[..., large] + (centres[:, None] - cells)[..., large] * (target / 4 / radii[large])
-            blades[large] = self._crossing(inner, target * _SMALLEST_CELL)
-            bound[large[blades[large] < 0]] = target * (1 / 4 + 2 * _SMALLEST_CELL)
+            cutters[large] = self._crossing(inner, target * _SMALLEST_CELL)
+            bound[large[cutters[large] < 0]] = target * (1 / 4 + 2 * _SMALLEST_CELL)
 
         settled = (bound <= target) | (radii <= target * _SMALLEST_CELL) & np.isfinite(found.distance)
         np.maximum.at(upper, owner[settled], bound[settled])
         heights = _over_edges(cells, nearest, target) * ((gaps <= target) & (radii > 2 * target))
-        crossed = np.flatnonzero(blades >= 0)
-        blade = self._triangles[..., blades[crossed]]
-        heights[:, crossed] = snapped(dot(cells[..., crossed] - blade[:, :1], unit(area_vectors(blade))), target / 1000)
+        crossed = np.flatnonzero(cutters >= 0)
+        cutter = self._triangles[..., cutters[crossed]]
+        heights[:, crossed] = snapped(
+            dot(cells[..., crossed] - cutter[:, :1], unit(area_vectors(cutter))), target / 1000
+        )
         cells, owner, heights = columns(np.flatnonzero(~settled), cells, owner, heights)
         cells, source = _divided(cells, heights)
         owner = owner[source]
@@ -147,7 +169,7 @@ class Solid(Interior):
     def _spend(self, cells: int) -> None:
         self._cells_left -= cells
         if self._cells_left < 0:
-            raise ValueError(Message("the mesh is too detailed to be followed so closely: allow a larger error"))
+            raise ValueError(_TOO_DETAILED)
 
     def _nearest(self, points: Floats, reach: Floats) -> SurfacePoints:
         return closest_point(self._instances, np.zeros(len(reach), np.intp), points, reach)

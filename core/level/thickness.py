@@ -13,7 +13,7 @@ _HOLLOW = 1.0  # How far apart two sheets may be, and still be taken for the two
 
 
 @dataclass(frozen=True)
-class Sections(Table):
+class Obstacles(Table):
     """For each line, the obstacle that is nearest to its point."""
 
     thickness: Floats  # Infinite if it does not end within reach, or if there is none.
@@ -23,7 +23,7 @@ class Sections(Table):
     bodies: Ints
 
 
-def sections(world: World, points: Floats, directions: Floats, reach: float, diameter: float) -> Sections:
+def obstacles_along(world: World, points: Floats, directions: Floats, reach: float, diameter: float) -> Obstacles:
     """Measure along the line through each point, (3, m). What is within `reach` on both sides is measured whole."""
     count, half = points.shape[1], reach + diameter + _HOLLOW
     starts = points - half * directions
@@ -68,7 +68,7 @@ def sections(world: World, points: Floats, directions: Floats, reach: float, dia
     bodies = np.bincount(obstacle[unique_inverse(obstacle * (len(world) + 1) + body + 1)[0]])
     first, last = first[nearest], last[nearest]
     thickness = np.where((body[first] < 0) | (body[last] < 0), np.inf, np.maximum(at[last] - at[first], 0))
-    return Sections(
+    return Obstacles(
         thickness, offset[nearest], np.minimum(cosine[first], cosine[last]), last - first + 1, bodies[nearest]
     )
 

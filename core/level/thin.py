@@ -21,17 +21,17 @@ from ..base.arrays import (
 from ..base.messages import Message
 from ..base.vectors import cross, dot, length, perpendicular
 from ..mesh.queries import first_hits, ray_cast
-from ..mesh.subdivision import CELLS_AT_ONCE, areas_of, bisected, longest_edges, surface_cells
+from ..mesh.refinement import CELLS_AT_ONCE, SurfaceCells, refine
+from ..mesh.subdivision import areas_of, longest_edges
 from ..tasks import Progress, Task, part
 from ..world import World
 from .bodies import Unchecked
 from .findings import Finding, Kind, Marks, Outcome, as_point
 from .options import Options
-from .thickness import Sections, sections
+from .thickness import Obstacles, obstacles_along
 from .world import LevelWorld, Subset
 
 TICK_RATE = 60.0  # Where none is given.
-MAX_CELLS = 2_000_000  # That one body's triangles are cut into.
 _STAGE = "Measuring walls"
 _TOO_LARGE = Message("it is too large to measure all over")
 _WALL = 1.8  # A floor or a wall runs at least this far in two directions, as one piece or several.
@@ -86,12 +86,12 @@ def check_thin(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     if search.needed <= 0 or not len(bodies):
         return Outcome()
     yield from part(world.prepare(bodies), 0, 0.1)
-    found = yield from part(search.thin_cells(bodies), 0.1, 0.9)
-    names = dict.fromkeys(scene.level.bodies[body].object for body in np.flatnonzero(search.cells > MAX_CELLS))
+    found, gave_up = yield from part(search.thin_cells(bodies), 0.1, 0.9)
+    names = dict.fromkeys(scene.level.bodies[body].object for body in bodies[gave_up])
     outcome = Outcome(unchecked=[Unchecked(name, _TOO_LARGE) for name in names])
     if not found:
         return outcome
-    cells, across = _Cells.joined([each for each, _ in found]), Sections.joined([each for _, each in found])
+    cells, across = _Cells.joined([each for each, _ in found]), Obstacles.joined([each for _, each in found])
     patches = hash_rows(cells.body, cells.shell, *np.round(1.5 * cells.normal + 0.1))
     inner = np.flatnonzero(cells.inner)
     if len(inner):
@@ -122,38 +122,31 @@ def check_thin(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
 class _Search:
     def __init__(self, world: World, needed: float, diameter: float) -> None:
         self._world, self.needed, self._diameter = world, needed, diameter
-        self.cells = np.zeros(len(world), dtype=np.intp)
 
-    def thin_cells(self, bodies: Ints) -> Task[list[tuple[_Cells, Sections]]]:
-        """Cut the surfaces into cells, finely only where a body is not thick enough by itself."""
+    def thin_cells(self, bodies: Ints) -> Task[tuple[list[tuple[_Cells, Obstacles]], Bools]]:
+        """The cells that are thin, and which bodies were given up. Only what is not thick by itself is cut finely."""
         world, found = self._world, []
         sizes = length((world.high - world.low).T)
-        for rows, triangles, corners, normals in surface_cells(world.instances(bodies)):
-            stack = [
-                _Cells(bodies[rows], world.store.shell[triangles], corners, normals, np.zeros(len(rows), dtype=bool))
-            ]
-            while stack and len(cells := stack.pop()):
-                size = longest_edges(cells.corners)
-                # Small neighbours that face one way share a measurement.
-                key = *np.floor(cells.centre / _CLUSTER), *np.round(2 * cells.normal), cells.shell, cells.body
-                once, again = unique_inverse(hash_rows(*key, np.where(size < 1.5 * _CLUSTER, -1, np.arange(len(size)))))
-                suspect = ~self._is_thick_alone(cells[once])[again]
-                # A thin place in a thick body has a face of its own on at least one side, so one may look coarsely.
-                finest = np.maximum(np.where(suspect, _FINE, _COARSE), _TINT * sizes[cells.body])
-                if len(asked := np.flatnonzero(suspect & (size <= finest))):
-                    places, back = unique_inverse(again[asked])
-                    across, thin, inner = self._measured(cells[asked[places]])
-                    across, thin, inner = across[back], thin[back], inner[back]
-                    finest[asked[~inner]] = _FINE
-                    if (thin := thin & (size <= finest)[asked]).any():
-                        found.append((replace(cells[asked[thin]], inner=inner[thin]), across[thin]))
-                split = (size > finest) & (self.cells <= MAX_CELLS)[cells.body]
-                whose, pieces = bisected(cells.corners[..., split], finest[split])
-                cells = replace(cells[split][whose], corners=pieces)
-                self.cells += np.bincount(cells.body, minlength=len(world))
-                stack += [cells[np.arange(some.start, some.stop)] for some in chunks(len(cells), CELLS_AT_ONCE)]
-                yield Progress(_STAGE, rows[0] / len(bodies))
-        return found
+
+        def split(given: SurfaceCells, record: bool) -> SurfaceCells:
+            shells, size = world.store.shell[given.triangle], longest_edges(given.corners)
+            cells = _Cells(bodies[given.row], shells, given.corners, given.normal, np.zeros(len(given), dtype=bool))
+            # Small neighbours that face one way share a measurement.
+            key = *np.floor(cells.centre / _CLUSTER), *np.round(2 * cells.normal), cells.shell, cells.body
+            once, again = unique_inverse(hash_rows(*key, np.where(size < 1.5 * _CLUSTER, -1, np.arange(len(size)))))
+            suspect = ~self._is_thick_alone(cells[once])[again]
+            # A thin place in a thick body has a face of its own on at least one side, so one may look coarsely.
+            finest = np.maximum(np.where(suspect, _FINE, _COARSE), _TINT * sizes[cells.body])
+            if len(asked := np.flatnonzero(suspect & (size <= finest))):
+                places, back = unique_inverse(again[asked])
+                across, thin, inner = self._measured(cells[asked[places]])
+                across, thin, inner = across[back], thin[back], inner[back]
+                finest[asked[~inner]] = _FINE
+                if record and (thin := thin & (size <= finest)[asked]).any():
+                    found.append((replace(cells[asked[thin]], inner=inner[thin]), across[thin]))
+            return given[size > finest].bisected(finest[size > finest])
+
+        return found, (yield from refine(world.instances(bodies), split, _STAGE))
 
     def _is_thick_alone(self, cells: _Cells) -> Bools:
         """Whether the first of its own faces behind each cell is the far side, and far enough."""
@@ -168,22 +161,22 @@ class _Search:
         thick[rows[hits.ray]] = hits.from_behind
         return thick
 
-    def _sections(self, points: Floats, normals: Floats, margin: float = 0.0) -> Sections:
-        return sections(self._world, points, normals, self.needed + margin, self._diameter)
+    def _obstacles(self, points: Floats, normals: Floats, margin: float = 0.0) -> Obstacles:
+        return obstacles_along(self._world, points, normals, self.needed + margin, self._diameter)
 
-    def _measured(self, cells: _Cells) -> tuple[Sections, Bools, Bools]:
-        """The section through each cell, and whether a slab with two parallel sides is thin there, and all around."""
+    def _measured(self, cells: _Cells) -> tuple[Obstacles, Bools, Bools]:
+        """The obstacle at each cell, and whether a slab with two parallel sides is thin there, and all around."""
         centres, normals = cells.centre, cells.normal
-        across = self._sections(centres, normals)
+        across = self._obstacles(centres, normals)
         thin = (across.thickness < self.needed) & (across.alignment >= _PARALLEL)
         radius, inner = max(_WIDTH, self._diameter) / 2, thin.copy()
         for way in cells.tangents(_AROUND).swapaxes(0, 1):
             if len(rows := np.flatnonzero(inner)):
-                beside = self._sections(centres[:, rows] + radius * way[:, rows], normals[:, rows], radius)
+                beside = self._obstacles(centres[:, rows] + radius * way[:, rows], normals[:, rows], radius)
                 inner[rows] = (beside.thickness < self.needed) & (beside.offset <= radius)
         return across, thin, inner
 
-    def on_walls(self, cells: _Cells, across: Sections, patches: Ints) -> Task[Bools]:
+    def on_walls(self, cells: _Cells, across: Obstacles, patches: Ints) -> Task[Bools]:
         """Which thin cells belong to a floor or a wall: a large piece, or a small one that others carry on."""
         patch = unique_inverse(patches)[1]
         count, areas, centres = int(patch.max()) + 1, areas_of(cells.corners), cells.centre
@@ -221,7 +214,7 @@ class _Search:
             if not len(going):
                 break
             points = (centres[:, going, None] + ways[:, going, None] * steps).reshape(3, -1)
-            there = self._sections(points, normals[:, going].repeat(len(steps), axis=1), _WIDTH)
+            there = self._obstacles(points, normals[:, going].repeat(len(steps), axis=1), _WIDTH)
             # The ground that a prop stands on crosses its plane, but does not lie in it.
             offsets = np.where(np.isfinite(there.thickness) & (there.alignment >= _CURVED), there.offset, np.inf)
             met = (offsets.reshape(len(going), -1) <= 0.05 + 0.15 * steps).cumprod(axis=1)  # A wall may curve.

@@ -1,34 +1,22 @@
-"""Longest-edge bisection (Rivara), for searches that refine the surfaces of meshes where they need to."""
-
-from collections.abc import Iterator
+"""Cutting triangles, (3, 3, m): longest-edge bisection (Rivara), and splitting where a linear value is zero."""
 
 import numpy as np
 
-from ..base.arrays import Floats, Ints, chunks, weighted_chunks
+from ..base.arrays import Floats, Ints
 from ..base.vectors import cross, length
-from .instances import MeshInstances
-from .triangles import edges_of
+from .triangles import edges_of, pick
 
-CELLS_AT_ONCE = 20_000
 _FEW, _MOST_CUTS = 400, 6
 _PREFERENCE = np.array([[1], [1 - 1e-3], [1 - 2e-3]])
 
 
-def surface_cells(instances: MeshInstances) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
-    """Chunks of all triangles with an area: the row, the store's triangle, the corners, and the outward normal."""
-    store = instances.store
-    for some in weighted_chunks(store.ranges[1, instances.mesh], CELLS_AT_ONCE):
-        owners, all_triangles = store.triangles_of(instances.mesh[some])
-        for part in chunks(len(owners), CELLS_AT_ONCE):
-            rows, triangles = owners[part] + some.start, all_triangles[part]
-            corners = instances.corners(rows, triangles)
-            normals = instances.normals(rows, corners)
-            real = normals.any(axis=0)
-            yield rows[real], triangles[real], corners[..., real], normals[:, real]
+def area_vectors(corners: Floats) -> Floats:
+    """Each triangle's normal, as long as its area."""
+    return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
 
 def areas_of(corners: Floats) -> Floats:
-    return length(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])) / 2
+    return length(area_vectors(corners))
 
 
 def _rolled(values: Floats, first: Ints) -> Floats:
@@ -61,17 +49,19 @@ def bisected(corners: Floats, floor: Floats | float = 0.0) -> tuple[Ints, Floats
     return whose, corners
 
 
-def above_zero(corners: Floats, values: Floats) -> tuple[Ints, Floats]:
-    """The parts of triangles where a value that is linear between their corners is positive, and whose each is."""
-    positive = values > 0
-    count = positive.sum(axis=0)
-    cut = np.flatnonzero((count == 1) | (count == 2))
-    alone = count[cut] == 1
-    odd = (positive[:, cut] == alone).argmax(axis=0)
-    points, heights = _rolled(corners[..., cut], odd), _rolled(values[:, cut], odd)
-    a, b, c = points.swapaxes(0, 1)
-    ab, ac = (a + (points[:, k] - a) * heights[0] / (heights[0] - heights[k]) for k in (1, 2))
-    whole = np.flatnonzero(count == 3)
-    tips, near, far = (np.stack(each, axis=1) for each in ((a, ab, ac), (ab, b, c), (ab, c, ac)))
-    parts = corners[..., whole], tips[..., alone], near[..., ~alone], far[..., ~alone]
-    return np.concatenate([whole, cut[alone], cut[~alone], cut[~alone]]), np.concatenate(parts, axis=-1)
+def split_triangles(triangles: Floats, heights: Floats) -> tuple[Floats, Ints, Floats]:
+    """Cut triangles where `heights`, (3, m), are zero. Returns the parts, their sources, and their sides as signs."""
+    signs = np.sign(heights)
+    crossed = (signs.min(axis=0) < 0) & (signs.max(axis=0) > 0)
+    whole, cut = np.flatnonzero(~crossed), np.flatnonzero(crossed)
+    own, levels = triangles[..., cut], heights[:, cut]
+    # The corner that is alone on its side comes first.
+    lone = (signs[:, cut] == np.where(signs[:, cut].sum(axis=0) > 0, -1, 1)).argmax(axis=0)
+    (a, ha), (b, hb), (c, hc) = ((pick(own, (lone + k) % 3), pick(levels, (lone + k) % 3)) for k in range(3))
+    # Written so that both triangles at an edge get the very same point.
+    ab, ac = (np.where(h == 0, end, (a * h - end * ha) / (h - ha)) for end, h in ((b, hb), (c, hc)))
+    made = [np.stack(corners, axis=1) for corners in ((a, ab, ac), (ab, b, c), (ab, c, ac))]
+    sides = np.concatenate([np.sign(signs[:, whole].sum(axis=0)), np.sign(ha), -np.sign(ha), -np.sign(ha)])
+    kept = np.flatnonzero(np.concatenate([np.ones(len(whole) + len(cut), dtype=bool), hb != 0, hc != 0]))
+    parts = np.concatenate([triangles[..., whole], *made], axis=2)
+    return parts[..., kept], np.concatenate([whole, cut, cut, cut])[kept], sides[kept]

@@ -12,6 +12,8 @@ from collision_check.core.level.bodies import Body, ColliderRole, Level
 from collision_check.core.level.errors import CheckError
 from collision_check.core.level.kinds import Kind
 from collision_check.core.level.options import Options, StandIn
+from collision_check.core.mesh import refinement
+from collision_check.core.mesh.subdivision import longest_edges
 from collision_check.core.mesh.winding import Interior
 from collision_check.core.tasks import finish
 
@@ -110,8 +112,7 @@ def test_copies_that_fit_are_measured_once(monkeypatch):
 
 
 def test_what_is_past_a_limit_is_unchecked(monkeypatch):
-    monkeypatch.setattr(hausdorff, "MAX_CELLS", 10)
-    monkeypatch.setattr(thin, "MAX_CELLS", 10)
+    monkeypatch.setattr(refinement, "MAX_CELLS", 10)
     halves = [(CUBE, pose((x, 0, 0), (10, 10, 0.1))) for x in (-5, 5)]
     result = finish(
         check.check_level(
@@ -147,3 +148,38 @@ def test_a_wall_at_any_angle_stops_its_safe_speed_and_no_more(seed):
 def test_a_bad_value_is_named(options, cause):
     with pytest.raises(CheckError, match=cause):
         Options(**options)
+
+
+def _rolling(count, size):
+    x, y = np.meshgrid(*[np.linspace(0, size, count + 1)] * 2, indexing="ij")
+    first = (np.arange(count)[:, None] * (count + 1) + np.arange(count)).reshape(-1, 1)
+    triangles = np.vstack([first + np.array([0, count + 1, count + 2]), first + np.array([0, count + 2, 1])])
+    return core.Mesh(np.stack([x, y, np.sin(x / 25) * np.cos(y / 31)], axis=-1).reshape(-1, 3), triangles)
+
+
+@pytest.mark.parametrize(("limit", "gives_up"), [(1.0, False), (0.5, True)])
+def test_a_search_past_its_limit_is_given_up_early_and_no_other(monkeypatch, limit, gives_up):
+    """One small corner is cut finely, among many triangles that are not."""
+    surfaces, made = core.World([_rolling(150, 100)], np.eye(4)).instances(np.array([0])), []
+
+    def split(cells, record):
+        finest = np.where(cells.corners[:2].max(axis=(0, 1)) < 30, 0.1, 0.6)
+        pieces = cells[(wanted := longest_edges(cells.corners) > finest)].bisected(finest[wanted])
+        made.append(len(pieces) * record)
+        return pieces
+
+    assert not finish(refinement.refine(surfaces, split, "")).any()
+    total, made[:] = sum(made), []
+    monkeypatch.setattr(refinement, "MAX_CELLS", limit * total)
+    monkeypatch.setattr(refinement, "ESTIMATE_AFTER", 0)
+    assert finish(refinement.refine(surfaces, split, "")).tolist() == [gives_up]
+    assert sum(made) < total / 5 if gives_up else sum(made) == total
+
+
+def test_a_huge_floor_is_refused_after_a_fraction_of_the_limit(monkeypatch):
+    cells, measure = [], thin._Search._is_thick_alone
+    monkeypatch.setattr(thin._Search, "_is_thick_alone", lambda self, own: cells.append(len(own)) or measure(self, own))
+    layers = [(CUBE, pose(size=(1000, 1000, 0.1))), (CUBE, pose((0, 0, -1.05), (1000, 1000, 2)))]
+    result = finish(check.check_level(level_of(layers, layers), Options(projectile=(30, 0.1))))
+    assert [item.object for item in result.unchecked] == ["Collider0"]
+    assert sum(cells) < refinement.MAX_CELLS / 10

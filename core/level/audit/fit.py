@@ -112,7 +112,7 @@ class _Audit:
 def _deviations(
     own: Surfaces, asked: Bools, other: Surfaces, partners: dict[int, list[int]], fit: float, *, colliders: bool
 ) -> Task[tuple[Ints, Deviations]]:
-    """Those of the bodies that need measuring, and how far they stray. `partners` are their own of the `other`."""
+    """Those of the bodies that need measuring, and how far they are off. `partners` are their own of the `other`."""
     asked = asked.copy()
     copies: defaultdict[object, list[int]] = defaultdict(list)
     for body in np.flatnonzero(asked).tolist():

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, chunks, columns, groups
+from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, groups
 from ...base.vectors import length
 from ...mesh.instances import MeshInstances
-from ...mesh.subdivision import CELLS_AT_ONCE, above_zero, bisected, longest_edges, surface_cells
+from ...mesh.refinement import SurfaceCells, refine
+from ...mesh.subdivision import longest_edges, split_triangles
 from ...mesh.triangles import nearest_on_triangles
-from ...tasks import Progress, Task
+from ...tasks import Task
 
 ACCURACY, RELATIVE_ACCURACY = 1 / 40, 0.01  # Of the limit, and of the distance found. The two add up.
-MAX_CELLS = 2_000_000  # That one body's triangles are cut into.
 # As fractions of a body's size: the largest cell that is tinted whole, and the largest on the border of a tint.
 _WHOLE, _BORDER = 1 / 3, 1 / 16
 
@@ -33,23 +33,16 @@ class Readings(Table):
 Measure = Callable[[Ints, Floats, Floats, bool], tuple[Readings, Floats]]
 
 
-@dataclass(frozen=True)
-class _Cells(Table):
-    row: Ints
-    corners: Floats
-    normal: Floats
-    tinted: Bools  # The tint has been taken from a cell that holds it.
-
-
 class Deviations:
-    """How far each of some surfaces strays from another, where that is more than a limit.
+    """How far each of some surfaces is from another, where that is more than a limit.
 
     `distance` is never too great, and unless `gave_up` it is too small by no more than the accuracy.
     """
 
     def __init__(self, surfaces: MeshInstances, measure: Measure, limit: float) -> None:
         self._surfaces, self._measure, self._limit = surfaces, measure, limit
-        self._sizes, self._cells = 2 * surfaces.radius(), np.zeros(len(surfaces), dtype=np.intp)
+        self._sizes = 2 * surfaces.radius()
+        self.gave_up: Bools = np.zeros(len(surfaces), dtype=bool)
         self._tints: list[tuple[Ints, Floats]] = [(np.zeros(0, dtype=np.intp), np.zeros((3, 3, 0)))]
         self.distance: Floats = np.full(len(surfaces), limit)
         self.point: Floats = np.zeros((3, len(surfaces)))
@@ -58,26 +51,17 @@ class Deviations:
     def off(self) -> Bools:
         return self.distance > self._limit
 
-    @property
-    def gave_up(self) -> Bools:
-        return self._cells > MAX_CELLS
-
     def tints(self) -> dict[int, Floats]:
         """For each row, the triangles that are off, (k, 3, 3)."""
         rows, corners = (np.concatenate(each, axis=-1) for each in zip(*self._tints, strict=True))
         return {row: corners[..., own].T for row, own in groups(rows)}
 
     def search(self, stage: str, *, verdict_only: bool = False) -> Task[None]:
-        for rows, _, corners, normals in surface_cells(self._surfaces):
-            if not len(rows):
-                continue
-            stack = [_Cells(rows, corners, normals, np.zeros(len(rows), dtype=bool))]
-            while stack:
-                cells = stack.pop()
-                cells = cells[~(self.gave_up | (self.off & verdict_only))[cells.row]]
-                cells = self._refined(cells) if len(cells) else cells
-                stack += [cells[np.arange(part.start, part.stop)] for part in chunks(len(cells), CELLS_AT_ONCE)]
-                yield Progress(stage, rows[0] / len(self._surfaces))
+        def split(cells: SurfaceCells, record: bool) -> SurfaceCells:
+            cells = cells[~(self.off & verdict_only)[cells.row]]
+            return self._refined(cells, tinting=record) if len(cells) else cells
+
+        self.gave_up = yield from refine(self._surfaces, split, stage)
 
     def _read(self, rows: Ints, points: Floats, normals: Floats, nearest: bool = False) -> tuple[Readings, Floats]:
         readings, triangles = self._measure(rows, points, normals, nearest)
@@ -86,8 +70,11 @@ class Deviations:
         self.distance[rows[best]], self.point[:, rows[best]] = readings.counted[best], points[:, best]
         return readings, triangles
 
-    def _refined(self, cells: _Cells) -> _Cells:
-        """The pieces of those cells that may hold a worse place than the worst known, or the border of the tint."""
+    def _refined(self, cells: SurfaceCells, *, tinting: bool) -> SurfaceCells:
+        """The pieces of those cells that may hold a worse place than the worst known, or the border of the tint.
+
+        A cell is `marked` once its tint has been taken, from itself or from one that holds it.
+        """
         limit, slack, size = self._limit, self._limit * ACCURACY, longest_edges(cells.corners)
         at = self._read(np.tile(cells.row, 3), cells.corners.reshape(3, -1), np.tile(cells.normal, 3))[0]
         distance, counted, region = (each.reshape(3, -1) for each in (at.distance, at.counted, at.region))
@@ -107,16 +94,14 @@ class Deviations:
         doubtful = some | ((upper > limit + slack) & (middle.counted + around > limit))
 
         finest = np.maximum(self._sizes[cells.row] * np.where(every, _WHOLE, _BORDER), 1.5 * limit)
-        tint = some & (size <= finest) & ~cells.tinted
+        tint = some & (size <= finest) & ~cells.marked
         # Where only the centre is off, the whole cell shows it.
         excess = np.where(off[:3].any(axis=0), np.maximum(counted, 0) - limit, 1)
-        whose, triangles = above_zero(cells.corners[..., tint], excess[:, tint])
-        self._tints.append((cells.row[tint][whose], triangles))
+        if tinting:
+            triangles, whose, sides = split_triangles(cells.corners[..., tint], excess[:, tint])
+            self._tints.append((cells.row[tint][whose[sides > 0]], triangles[..., sides > 0]))
 
         worst = self.distance[cells.row]
         worse = upper > worst + slack + RELATIVE_ACCURACY * worst * (worst > limit)
-        split = doubtful & (size > slack) & (worse | ((size > finest) & ~cells.tinted))
-        whose, pieces = bisected(cells.corners[..., split], np.where(worse, size / 6, finest)[split])
-        cells = replace(replace(cells, tinted=cells.tinted | tint)[split][whose], corners=pieces)
-        self._cells += np.bincount(cells.row, minlength=len(self._cells))
-        return cells
+        split = doubtful & (size > slack) & (worse | ((size > finest) & ~cells.marked))
+        return replace(cells, marked=cells.marked | tint)[split].bisected(np.where(worse, size / 6, finest)[split])
