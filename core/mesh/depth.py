@@ -5,7 +5,7 @@ else the best of a few trial moves. Rays along it, from the deepest vertices of 
 other, give the curve's depth. A pair is as deep as its deepest curve, unless a much shorter move frees it.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..base.arrays import (
     Bools,
     Floats,
     Ints,
+    Table,
     argmax_by_group,
     columns,
     expand,
@@ -40,6 +41,19 @@ from .triangles import pick
 
 _FLARE = 2  # How much steeper than at the crossing b may rise within it.
 _FIRST_RAYS = 2  # So many of each mesh's lowest points go first, and rule out most of the rest.
+
+
+@dataclass(frozen=True)
+class _Rays(Table):
+    """Rays from one mesh of a pair toward a curve. Heights are along `up`."""
+
+    place: Ints  # Of the curve, among those that are measured.
+    target: Ints  # The other mesh's row in `MeshPairs.both`.
+    start: Floats
+    up: Floats
+    low: Floats  # How low and how high the curve goes.
+    high: Floats
+    longest: Floats  # From the start to the top of the other mesh.
 
 
 class DepthRays:
@@ -88,34 +102,36 @@ class DepthRays:
         """
         if not len(chosen):
             return np.zeros(0)
+        depths: Floats = np.full(len(chosen), -np.inf)
+        for rays in self._rays(chosen, directions):
+            if len(rays := rays[rays.longest > depths[rays.place]]):
+                hits = self._ways_out(chosen, rays)
+                rays, lengths = rays[hits.ray], hits.distance
+                if squarely:
+                    cosines = np.abs(slant(self.pairs.both, rays.target, hits.triangle, rays.up))
+                    lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
+                np.maximum.at(depths, rays.place, lengths)
+        depths[np.isinf(depths)] = np.inf
+        return depths
+
+    def _rays(self, chosen: Ints, directions: Floats) -> tuple[_Rays, _Rays]:
+        """From the points of each mesh that are sunk below a curve: the lowest few, and the rest."""
         low, high = self.curves.extent(chosen, directions)
         # What is far above a floor that a crosses at a low slope is something else, such as a shelf.
         ceiling = high + _FLARE * self.curves.radius[chosen] * self._steepness(chosen, directions)
-        # From here on each curve comes twice: for a's rays, which go up, and then for b's, whose up is down.
-        count, twice, up = len(chosen), np.tile(chosen, 2), np.hstack([directions, -directions])
-        low, high = np.concatenate([low, -high]), np.concatenate([high, -low])
-        rows, other = self.pairs.on_both(self.curves.row[chosen]), np.roll(np.arange(2 * count), count)
-        curve, starts = self._low_points(twice, rows, up)
-        heights, tolerance = dot(starts, up[:, curve]), self.pairs.tolerance[self.curves.row[twice]]
-        # No ray is longer than from its start to the top of the other mesh.
-        longest = np.maximum(max_by_group(other[curve], -heights, 2 * count), high)[curve] - heights
-        floor = np.concatenate([np.full(count, -np.inf), -ceiling])
-        waiting = np.flatnonzero((heights < (high - tolerance / 2)[curve]) & (heights >= (floor - tolerance)[curve]))
-        waiting = waiting[np.lexsort((heights[waiting], curve[waiting]))]
-        later = np.zeros(len(waiting), dtype=bool)
-        later[_FIRST_RAYS:] = curve[waiting[_FIRST_RAYS:]] == curve[waiting[:-_FIRST_RAYS]]
-        depths: Floats = np.full(count, -np.inf)
-        for rays in waiting[~later], waiting[later]:
-            if len(rays := rays[longest[rays] > depths[curve[rays] % count]]):
-                own = curve[rays]
-                hits = self._ways_out(rows[other[own]], twice[own], starts[:, rays], up[:, own], low[own], high[own])
-                own, lengths = own[hits.ray], hits.distance
-                if squarely:
-                    cosines = np.abs(slant(self.pairs.both, rows[other[own]], hits.triangle, up[:, own]))
-                    lengths = lengths * np.where(np.isinf(lengths), 1, cosines)
-                np.maximum.at(depths, own % count, lengths)
-        depths[np.isinf(depths)] = np.inf
-        return depths
+        # Each curve has two sides: first come all of a's, and then b's, for which up is down.
+        count, rows, up = len(chosen), self.pairs.on_both(self.curves.row[chosen]), np.hstack([directions, -directions])
+        floor, low, high = np.hstack([[np.full(count, -np.inf), low, high], [-ceiling, -high, -low]])
+        side, starts = self._low_points(np.tile(chosen, 2), rows, up)
+        place, opposite, heights = side % count, (side + count) % (2 * count), dot(starts, up[:, side])
+        top = np.maximum(max_by_group(opposite, -heights, 2 * count), high)
+        rays = _Rays(place, rows[opposite], starts, *columns(side, up, low, high), top[side] - heights)
+
+        tolerance = self.pairs.tolerance[rows[place]]
+        sunk = np.flatnonzero((heights < rays.high - tolerance / 2) & (heights >= floor[side] - tolerance))
+        sunk = sunk[np.lexsort((heights[sunk], side[sunk]))]
+        lowest = np.arange(len(sunk)) - np.searchsorted(side[sunk], side[sunk]) < _FIRST_RAYS
+        return rays[sunk[lowest]], rays[sunk[~lowest]]
 
     def _steepness(self, chosen: Ints, directions: Floats) -> Floats:
         owner, places = expand(self.curves.starts[chosen], self.curves.counts[chosen])
@@ -135,22 +151,22 @@ class DepthRays:
         points = np.hstack([on_a, on_b, centres[:, under.ray] - up[:, under.ray] * under.distance])
         return np.concatenate([of_a, of_b + half, under.ray]), points
 
-    def _ways_out(self, rows: Ints, curves: Ints, starts: Floats, up: Floats, low: Floats, high: Floats) -> RayHits:
-        """Where each ray comes out of its row of `pairs.both`, if that is at its curve, which spans `low` to `high`."""
-        other, radius, heights = self.pairs.both, self.curves.radius[curves], dot(starts, up)
-        hits = ray_cast(other, rows, starts, up, high + radius - heights)
+    def _ways_out(self, chosen: Ints, rays: _Rays) -> RayHits:
+        """Where each ray comes out of the other mesh, if that is at its curve."""
+        other, rows, starts, up, curves = self.pairs.both, rays.target, rays.start, rays.up, chosen[rays.place]
+        radius, tolerance = self.curves.radius[curves], self.pairs.tolerance[self.curves.row[curves]]
+        heights = dot(starts, up)
+        hits = ray_cast(other, rows, starts, up, rays.high + radius - heights)
         reached = heights[hits.ray] + hits.distance
-        off_curve = np.maximum(low[hits.ray] - reached, reached - high[hits.ray])
-        leeway = np.where(
-            _enters(other, hits), self.pairs.tolerance[self.curves.row[curves[hits.ray]]], radius[hits.ray]
-        )
+        off_curve = np.maximum(rays.low[hits.ray] - reached, reached - rays.high[hits.ray])
+        leeway = np.where(_enters(other, hits), tolerance[hits.ray], radius[hits.ray])
         hits = first_hits(hits[off_curve <= leeway], len(rows))
 
         # A ray that enters a solid at the curve must go on until it leaves.
         if len(entering := np.flatnonzero(_enters(other, hits))):
-            rays, onward = hits.ray[entering], np.full(len(entering), np.inf)
+            own, onward = hits.ray[entering], np.full(len(entering), np.inf)
             exits = ray_cast(
-                other, rows[rays], starts[:, rays] + up[:, rays] * hits.distance[entering], up[:, rays], onward
+                other, rows[own], starts[:, own] + up[:, own] * hits.distance[entering], up[:, own], onward
             )
             exits = first_hits(exits[exits.from_behind], len(entering))
             onward[exits.ray], hits.triangle[entering[exits.ray]] = exits.distance, exits.triangle
