@@ -125,7 +125,7 @@ class DepthRays:
         side, starts = self._low_points(np.tile(chosen, 2), rows, up)
         place, opposite, heights = side % count, (side + count) % (2 * count), dot(starts, up[:, side])
         top = np.maximum(max_by_group(opposite, -heights, 2 * count), high)
-        rays = _Rays(place, rows[opposite], starts, *columns(side, up, low, high), top[side] - heights)
+        rays = _Rays(place, rows[opposite], starts, up[:, side], low[side], high[side], top[side] - heights)
 
         tolerance = self.pairs.tolerance[rows[place]]
         sunk = np.flatnonzero((heights < rays.high - tolerance / 2) & (heights >= floor[side] - tolerance))
