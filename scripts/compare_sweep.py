@@ -31,9 +31,9 @@ from collision_check.addon.scene.scope import WHOLE_SCENE
 from collision_check.addon.units import in_metres
 from collision_check.core import dispatch
 from collision_check.core.base.arrays import Floats
+from collision_check.core.level.cache import WorldCache
 from collision_check.core.level.filters import wanted_pairs
 from collision_check.core.level.findings import Result
-from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options
 from collision_check.core.shapes import Mesh
 from collision_check.core.tasks import finish
@@ -86,7 +86,9 @@ def snapshot(result: Result, frame: float) -> tuple[list[Mesh], Floats]:
     return meshes, poses
 
 
-def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> Iterator[tuple[Pair, float, float]]:
+def overlaps(
+    result: Result, options: Options, frames: Floats, judge: WorldCache
+) -> Iterator[tuple[Pair, float, float]]:
     """The pair, frame and depth of each overlap that involves a body which has changed, or is in a stretch."""
     level, names, meshes, poses = result.level, [], [], []
     swept = {finding.a.body for finding in result.findings if finding.stretch}
@@ -113,7 +115,7 @@ def overlaps(result: Result, options: Options, frames: Floats, judge: Judge) -> 
 
 def compare(path: Path, options: Options, per_frame: int) -> int:
     """Print how the two agree, and return the number of misses."""
-    (scene, view_layer), judge = current(), Judge()
+    (scene, view_layer), judge = current(), WorldCache()
     began = time.process_time()
     result = finish(sweep_scene(scene, view_layer, options, WHOLE_SCENE, judge))
     seconds = time.process_time() - began

@@ -57,7 +57,7 @@ def _parser(program: str) -> Parser:
     parser = Parser(
         prog=program,
         usage="%(prog)s PATH... [options]",
-        description="Find what clips, is buried or doubled in a game level, and on which frames something tunnels.",
+        description="Find what is wrong with a game level's collision. --all runs every check that applies.",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,  # An abbreviation would stop working when an option is added.

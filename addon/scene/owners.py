@@ -10,9 +10,10 @@ import bpy
 from mathutils import Vector
 from mathutils.kdtree import KDTree
 
+from ...core.level.filters import COPY_SUFFIX
 from .declared import authored_name
 from .outline import Outline, has_geometry
-from .roles import COPY_SUFFIX, Role, RoleReader
+from .roles import Role, RoleReader
 
 PIECE_NUMBER = re.compile(r"_(\d+|[a-zA-Z])$")
 MAX_TIES = 8  # Among copies in the very same place, the number at the end of the name decides.

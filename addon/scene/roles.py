@@ -3,9 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ...core.level.filters import COPY_SUFFIX
 from ...core.level.options import Naming, StandIn
-
-COPY_SUFFIX = re.compile(r"\.\d{3,}$")
 
 NEVER_DRAWN = "never drawn"
 LOWER_LOD = "lower LOD"

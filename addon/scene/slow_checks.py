@@ -7,10 +7,10 @@ import bpy
 
 from ...core.base.messages import message_of
 from ...core.level.bodies import Level
+from ...core.level.cache import WorldCache
 from ...core.level.check import WALKING, check_level
 from ...core.level.errors import CheckError, LimitError
 from ...core.level.findings import Result
-from ...core.level.judge import Judge
 from ...core.level.options import Options, Within
 from ...core.level.verdict import ONE_FRAME, STILL, SWEEP, WALK, Skipped, Swept
 from ...core.tasks import Task, part
@@ -30,7 +30,7 @@ def measure_slow(
     scope: Scope,
     level: Level,
     *,
-    judge: Judge | None = None,
+    judge: WorldCache | None = None,
     meshes: MeshPool | None = None,
 ) -> Task[dict[str, Result]]:
     """By the check's name. `level` is the scene as it was read with these options."""
@@ -53,7 +53,7 @@ def _sweep(
     options: Options,
     scope: Scope,
     level: Level,
-    judge: Judge | None,
+    judge: WorldCache | None,
     meshes: MeshPool | None,
 ) -> Task[Result]:
     from .animation import sweep_scene  # A check at rest starts sooner without it.

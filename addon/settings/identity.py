@@ -5,7 +5,6 @@ that it last had. Duplicating copies the tag. While a file is open, `session_uid
 on saving, the copies lose their tags. Where the add-on was off, the name has to tell.
 """
 
-import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,9 +12,9 @@ from typing import Any
 
 import bpy
 
+from ...core.level.filters import COPY_SUFFIX
 from .properties import settings_of
 
-_COPY_SUFFIX = re.compile(r"\.\d{3,}$")
 _BY_NAME = "name:"  # Linked objects can be neither tagged nor renamed.
 
 _originals: dict[str, int] = {}  # The `session_uid` of each token's object, in the open file.
@@ -100,7 +99,7 @@ def _guess_original(holders: list[Any]) -> Any:
     name = holders[0].collision_check_id.partition(" ")[2]
     if named := [obj for obj in holders if obj.name == name]:
         return named[0]
-    renamed = [obj for obj in holders if _COPY_SUFFIX.sub("", obj.name) != _COPY_SUFFIX.sub("", name)]
+    renamed = [obj for obj in holders if COPY_SUFFIX.sub("", obj.name) != COPY_SUFFIX.sub("", name)]
     if len(renamed) > 1:
-        renamed = [obj for obj in renamed if not _COPY_SUFFIX.search(obj.name)]
+        renamed = [obj for obj in renamed if not COPY_SUFFIX.search(obj.name)]
     return renamed[0] if len(renamed) == 1 else None

@@ -13,12 +13,12 @@ from ..base.messages import Message, message_of
 from ..tasks import Task, part
 from .audit import check_importable, check_invisible_walls, check_uncovered
 from .bodies import Level, Unchecked
+from .cache import WorldCache
 from .changes import Change, bodies_near, changed_bodies
 from .coverage import check_coverage
 from .errors import IN_PARTS, MAX_BODIES, MAX_FINDINGS, CheckError, require_within
 from .findings import Finding, Marks, Outcome, Result, rank
 from .floating import check_floating
-from .judge import Judge
 from .options import Geometry, Options, Within
 from .pairs import check_pairs, outdated_pairs
 from .seams.check import check_seams, outdated_seams
@@ -31,7 +31,7 @@ from .walk import check_walk, player_of, walked_view
 from .within.check import check_within, outdated_within
 from .world import LevelWorld, Subset
 
-_SETUP_SHARE = 0.05  # Of the progress bar.
+_SETUP_FRACTION = 0.05  # Of the progress bar.
 
 
 class Check(NamedTuple):
@@ -103,7 +103,7 @@ def check_level(
     level: Level,
     options: Options,
     *,
-    judge: Judge | None = None,
+    judge: WorldCache | None = None,
     only: Ints | Sequence[int] | None = None,
     keep: Callable[[Ints, Ints], Bools] | None = None,
     checks: Sequence[Check] = CHECKS,
@@ -148,7 +148,7 @@ class Update(NamedTuple):
 
 
 def recheck_level(
-    old: Result, level: Level, options: Options, changed: Ints, gone: Set[str], *, judge: Judge | None = None
+    old: Result, level: Level, options: Options, changed: Ints, gone: Set[str], *, judge: WorldCache | None = None
 ) -> Task[Update]:
     """Bring what `check_level` gave with the same options up to date, with only the work that the change calls for.
 
@@ -180,13 +180,13 @@ def recheck_level(
             now.unchecked, now.warnings = list(dict.fromkeys(now.unchecked)), list(dict.fromkeys(now.warnings))
             now.summaries, now.layers = before.summaries | now.summaries, before.layers | now.layers
     flickering = [finding for finding in old.findings if finding.area and finding.check == PAIRS.name]
-    again = yield from _seen_anew(scene, change, Update(old, [], outdated).applied(flickering, []))
+    again = yield from _remeasure_visibility(scene, change, Update(old, [], outdated).applied(flickering, []))
     update = Update(old, sorted(found + again, key=rank), outdated, {finding.marks for finding in again})
     result = _result(scene, outcomes, update.applied(old.findings, update.found))
     return update._replace(result=replace(result, seconds=old.seconds))
 
 
-def _seen_anew(scene: LevelWorld, change: Change, findings: Sequence[Finding]) -> Task[list[Finding]]:
+def _remeasure_visibility(scene: LevelWorld, change: Change, findings: Sequence[Finding]) -> Task[list[Finding]]:
     """Those of these z-fighting pairs that the change has covered or uncovered, with their new visible areas."""
     boxes = Boxes.of([finding.a for finding in findings])
     low, high = (boxes.centre - boxes.halves).T, (boxes.centre + boxes.halves).T
@@ -213,18 +213,18 @@ def _has_other_view(check: Check, scene: LevelWorld) -> bool:
     return scene.other is not None and check.view(scene.options) is not scene.options.geometry
 
 
-def _prepare(level: Level, options: Options, judge: Judge | None) -> Task[LevelWorld]:
+def _prepare(level: Level, options: Options, judge: WorldCache | None) -> Task[LevelWorld]:
     require_within(
         max(len(level.bodies), len((level.other or level).bodies)), MAX_BODIES, "objects and instances", IN_PARTS
     )
-    return part(LevelWorld.of(level, options, judge), 0, _SETUP_SHARE)
+    return part(LevelWorld.of(level, options, judge), 0, _SETUP_FRACTION)
 
 
 def _run(scene: LevelWorld, subsets: Mapping[Check, Subset]) -> Task[dict[str, Outcome]]:
     outcomes: dict[str, Outcome] = {}
-    start, total = _SETUP_SHARE, sum(check.cost for check in subsets)
+    start, total = _SETUP_FRACTION, sum(check.cost for check in subsets)
     for check, subset in subsets.items():
-        end = start + (1 - _SETUP_SHARE) * check.cost / total
+        end = start + (1 - _SETUP_FRACTION) * check.cost / total
         outcome = yield from part(_outcome(check, scene.view(check.view(scene.options)), subset), start, min(end, 1))
         outcome.findings = [f if f.check == check.name else replace(f, check=check.name) for f in outcome.findings]
         outcomes[check.name], start = outcome, end

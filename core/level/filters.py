@@ -19,6 +19,7 @@ from .bodies import Body
 from .options import Options
 from .rules import Effect, Rule, Selector
 
+COPY_SUFFIX = re.compile(r"\.\d{3,}$")  # What Blender adds to a name that is taken.
 # How tools number copies: Blender's `.001`, Unreal's `_2`, Godot's bare `2` and Unity's ` (2)`.
 _COPY_NUMBER = r"(?:[ _-]?\d+| \(\d+\))?(?:\.\d+){0,3}"
 # Exporters add a material or a part's number after the copy number, as in `Box.044_0` and `Box.044_Wood_0`.

@@ -13,21 +13,21 @@ from ..mesh.instances import MeshInstances, box_overlap
 from ..mesh.pairs import MeshPairs
 from ..tasks import finish
 from ..world import World
+from .cache import WorldCache
 from .findings import Finding, Side
-from .judge import Judge
 
 _STEPS = 5  # Moves tried along a direction in the first round.
 _PRECISION = 0.02  # Of the tolerance.
 _ROUNDS = 18
-_WORTH_A_BEND = 0.98  # A move that is shortened axis by axis must come to less than this share of the straight one.
+_WORTH_A_BEND = 0.98  # A move that is shortened axis by axis must come to less than this fraction of the straight one.
 
 
-def push_out(finding: Finding, name: str, tolerance: float, judge: Judge | None = None) -> Floats | None:
+def push_out(finding: Finding, name: str, tolerance: float, cache: WorldCache | None = None) -> Floats | None:
     """A move, in metres, for the finding's object `name`, after which the pair touches. None if none is found."""
     if finding.b is None:
         return None
     mover, other, sign = (finding.a, finding.b, -1) if finding.a.body.object == name else (finding.b, finding.a, 1)
-    search = _Search(mover, other, tolerance, judge or Judge())
+    search = _Search(mover, other, tolerance, cache or WorldCache())
     slack = search.slack
     # The depth is about the least that can do, and parting the boxes is sure to.
     depth, enough = finding.depth or slack, max(search.box_overlap, 0) + 2 * slack
@@ -68,9 +68,9 @@ def shortest_move(
 
 
 class _Search:
-    def __init__(self, mover: Side, other: Side, tolerance: float, judge: Judge) -> None:
+    def __init__(self, mover: Side, other: Side, tolerance: float, cache: WorldCache) -> None:
         self.tolerance = tolerance
-        world = World([mover.mesh, other.mesh], [mover.pose, other.pose], store=judge.store)
+        world = World([mover.mesh, other.mesh], [mover.pose, other.pose], store=cache.store)
         self.mover, self.other = (world.instances(np.array([body])) for body in (0, 1))
         self.slack = float(MeshPairs.of(self.mover, self.other, tolerance).tolerance[0])
         self.box_overlap = float(box_overlap(self.mover, self.other)[0])

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..base.arrays import Floats, chunks
 from ..base.messages import Message, message_of
-from ..base.vectors import cross, length
+from ..base.vectors import length
 from ..convex.fit import fit_box, fit_capsule, fit_cylinder, fit_sphere
 from ..convex.hull import convex_hulls
 from ..convex.surface import tessellate
 from ..decomposition.search import DEFAULT_ERROR, DEFAULT_PIECES, fit_pieces
 from ..mesh.convexity import Proxy, used_vertices
+from ..mesh.subdivision import area_vectors
 from ..shapes import Box, Cylinder, Hull, Mesh, Shape, Sphere
 from ..tasks import Progress, Task, part
 from .bodies import Level
@@ -153,14 +154,9 @@ def _is_flat(shape: Shape) -> bool:
     return isinstance(shape, Box | Cylinder) and bool(shape.half_extents.min() <= _FLAT * shape.half_extents.max())
 
 
-def _area_vectors(mesh: Mesh) -> Floats:
-    a, b, c = mesh.vertices[mesh.triangles].transpose(1, 2, 0)
-    return cross(b - a, c - a)
-
-
 def _facing(mesh: Mesh) -> Floats | None:
     """The way in which a mesh faces, if it is a flat sheet with one side."""
-    areas = _area_vectors(mesh)
+    areas = area_vectors(mesh.vertices[mesh.triangles].T)
     total: Floats = areas.sum(axis=1)
     if (size := float(np.linalg.norm(total))) <= length(areas).sum() / 2:
         return None
@@ -172,7 +168,7 @@ def _one_sided(proxy: Proxy, facing: Floats | None) -> Proxy:
     """A sheet's stand-in has no underside, which would z-fight with the bottom of whatever stands on it."""
     if facing is None:
         return proxy
-    areas = _area_vectors(proxy)
+    areas = area_vectors(proxy.vertices[proxy.triangles].T)
     upward = facing @ areas > np.linalg.norm(facing) * length(areas) / 2
     return Proxy(proxy.shape, proxy.vertices, proxy.triangles[upward] if upward.any() else proxy.triangles[:, ::-1])
 

@@ -15,11 +15,11 @@ from ..mesh.collisions import Collisions
 from ..tasks import Progress, Task
 from ..world import World
 from .bodies import Level, Unchecked
+from .cache import WorldCache
 from .changes import Change
 from .errors import IN_PARTS, MAX_PAIRS, MAX_TRIANGLES, require_within
 from .filters import wanted_pairs
 from .findings import Finding, Side
-from .judge import Judge
 from .options import Geometry, Options
 from .standins import stand_ins
 
@@ -50,23 +50,23 @@ class LevelWorld:
     on_found: Callable[[list[Finding]], None] | None = None  # Gets findings as they come, before they are ranked.
 
     @classmethod
-    def of(cls, level: Level, options: Options, judge: Judge | None = None) -> Task[LevelWorld]:
-        judge = judge or Judge()
-        scene = yield from cls._of_view(level, options, judge, other=False)
+    def of(cls, level: Level, options: Options, cache: WorldCache | None = None) -> Task[LevelWorld]:
+        cache = cache or WorldCache()
+        scene = yield from cls._of_view(level, options, cache, other=False)
         if level.other is None:
             return scene
         other = replace(level.other, frame=level.frame)
         return replace(
             scene,
             other=(
-                yield from cls._of_view(other, replace(options, geometry=options.geometry.other), judge, other=True)
+                yield from cls._of_view(other, replace(options, geometry=options.geometry.other), cache, other=True)
             ),
         )
 
     @classmethod
-    def _of_view(cls, level: Level, options: Options, judge: Judge, *, other: bool) -> Task[LevelWorld]:
+    def _of_view(cls, level: Level, options: Options, cache: WorldCache, *, other: bool) -> Task[LevelWorld]:
         shapes = yield from stand_ins(level, options)
-        world = judge.world(shapes.meshes, shapes.poses, other=other)
+        world = cache.world(shapes.meshes, shapes.poses, other=other)
         low, high, origins = np.array([world.low.T, world.high.T, world.poses[:, :3, 3].T])
         largest = np.maximum(-low, high).max(axis=0)
         in_range = largest < FARTHEST

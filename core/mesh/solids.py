@@ -1,4 +1,8 @@
-"""Point containment by winding numbers, in shells that may have seams and holes."""
+"""Point containment by integer winding numbers, in shells that may have seams and small holes.
+
+This is the inside that verdicts and `World.contains` use. A doubtful point is outside, so that no overlap is made up.
+Colliders need the opposite bias, and use `winding.Interior`.
+"""
 
 import numpy as np
 

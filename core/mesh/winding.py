@@ -1,7 +1,8 @@
 """The inside of any mesh, by its generalized winding number (Jacobson, Kavan and Sorkine-Hornung 2013).
 
-Colliders are made and audited by this. It takes in more than `solids.contains`, which gives the verdicts on overlaps
-and so counts only shells that are closed to the eye.
+Colliders are made and audited by this: a hull may fill a bottomless crate, or one with flipped normals, without
+sticking out. `solids.contains` calls both empty, since a verdict must not find an overlap with what may be a lid
+or a room. It also takes many meshes in any poses at once, whereas this number changes when a mesh is stretched.
 """
 
 import numpy as np

@@ -150,16 +150,16 @@ def _measures(finding: Finding) -> dict[str, float]:
 
 # What a measure may grow by and still count as the same. Anything that a designer could see is more.
 _LENGTH_SLACK = 5e-4
-_SHARE_SLACK = 0.01
+_RELATIVE_SLACK = 0.01
 _SAMPLING_SLACK = 0.05  # A visible area is sampled. Its error goes with the geometric mean of it and the whole area.
 _FRAME_SLACK = 0.05
 _TURN_SLACK = 1e-4  # Radians; float32 leaves about a hundredth of this in a long chain of parents.
 _ESTIMATE_SLACK = 1.25  # How much faster than the true depth a sound estimate of it may change.
-_FLOAT32_STEPS = 4 * 2.0**-23  # As a share of the largest coordinate: what rounding does to a position.
+_FLOAT32_STEPS = 4 * 2.0**-23  # As a fraction of the largest coordinate: what rounding does to a position.
 _STEEP = 0.7  # The upward part of a direction that counts as vertical.
 
 
-class Sighting(NamedTuple):
+class PosedFinding(NamedTuple):
     """A finding, with its sides in the order of an acceptance's."""
 
     finding: Finding
@@ -178,7 +178,7 @@ class Sighting(NamedTuple):
         return self.length_slack + _FLOAT32_STEPS * math.hypot(*self.pose[:3])
 
 
-def in_place(accepted: Acceptance, seen: Sighting) -> bool:
+def in_place(accepted: Acceptance, seen: PosedFinding) -> bool:
     stretch, clip = seen.finding.stretch, seen.finding.clip
     # A sweep of one clip does not name it, so there only the moment and the pose tell.
     if clip and accepted.clip and clip != accepted.clip:
@@ -189,13 +189,13 @@ def in_place(accepted: Acceptance, seen: Sighting) -> bool:
     return shift <= seen.position_slack and turn <= _TURN_SLACK
 
 
-def holds(accepted: Acceptance, seen: Sighting) -> bool:
+def holds(accepted: Acceptance, seen: PosedFinding) -> bool:
     """Whether the finding is no worse than when it was accepted."""
     finding = seen.finding
     if finding.kind.traits.grade < accepted.kind.traits.grade or accepted.reason not in (None, finding.reason):
         return False
     grown = set(_grown(accepted, finding, seen.length_slack))
-    if not (grown or _too_good(accepted, seen) or _sank_through(accepted, seen)):
+    if not (grown or _depth_fell_too_fast(accepted, seen) or _sank_through(accepted, seen)):
         return True
     # Depth is an estimate, which may differ for the very same pair once the level is turned.
     # What can be seen of it depends on more than the pair, though.
@@ -203,7 +203,7 @@ def holds(accepted: Acceptance, seen: Sighting) -> bool:
     return overlap and in_place(accepted, seen) and accepted.shape == shape_digest(finding)
 
 
-def _motion(accepted: Acceptance, seen: Sighting) -> tuple[float, float]:
+def _motion(accepted: Acceptance, seen: PosedFinding) -> tuple[float, float]:
     """How far `a` has shifted against `b`, and about how many radians it has turned."""
     return math.dist(accepted.pose[:3], seen.pose[:3]), math.dist(accepted.pose[3:], seen.pose[3:])
 
@@ -212,19 +212,19 @@ def _grown(accepted: Acceptance, finding: Finding, slack: float) -> Iterator[str
     """The keys of the measures that have got worse."""
     if finding.stretch and finding.kind is accepted.kind:
         length = accepted.measures.get("end", 0.0) - accepted.start
-        if finding.stretch.end - finding.stretch.start > length + _FRAME_SLACK + _SHARE_SLACK * length:
+        if finding.stretch.end - finding.stretch.start > length + _FRAME_SLACK + _RELATIVE_SLACK * length:
             yield "end"
     for measure in own_measures(accepted.kind, accepted.reason):
         now, then = finding.value(measure.key), accepted.measures.get(measure.key, measure.absent)
         if (now := measure.absent if now is None else now) is not None and then is not None:
-            room = slack if measure.unit == "m" else _SHARE_SLACK * then + slack**2
+            room = slack if measure.unit == "m" else _RELATIVE_SLACK * then + slack**2
             if measure.key == "visible_area":
                 room += _SAMPLING_SLACK * math.sqrt(then * (finding.area or 0.0)) + 10.0**-_DECIMALS
             if measure.worse * (now - then) > room:
                 yield measure.key
 
 
-def _too_good(accepted: Acceptance, seen: Sighting) -> bool:
+def _depth_fell_too_fast(accepted: Acceptance, seen: PosedFinding) -> bool:
     """A shift lessens a depth by its own length at most. Where it seems to do more, the estimates prove nothing."""
     finding, depth = seen.finding, accepted.measures.get("depth")
     if not (finding.kind is accepted.kind is Kind.INTERSECTING and finding.depth and depth):
@@ -234,7 +234,7 @@ def _too_good(accepted: Acceptance, seen: Sighting) -> bool:
     return turn <= _TURN_SLACK and gain > _ESTIMATE_SLACK * shift and accepted.shape == shape_digest(finding)
 
 
-def _sank_through(accepted: Acceptance, seen: Sighting) -> bool:
+def _sank_through(accepted: Acceptance, seen: PosedFinding) -> bool:
     """Once a prop is half way through a thin floor, its way out is down, and sinking further lessens its depth."""
     finding = seen.finding
     if finding.kind is not Kind.INTERSECTING or finding.normal is None or abs(finding.normal[2]) < _STEEP:

@@ -14,7 +14,7 @@ from ..level.findings import Finding, Kind, Result, Side, Status, rank
 from .acceptance import (
     Acceptance,
     Party,
-    Sighting,
+    PosedFinding,
     holds,
     in_place,
     party_of,
@@ -43,7 +43,7 @@ class _Candidate(NamedTuple):
     row: int
     key: _Key
     parties: tuple[Party, Party | None]
-    seen: Sighting
+    seen: PosedFinding
 
 
 class _Pool:
@@ -108,7 +108,7 @@ class Acceptances(Sequence[Acceptance]):
         origins = np.array([(one.pose, other.pose) for *_, one, other in found]).reshape(-1, 2, 4, 4)[:, :, :3, 3]
         coordinates = np.abs(origins).max(axis=(1, 2), initial=0).tolist()
         return [
-            _Candidate(row, key, parties, Sighting(findings[row], one, other, pose, coordinate))
+            _Candidate(row, key, parties, PosedFinding(findings[row], one, other, pose, coordinate))
             for (row, key, parties, one, other), pose, coordinate in zip(
                 found, poses.tolist(), coordinates, strict=True
             )

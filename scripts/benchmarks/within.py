@@ -8,8 +8,8 @@ import numpy as np
 
 from collision_check import core
 from collision_check.core.level.bodies import Body, Level
+from collision_check.core.level.cache import WorldCache
 from collision_check.core.level.check import check_level
-from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, Within
 from collision_check.core.tasks import finish
 
@@ -26,7 +26,7 @@ def terrain(triangles: int) -> core.Mesh:
 
 def main() -> None:
     for size in [int(word) for word in sys.argv[1:]] or [10_000, 100_000, 1_000_000]:
-        mesh, judge = terrain(size), Judge()
+        mesh, judge = terrain(size), WorldCache()
         level, start = Level([Body("Terrain", mesh)], np.eye(4)[None]), time.process_time()
         judge.store.add([mesh])
         built = time.process_time()

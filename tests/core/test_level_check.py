@@ -9,9 +9,9 @@ import pytest
 from collision_check import core
 from collision_check.core import dispatch
 from collision_check.core.level.bodies import Body, Level
+from collision_check.core.level.cache import WorldCache
 from collision_check.core.level.check import check_level
 from collision_check.core.level.errors import LimitError
-from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options, StandIn
 from collision_check.core.level.pushout import push_out
 from collision_check.core.mesh import collide, tangles
@@ -249,7 +249,7 @@ def test_a_pile_of_copies_stops_at_the_limit():
 
 
 def test_a_judge_lets_go_of_meshes_that_were_edited_away():
-    judge = Judge()
+    judge = WorldCache()
     judge.store.add([sheet(20, cuts=510)])
     level = level_of(Ground=sheet(20), Crate=(CRATE, pose((0, 0, -0.1))))
     assert len(finish(check_level(level, Options(), judge=judge)).findings) == 1

@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 
 from collision_check import core
 from collision_check.core.level.bodies import Body, Level
+from collision_check.core.level.cache import WorldCache
 from collision_check.core.level.check import check_level, recheck_level
 from collision_check.core.level.findings import Kind
-from collision_check.core.level.judge import Judge
 from collision_check.core.level.options import Options
 from collision_check.core.level.seams import check as seams
 from collision_check.core.level.within import check as within
@@ -71,7 +71,7 @@ def test_pairs_that_are_alike_are_measured_once_and_covered_each_by_itself(monke
 
 
 def test_live_mode_agrees_with_a_fresh_check_and_leaves_the_rest_alone():
-    options, judge = Options(seams=0.05, within="flicker"), Judge()
+    options, judge = Options(seams=0.05, within="flicker"), WorldCache()
     cover = boxes(((-1, -1, 0), (3, 6, 0.2)))
     level = level_of(
         *[(f"Tile{k}", TILE, at(x)) for k, x in enumerate((0, 4.03, 100, 104.03))],

@@ -7,8 +7,8 @@ from typing import Self
 import bpy
 
 from ....core.level.bodies import Level
+from ....core.level.cache import WorldCache
 from ....core.level.findings import Finding, Point, Result, Side
-from ....core.level.judge import Judge
 from ....core.level.options import SETTINGS, Options
 from ....core.level.rules import Effect
 from ....core.level.verdict import SWEEP, WALK, joined
@@ -62,7 +62,7 @@ class Review:
     subject: Subject
     options: Options  # As last applied, rules included.
     conditions: tuple[object, ...]  # What the measured findings depend on, besides the objects.
-    judge: Judge
+    judge: WorldCache
     meshes: MeshPool
     measured: Result  # Before rules and acceptances, so that a change to those needs no new check.
     result: Result
@@ -226,7 +226,7 @@ def make_review(
     if not walk or options.start or any(not marker.is_goal for marker in read_markers(scene, view_layer, options)):
         cursor = None
     last = reviews.get(subject.scene_uid)
-    judge, meshes = (last.judge, last.meshes) if last else (Judge(), MeshPool())
+    judge, meshes = (last.judge, last.meshes) if last else (WorldCache(), MeshPool())
     measured = yield from measure_scene(
         scene, view_layer, _from(cursor, options), scope, judge=judge, meshes=meshes, on_found=on_found
     )

@@ -18,7 +18,7 @@ from ...shapes.bounds import local_boxes
 from ...tasks import Work
 from ...world import World
 from ..bodies import Level, Unchecked
-from ..judge import Judge
+from ..cache import WorldCache
 from ..options import Options, StandIn
 from ..standins import StandIns
 from .animation import Animation, Moment, Surface
@@ -45,9 +45,11 @@ def fitting_level(level: Level, movers: Ints) -> Level:
 class AnimatedBodies:
     """The world of a sweep, and the pose and shape of its movers at any time."""
 
-    def __init__(self, level: Level, animation: Animation, shapes: StandIns, options: Options, judge: Judge) -> None:
+    def __init__(
+        self, level: Level, animation: Animation, shapes: StandIns, options: Options, cache: WorldCache
+    ) -> None:
         self.level, self.timeline, self.movers = level, animation.timeline, animation.movers
-        self.meshes, self.world = shapes.meshes, judge.world(shapes.meshes, shapes.poses)
+        self.meshes, self.world = shapes.meshes, cache.world(shapes.meshes, shapes.poses)
         self.unchecked: dict[str, Unchecked] = {}
         self.column = np.full(len(level.bodies), -1)  # Each body's place among the movers.
         self.column[self.movers] = np.arange(len(self.movers))

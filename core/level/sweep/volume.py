@@ -12,7 +12,7 @@ from ...ccd.swept_shapes import swept_polytope
 from ...mesh.parts import loose_parts
 from ...tasks import Progress, Task, finish, part
 from ..bodies import Level
-from ..judge import Judge
+from ..cache import WorldCache
 from ..options import Options
 from ..standins import stand_ins
 from .animation import Animation, Surface
@@ -41,7 +41,7 @@ class _Leg(NamedTuple):
 def swept_volume(level: Level, animation: Animation, options: Options) -> Task[list[Surface]]:
     """Convex solids that together contain every mover at every time. There are none if nothing moves."""
     shapes = yield from part(stand_ins(fitting_level(level, animation.movers), options), 0, 0)
-    animated = AnimatedBodies(level, animation, shapes, options, Judge())
+    animated = AnimatedBodies(level, animation, shapes, options, WorldCache())
     hulls = [_Hulls(animated, body, options.tolerance) for body in animation.movers.tolist()]
     steps = animation.timeline.steps()
     for number in range(len(steps) - 1):

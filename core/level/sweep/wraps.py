@@ -11,8 +11,8 @@ from ...base.messages import Message
 from ...ccd.paths import Paths
 from ...tasks import Task
 from ..bodies import Body, Level
+from ..cache import WorldCache
 from ..findings import Finding, Kind, Result
-from ..judge import Judge
 from ..options import Options
 from .animation import Animation, Moment, Surface, Timeline
 from .run import sweep_level
@@ -29,7 +29,7 @@ class Wrap(NamedTuple):
 
 
 def explain_wraps(
-    result: Result, animation: Animation, wraps: Sequence[Wrap], options: Options, judge: Judge | None = None
+    result: Result, animation: Animation, wraps: Sequence[Wrap], options: Options, judge: WorldCache | None = None
 ) -> Task[None]:
     """Give its reason to each tunneling during a wrap that is gone when the pair is swept the short way."""
     tunneling = [row for row, finding in enumerate(result.findings) if finding.kind is Kind.TUNNELING]

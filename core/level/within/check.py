@@ -9,6 +9,7 @@ import numpy as np
 from ...base.arrays import Bools, Floats, Ints, groups, weighted_chunks
 from ...base.messages import Message
 from ...mesh.instances import MeshInstances
+from ...mesh.subdivision import areas_of
 from ...shapes import Mesh
 from ...tasks import Task, part
 from ..bodies import Level, Unchecked
@@ -160,6 +161,7 @@ def _placed(scene: LevelWorld, findings: Sequence[Finding], examined: Floats, ro
     for each in findings:
         assert each.b is not None
         lines, faces, patch = (own @ linear + shift for own in (each.marks.lines, each.marks.faces, each.marks.patch))
+        before, after = (areas_of(own.T).sum() for own in (each.marks.patch, patch))
         found.append(
             replace(
                 each,
@@ -168,15 +170,11 @@ def _placed(scene: LevelWorld, findings: Sequence[Finding], examined: Floats, ro
                 frame=scene.level.frame,
                 point=as_point(each.point @ linear + shift),
                 normal=each.normal and as_point(each.normal @ linear),
-                area=each.area and each.area * (_area(patch) / (_area(each.marks.patch) or np.inf) or 1),
+                area=each.area and each.area * (float(after / (before or np.inf)) or 1),
                 marks=Marks(lines=lines, faces=faces, patch=patch[:, ::winding]),
             )
         )
     return found
-
-
-def _area(triangles: Floats) -> float:
-    return float(np.linalg.norm(np.cross(*(triangles[:, 1:] - triangles[:, :1]).swapaxes(0, 1)), axis=1).sum()) / 2
 
 
 def _merged(findings: list[Finding]) -> Finding:
