@@ -26,6 +26,8 @@ def fixed_since(
     bodies = {body.object: body for body in result.level.all_bodies}
     doubtful = {name for entry in result.unchecked for name in (entry.object, entry.other)}
     moving = {frozenset((f.a.body.object, f.b.body.object)) for f in findings if f.stretch and f.b}
+    # Among all checks, the mesh of a collider that was left behind is not listed as uncovered too.
+    left_behind = {f.b.body.object for f in findings if f.kind is Kind.INVISIBLE_WALL and f.b and options.all}
     # What is said of a file or of a walk as a whole may be why something was not found.
     incomplete = any(entry.object not in bodies and entry.object not in objects for entry in result.unchecked)
     entries = []
@@ -33,6 +35,8 @@ def fixed_since(
         names = frozenset(party.object for party in (old.a, old.b) if party)
         removed = sorted(name for name in names if name not in objects and name not in bodies)
         if number in matched or names & doubtful or (names in moving and not old.kind.traits.swept):
+            continue
+        if old.kind is Kind.UNCOVERED and old.a.object in left_behind:
             continue
         if names - bodies.keys() <= set(removed) and _looked_for(old, result, options, bodies):
             entry = {key: value for key, value in old.to_data().items() if key not in ("pose", "shape")}

@@ -45,3 +45,14 @@ def test_only_what_was_looked_for_and_is_gone_counts_as_fixed(scene, tmp_path):
         60,
         ["ignore Ruled with *"],
     ]
+
+
+def test_an_uncovered_mesh_that_is_listed_as_its_invisible_wall_is_not_fixed(scene, tmp_path):
+    box("Crate", (1, 1, 1), (0, 0, 0.5))
+    collider = box("UCX_Crate_00", (1, 1, 1), (0.6, 0, 0.5))
+    baseline, found = tmp_path / "known.json", api.check(audit_colliders=True)
+    assert {finding.kind.value for finding in found.findings} == {"invisible_wall", "uncovered"}
+    reports.write_baseline(baseline, [reports.file_record("untitled.blend", found, baseline=True)])
+    assert api.check(all=True, walk=False, baseline=baseline).summaries["fixed"] == []
+    collider.location.x = 0
+    assert len(api.check(all=True, walk=False, baseline=baseline).summaries["fixed"]) == 2
