@@ -172,4 +172,5 @@ def walked(walk: Record) -> str:
     player = walk["player"]
     size = f"{length(2 * player['radius'])} wide and {length(player['height'])} tall"
     beyond = f"{'' if walk['whole_level'] else 'at least '}{walk['unreached_area']:,.0f} m2"
-    return f"a player {size} reaches {walk['reached_area']:,.0f} m2 of floor, and not another {beyond}"
+    rest = f"; {beyond} more is out of reach" if round(walk["unreached_area"]) else ""
+    return f"a player {size} reaches {walk['reached_area']:,.0f} m2 of floor{rest}"

@@ -40,7 +40,7 @@ def file_summary(record: Record, *, colour: bool = False) -> str:
     hidden = (f"{phrases.describe(finding)}; by {finding['rule']}" for finding in record.get("hidden", ()))
     lines += [f"  {_paint('hidden', _DIM, colour)}: {printable(line)}" for line in hidden]
     for heading, notes in (
-        ("not checked", map(phrases.describe_unchecked, record["unchecked"])),
+        ("not checked", _unchecked_notes(record["unchecked"])),
         ("warning", record["warnings"]),
     ):
         lines += _capped([f"  {_paint(heading, _YELLOW, colour)}: {printable(note)}" for note in notes], _MAX_NOTES)
@@ -61,6 +61,15 @@ def _verdict_rows(record: Record, colour: bool) -> Iterator[str]:
     for (heading, lines), code in zip(verdict_lines(record).items(), (_RED, _GREEN, _DIM), strict=True):
         for line in lines if code == _DIM else filter(None, [", ".join(lines)]):
             yield f"  {_paint(heading, code, colour)}: {printable(line)}"
+
+
+def _unchecked_notes(entries: list[Record]) -> Iterator[str]:
+    """Of more than can be listed, one line for each reason, so that a common one does not hide the others."""
+    alike: dict[object, list[Record]] = defaultdict(list)
+    for number, entry in enumerate(entries):
+        alike[entry["reason"] if len(entries) > _MAX_NOTES + 1 else number].append(entry)
+    for first, *more in alike.values():
+        yield phrases.describe_unchecked(first) + (f" (and {len(more):,} more like it)" if more else "")
 
 
 def _group_rows(record: Record, colour: bool) -> Iterator[str]:
@@ -90,6 +99,8 @@ def _culprit(finding: Record, group: Record) -> str:
 def _row_name(group: Record, findings: list[Record], assets: int) -> str:
     if assets > 1:
         return phrases.pair(f"{assets:,} assets", group["fold"])
+    if all(finding["a"] == finding["b"] for finding in findings):
+        return f"within {phrases.label(findings[0]['a']) if len(findings) == 1 else group['a']}"
     if len(findings) == 1:
         return phrases.pair(phrases.label(findings[0]["a"]), phrases.label(findings[0]["b"]))
     return phrases.pair(group["a"], group["b"])

@@ -66,11 +66,11 @@ class _Whole(NamedTuple):
 
 def _not_compared(scene: LevelWorld, census: _Census) -> _Whole | None:
     bodies, options = scene.level.bodies, scene.options
-    if len(bodies) < 2 <= len(scene.level.all_bodies):
+    if len(bodies) < 2 <= len(scene.level.all_bodies) and not options.all:
         return None  # A mesh and its colliders were compared.
     if not bodies:
         return _Whole(None, None, Message("Nothing to compare: fewer than two meshes are shown."))
-    if options.walk and not options.sweep:
+    if options.walk and not (options.sweep or options.all):
         return None  # A walk asks for no pairs.
     rows = _main_object(scene, census)
     name = bodies[rows[0]].object if len(rows) else ""

@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Floats, Ints
 from ..mesh.instances import box_overlap
 from ..mesh.store import MeshStore
-from ..tasks import finish
+from ..tasks import Work, finish
 from ..world import World
 from .bodies import Body, Level
 from .filters import asset_name
@@ -73,7 +73,7 @@ class Plan:
                 self._below[parent].append(row)
         self._copies = Counter(asset_name(body.source or body.object) for body in level.bodies)
 
-    def separate(self, findings: Iterable[Finding]) -> None:
+    def separate(self, findings: Iterable[Finding]) -> Work[None]:
         """Set each sunk prop on its floor, and then slide props out of whatever else they overlap."""
         pairs = [(self._row(a), self._row(b)) for a, b in map(prop_first, findings) if b]
         pairs.sort(key=lambda pair: self._world.low[pair[0], 2])
@@ -83,23 +83,29 @@ class Plan:
             others[prop].append(other)
         cleared: set[tuple[int, int]] = set()
         for _ in range(2):  # One may have been in the way of another.
-            waiting = [prop for prop in waiting if not self._set_on_floor(prop, others[prop], cleared)]
+            for prop in waiting.copy():
+                yield
+                if self._set_on_floor(prop, others[prop], cleared):
+                    waiting.remove(prop)
         for prop, other in pairs:
             if (prop, other) not in cleared:
+                yield
                 self._slide(prop, other)
 
-    def let_down(self, findings: Iterable[Finding]) -> None:
+    def let_down(self, findings: Iterable[Finding]) -> Work[None]:
         """Lower each floating prop, with all that touches it, until it meets something."""
         rows = sorted((self._row(finding.a) for finding in findings), key=lambda row: self._world.low[row, 2])
         for row in rows:
+            yield
             if self._is_movable(row):
                 placement = self._placement(row, lambda carrier, body: True)
                 self._take(row, placement, placement.drop(), Refusal.NOTHING_BELOW)
 
-    def snap(self, findings: Sequence[Finding]) -> None:
+    def snap(self, findings: Sequence[Finding]) -> Work[None]:
         """Close each seam by moving the piece that is out of place: the one with most seams, or off the grid."""
         seams = Counter(side.body.label for finding in findings for side in (finding.a, finding.b) if side)
         for finding in findings:
+            yield
             a, b = finding.a, finding.b
             if b is None or finding.normal is None or a.body.object == b.body.object:
                 self.refused[a.body.object] = Refusal.ONE_OBJECT
@@ -139,6 +145,8 @@ class Plan:
         placement = self._placement(row)
         # It is lifted only if that mends something that was asked for: roots may be meant to be in the ground.
         if placement.floor is None or not any(o in placement.floor.body or is_floor(self._side(o)) for o in others):
+            return True
+        if any(self._is_lid(row, floor) for floor in np.unique(placement.floor.body).tolist()):
             return True
         if self._take(row, placement, placement.lift()):
             cleared.difference_update((row, other) for other in others)
@@ -213,7 +221,15 @@ class Plan:
 
     def _is_part_of(self, row: int, other: int) -> bool:
         """A gate is not slid off the hinges of its parent."""
-        return owner_of(self._bodies[other]) in self._bodies[row].parents and not is_floor(self._side(other))
+        return self._is_lid(row, other) or (self._is_child(row, other) and not is_floor(self._side(other)))
+
+    def _is_lid(self, row: int, other: int) -> bool:
+        """A prop is no floor to a child of about its own size, however flat it is."""
+        alike = 2 * self._size(row) > self._size(other)
+        return self._is_child(row, other) and alike and bool(edges(self._side(other))[1] < PIECE)
+
+    def _is_child(self, row: int, other: int) -> bool:
+        return owner_of(self._bodies[other]) in self._bodies[row].parents
 
     def _is_movable(self, row: int) -> bool:
         name = owner_of(self._bodies[row])

@@ -18,6 +18,7 @@ NO_PROJECTILE = "no projectile is given"
 ONE_FRAME = "one frame was asked for"
 ONE_OBJECT = "most of the level is one object"
 ONLY_A_PART = "only a part of the level is checked"
+PARTLY = "some of it could not be checked"
 STILL = "nothing moves"
 TURNED_OFF = "it is turned off"
 
@@ -73,6 +74,7 @@ def joined(result: Result, parts: Mapping[str, Result]) -> Result:
             if other.frames[0] <= result.level.frame <= other.frames[1]:
                 own = [f for f in own if f.check not in ("pairs", "floating") or not _moves(f, outcome)]
             result = replace(result, frames=other.frames)
+            outcome = replace(outcome, unchecked=list(set(other.unchecked) - set(result.unchecked)))
         result = replace(
             result,
             findings=sorted(own + added, key=rank),
@@ -120,6 +122,10 @@ def _line(topic: Topic, result: Result, faults: int) -> dict[str, Any]:
         why, how = NO_PROJECTILE if topic.name == "projectile" else TURNED_OFF, topic.flag
     elif topic.name == "pairs" and (whole := result.summaries.get(NOT_COMPARED)):
         why, how = ONE_OBJECT if whole["object"] else NO_MESHES, whole["option"] or ""
+    elif topic.name in ("floating", SWEEP) and len(result.level.bodies) < 2 and not faults:
+        why, how = NO_MESHES, ""
+    elif any(outcome.unchecked for outcome in outcomes):
+        why, how = PARTLY, ""
     else:
         return line
     return line | {"state": FAULTS if faults else NOT_LOOKED_AT, "why": why, "how": how}

@@ -19,6 +19,7 @@ from .findings import Finding, Kind, Layer, Marks, Outcome, Side, as_point
 from .mending import owner_of
 from .options import Geometry, Options, Preset
 from .rules import Selector
+from .verdict import Skipped
 from .world import LevelWorld, Subset
 
 # Each engine's default character. A leap is its running speed times the time that its jump takes.
@@ -65,6 +66,8 @@ def check_walk(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     except WalkError as error:
         cause = message_of(error)
         raise CheckError(Message("{cause} {doubt}", cause=cause, doubt=doubts[0]) if doubts else cause) from None
+    if not starts and options.all and _is_on_a_prop(scene, solid, found, player):
+        return Skipped(why=Message("there is no start, and the largest floor is the top of a prop"), warnings=doubts)
     if not starts:
         warnings.append(
             Message(
@@ -113,6 +116,12 @@ def _obstacles(scene: LevelWorld) -> tuple[Bools, list[str]]:
                 idle = Message('The player is to pass through "{pattern}", which matches nothing', pattern=part)
                 warnings.append(suggesting(idle, similar) if similar else Message("{sentence}.", sentence=idle))
     return solid, warnings
+
+
+def _is_on_a_prop(scene: LevelWorld, solid: Bools, found: Walk, player: Player) -> bool:
+    """Whether the walk began on top of everything, and on something tall for its width: a door, say, or a head."""
+    floor, bottom, top = found.starts[0, 2], scene.world.low[solid, 2].min(), scene.world.high[solid, 2].max()
+    return bool(top - floor < player.height / 2 and floor - bottom > np.sqrt(found.reached_area) / 2)
 
 
 def _unit_warnings(scene: LevelWorld, solid: Bools, player: Player) -> Iterator[str]:

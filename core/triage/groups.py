@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 from ..level.filters import asset_name, escape
@@ -50,6 +51,13 @@ class Group:
         if self.a != ANY:
             return _pattern(a), _pattern(b)
         return ANY if self.b else _pattern({_name(finding.a) for finding in self.findings}), _pattern(b)
+
+    @cached_property
+    def names(self) -> tuple[str, str]:
+        """`a` and `b`, except that an object that is in every finding does not go by the name of one of its copies."""
+        own = [{_asset(finding.a), _asset(finding.b)} for finding in self.findings]
+        a, b = _asset(self.worst.a), _asset(self.worst.b)
+        return a if all(a in each for each in own) else self.a, b if all(b in each for each in own) else self.b
 
     @property
     def label(self) -> str:

@@ -52,7 +52,7 @@ def step_check_all(user: User) -> Pause:
     user.scene.collision_check.engine = "UNREAL"
     yield from user.call("collision_check.check_all")
     yield from user.call("collision_check.export_report", format="html", filepath=str(user.output / "report.html"))
-    yield from choose(user, "UMC_Tight Door_00")
+    yield from choose(user, "Tight Door")
     yield from aim(user, (5, -0.3, 0), 27, 42, -8)
     photograph(user, "check", timeline=True)
     context.preferences.view.language = "zh_HANS"
@@ -70,7 +70,7 @@ def step_check_all(user: User) -> Pause:
 def step_walk(user: User) -> Pause:
     yield from user.call("collision_check.clear")
     yield from user.call("collision_check.walk")
-    yield from choose(user, "UMC_Tight Door_00")
+    yield from choose(user, "Tight Door")
     yield from aim(user, (8.9, -0.1, 0), 20, 24, -6)
     photograph(user, "walk")
 

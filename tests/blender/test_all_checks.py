@@ -69,6 +69,35 @@ def test_a_check_that_does_not_apply_or_is_past_its_limit_fails_nothing(scene, m
         api.check(all=True, player_radius=3)
 
 
+@pytest.mark.parametrize("with_collider", [False, True])
+def test_a_lone_prop_is_neither_walked_on_nor_called_fine(scene, with_collider):
+    door = box("Door", (4, 2, 3), (0, 0, 1.5))
+    if with_collider:
+        box("UBX_Door_00", (4, 2, 3)).parent = door
+    animate(door, "location", {1: (0, 0, 1.5), 3: (1, 0, 1.5)})
+    result = api.check(all=True)
+    said = states(result)
+    assert result.findings == [] and "top of a prop" in said["walk"]
+    assert said["pairs"] == "most of the level is one object"
+    assert said["floating"] == said["sweep"] == "fewer than two meshes are shown"
+    assert states(api.check(all=True, within="all"))["pairs"] == "fine"
+    assert kinds(api.check(all=True, start=[(0, 0, 3)])) == {"fall"}
+
+
+def test_a_check_that_left_something_undecided_is_not_called_fine(scene):
+    ground(), walls(), start()
+    assert states(api.check(all=True, start=[(90, 0, 0)]))["walk"] == "some of it could not be checked"
+
+
+def test_the_summary_names_a_fault_within_one_mesh_once_and_each_reason_for_not_checking(scene):
+    planted.hall(planted=True)
+    record = file_record("hall", api.check(within="flicker"))
+    record["unchecked"] = [{"object": f"Barrel{n}", "reason": "one" if n < 30 else "another"} for n in range(31)]
+    summary = file_summary(record)
+    assert "Barrel0: one (and 29 more like it)" in summary and "Barrel30: another" in summary
+    assert " within " in next(line for line in summary.splitlines() if " z-fighting  " in line)
+
+
 def test_what_moves_is_swept_and_is_not_called_floating(scene):
     shooting_range()
     result = api.check(all=True)
@@ -142,6 +171,7 @@ def test_the_demo_has_each_fault_and_is_mended_with_the_buttons(scene):
     unmendable = {"fall", "trap", "blocked", "tunneling", "collision", "z_fighting"}
     mended = {"duplicate", "intersecting", "crack", "lip", "floating", "invisible_wall", "uncovered", "bad_collider"}
     assert sorted(row.finding.kind.value for row in listing().rows) == sorted(unmendable | mended)
+    assert [sorted(row.group.names) for row in listing().rows if row.group] == [["Raised Tile", "Tile"]]
     ops.tick_all(), ops.mend()
     assert review().outdated
     ops.check_all()

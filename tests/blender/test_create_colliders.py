@@ -169,7 +169,7 @@ def test_a_broken_mesh_does_not_stop_the_others(scene):
 @pytest.mark.parametrize(("old", "new"), [("UCX_Gate_07", "UBX_Gate_00"), ("Gate-convcolonly", "Gate-convcolonly.002")])
 def test_making_colliders_again_replaces_only_that_mesh_s_and_keeps_their_engine(scene, old, new):
     wall, _, _, _ = gate("Gate"), box(old, (9, 9, 9)), box("Crate", at=(9, 0, 0)), box("UCX_Crate_00", at=(9, 0, 0))
-    colliders.remake_colliders(bpy.context, wall)
+    finish(colliders.remake_colliders(bpy.context, wall))
     assert new in scene.objects
     assert sorted(owners().values()) == ["Crate", "Gate", "Gate", "Gate"]
 

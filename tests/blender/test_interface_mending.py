@@ -6,8 +6,10 @@ import pytest
 from mathutils import Euler, Vector
 
 from collision_check.addon.settings import store_options
+from collision_check.addon.ui.actions.mending import Mending
 from collision_check.addon.ui.actions.pushing import push
 from collision_check.addon.ui.layout import shortened
+from collision_check.addon.ui.running.jobs import Job
 from collision_check.core.level.options import Options
 from scenes.kit import add, animate, blocks, box, floor, scattered
 from support.reviewing import checked, choose, found, listing, ops, review, select, view, viewport
@@ -35,6 +37,23 @@ def props(scene):
     props = [box(name, at=(2 * n, 0, 0.5 - depth)) for n, (name, depth) in enumerate(sunk.items())]
     checked()
     return props
+
+
+def test_mending_shows_progress_and_leaves_no_unchecked_move_wherever_it_is_stopped(props):
+    sunk, fractions = [bottom(prop) for prop in props], []
+    for steps in range(1, 99):
+        mending = Mending(checked())
+        job = Job(bpy.context, task=mending.run(review().result.new_faults), edits=True)
+        for _ in range(steps):
+            if Job.running:
+                job.advance(-1)
+        job.cancel()
+        fractions.append(job.progress.fraction)
+        if mending.touched:
+            break
+        assert [bottom(prop) for prop in props] == sunk
+    assert [bottom(prop) for prop in props] == pytest.approx([0] * 4, abs=1e-6) and checked().result.clean
+    assert fractions == sorted(fractions) and len(set(fractions)) > len(props)
 
 
 @pytest.mark.parametrize("unit", [1, 0.1])

@@ -97,6 +97,25 @@ def test_the_inside_of_an_open_mesh_is_that_of_its_pieces_however_it_is_stretche
     assert {each.kind for each in found(level)} - {Kind.UNCOVERED} == (set() if inside else {Kind.INVISIBLE_WALL})
 
 
+def test_many_colliders_that_are_off_are_all_found_with_less_work(monkeypatch):
+    points, read = [], hausdorff.Deviations._read
+    monkeypatch.setattr(
+        hausdorff.Deviations, "_read", lambda self, rows, *a, **k: points.append(len(rows)) or read(self, rows, *a, **k)
+    )
+    directions = np.random.default_rng(0).normal(size=(120, 3))
+    ball = hull(directions / np.linalg.norm(directions, axis=1, keepdims=True))
+    twigs = core.Mesh(
+        np.vstack([CORNERS / 20 + tip for tip in ball.vertices[:12] * 0.95]),
+        np.vstack([CUBE.triangles + 8 * k for k in range(12)]),
+    )
+    poses = [pose((30 * k, 0, 0), 3 + k / 9) for k in range(20)]
+    level = level_of([(twigs, each) for each in poses], [(ball, each) for each in poses])
+    hurried, work = {f.a.body.label: f.distance for f in found(level)}, sum(points)
+    monkeypatch.setattr(hausdorff, "MANY_OFF", 99)
+    thorough = {f.a.body.label: f.distance for f in found(level)}
+    assert len(thorough) == 20 and hurried == pytest.approx(thorough, rel=0.02) and 2 * work < sum(points) - work
+
+
 def test_copies_that_fit_are_measured_once(monkeypatch):
     searched, search = [], hausdorff.Deviations.search
     monkeypatch.setattr(

@@ -42,7 +42,8 @@ def mend(request):
         sides = [replace(each, pose=frame @ each.pose) for each in sides]
         level = Level([each.body for each in sides], np.array([each.pose for each in sides]))
         plan = Plan(level, Options())
-        how(plan, findings(sides, frame) if findings else finish(check_level(level, Options(**options))).findings)
+        found = findings(sides, frame) if findings else finish(check_level(level, Options(**options))).findings
+        finish(how(plan, found))
         moves = {}
         for step in plan.steps:
             for name in step.objects:
@@ -147,6 +148,17 @@ def test_a_prop_steps_on_to_a_pebble(mend):
 def test_a_gate_is_not_slid_off_its_parent(mend):
     gate = side("Gate", (0.65, 0, 1), (1, 0.1, 1.5), parents=("Post",))
     assert mend(side("Post", (0, 0, 1.5), (0.4, 0.4, 3)), gate)[:2] == ({}, {"Gate": Refusal.ONE_OBJECT})
+
+
+@pytest.mark.parametrize("height", [0.5, 1.2])
+def test_a_lid_is_not_lifted_off_its_parent(mend, height):
+    lid = side("Lid", (0, 0, height), (1.5, 1.1, 0.3), parents=("Chest",))
+    chest = side("Chest", (0, 0, height / 2), (1.6, 1.2, height))
+    assert mend(FLOOR, chest, lid)[:2] == ({}, {"Lid": Refusal.ONE_OBJECT})
+
+
+def test_a_prop_is_lifted_out_of_a_floor_that_is_its_parent(mend):
+    assert mend(FLOOR, side("Crate", (0, 0, 0.3), parents=("Floor",))) == ({"Crate": (0, 0, 0.2)}, {}, [])
 
 
 @pytest.mark.parametrize("length", [2.1, 2.25])

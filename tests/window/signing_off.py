@@ -41,6 +41,7 @@ def step_one_click_mends_thirty_props_and_one_undo_takes_that_back(user):
     yield from check(user)
     assert len(set(faults(user))) == 30
     yield from user.click_sidebar(MEND, icons_of(user, "intersecting")[2] - ABOVE_HEADING)
+    yield from user.finish_check()
     user.photograph("mended")
     assert np.abs(barrels(user) - (sunk * (1, 1, 0) + (0, 0, 0.5))).max() < 1e-4
     assert (faults(user), user.review.outdated) == ([], False)
@@ -81,4 +82,5 @@ def step_several_rows_are_chosen_and_mended_with_a_key(user):
         yield from user.click_sidebar(TICK, row + SECOND_LINE)
     user.photograph("chosen")
     yield from user.press("M", alt=True, shift=True)
+    yield from user.finish_check()
     assert faults(user) == ["Bench", "Cart", "Well"]

@@ -21,7 +21,7 @@ from ....core.decomposition.colliders import Collider, Fitting, Form, Part, fit_
 from ....core.decomposition.search import DEFAULT_ERROR, STAGE
 from ....core.level.errors import CheckError
 from ....core.level.options import Geometry, Naming, Options
-from ....core.tasks import Progress, Task, finish, part
+from ....core.tasks import Progress, Task, part
 from ...scene.meshes import read_triangles, read_vertices
 from ...scene.outline import Outline
 from ...scene.roles import RoleReader
@@ -67,7 +67,7 @@ class Made(NamedTuple):
     warned: bool
 
 
-def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float = DEFAULT_ERROR) -> Made:
+def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float = DEFAULT_ERROR) -> Task[Made]:
     """Replace a mesh's colliders with automatic ones, named as its old ones, for the scene's engine, or as most are."""
     roles, old = RoleReader(options_of(context.scene).naming), _old_colliders(context)
     examples = old.get(obj) or context.scene.objects
@@ -82,7 +82,7 @@ def remake_colliders(context: Context, obj: bpy.types.Object, max_error: float =
     ):
         engine = chosen
     plan = Plan(Recipe(engine, Fitting(max_error=max_error), replace_old=True))
-    finish(plan_colliders(context, [obj], plan))
+    yield from plan_colliders(context, [obj], plan)
     return create_colliders(context, plan)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import bpy
 import numpy as np
@@ -14,6 +14,7 @@ from ....core.level.errors import CheckError
 from ....core.level.findings import Finding, Kind
 from ....core.level.mending import Plan, Step
 from ....core.level.prop import corners, prop_first
+from ....core.tasks import Progress, Task, Work, part
 from ...units import metres_per_unit
 from ..results.review import Review
 from ..running import watch
@@ -21,6 +22,9 @@ from ..text.wording import tr
 from .duplicates import delete_duplicates
 from .moving import is_animated, shifts
 from .refitting import mesh_of, refit
+
+STAGE = "Mending"
+_PLANNING, _TRIES = 0.8, 1.5  # For the progress bar: the share of planning, and its usual steps for one finding.
 
 
 @dataclass
@@ -34,18 +38,23 @@ class Mending:
     animated: list[str] = field(default_factory=list)  # Their keys or drivers will put them back.
     refused: dict[str, str] = field(default_factory=dict)  # Why, in the user's language.
     places: list[Floats] = field(default_factory=list)  # The corners of all that was mended, in metres.
+    touched: bool = False  # Whether the scene may differ from what it was.
     mended: int = 0
     left: int = 0
 
-    def run(self, findings: Sequence[Finding]) -> None:
-        """Apply each fix in the table's order, to these findings as they are by then."""
-        wanted = set(map(_key, findings))
-        before = self._open(wanted)
-        for fix in dict.fromkeys(FIXES.values()):
-            if own := [f for f in self.review.result.new_faults if _key(f) in wanted and fix_for(f) is fix]:
-                fix.apply(self, own)
-                watch.settle(self.review, live=True)
-        left = self._open(wanted)
+    def run(self, findings: Sequence[Finding]) -> Task[None]:
+        """Apply each fix in the table's order, to these findings as they are by then.
+
+        If it is stopped, moves that have not been checked yet are taken back, and what was finished stays.
+        """
+        wanted, done = set(map(_key, findings)), 0.0
+        with watch.awaiting(self.review.subject):
+            before = left = yield from part(self._open(wanted), 0, 0)
+            for fix in dict.fromkeys(FIXES.values()):
+                if own := [f for f in self.review.result.new_faults if _key(f) in wanted and fix_for(f) is fix]:
+                    start, done = done, min(done + len(own) / len(before), 1)
+                    yield from part(fix.apply(self, own), start, done)
+                    left = yield from part(self._open(wanted), done, done)
         self.mended, self.left = len(before.keys() - left.keys()), len(left)
         self.places += [corners(prop_first(finding)[0]) for key, finding in before.items() if key not in left]
         unmended = {
@@ -53,16 +62,20 @@ class Mending:
         }
         self.refused = {name: reason for name, reason in self.refused.items() if name in unmended}
 
-    def _open(self, wanted: set[Hashable]) -> dict[Hashable, Finding]:
-        watch.settle(self.review, live=True)
+    def _open(self, wanted: set[Hashable]) -> Task[dict[Hashable, Finding]]:
+        yield from watch.settling(self.review, live=True)
         if self.review.problem:
             raise CheckError(self.review.problem)
         return {key: finding for finding in self.review.result.new_faults if (key := _key(finding)) in wanted}
 
 
+Apply: TypeAlias = Callable[[Mending, Sequence[Finding]], Task[None]]
+Planner: TypeAlias = Callable[[Plan, Sequence[Finding]], Work[None]]
+
+
 class Fix(NamedTuple):
     meaning: str  # What Mend does, for its tooltip.
-    apply: Callable[[Mending, Sequence[Finding]], None]
+    apply: Apply
 
 
 def _key(finding: Finding) -> Hashable:
@@ -70,36 +83,30 @@ def _key(finding: Finding) -> Hashable:
     return finding.id if finding.is_local else (finding.kind.family, *finding.labels)
 
 
-def each(mend_one: Callable[[Review, Finding], object]) -> Callable[[Mending, Sequence[Finding]], None]:
-    """A fix from a function that mends one finding, or raises `CheckError`."""
-
-    def apply(mending: Mending, findings: Sequence[Finding]) -> None:
-        for finding in findings:
-            try:
-                mend_one(mending.review, finding)
-            except CheckError as error:
-                mending.refused[finding.a.body.object] = str(error)
-
-    return apply
-
-
-def _delete(mending: Mending, findings: Sequence[Finding]) -> None:
+def _delete(mending: Mending, findings: Sequence[Finding]) -> Task[None]:
+    yield Progress(STAGE, 0)
     deleted, refused = delete_duplicates(mending.review, findings, mending.in_view)
     mending.deleted += deleted
+    mending.touched |= bool(deleted)
     mending.refused |= refused
 
 
-def _refit(mending: Mending, findings: Sequence[Finding]) -> None:
+def _refit(mending: Mending, findings: Sequence[Finding]) -> Task[None]:
     """Each orphan is renamed. Then a mesh's colliders are made once, however many findings they have."""
     jobs: dict[object, tuple[Finding, str | None]] = {}
     for finding in sorted(findings, key=lambda finding: finding.reason != "orphan"):
         mesh, body = mesh_of(mending.review, finding), finding.a.body
         jobs.setdefault((mesh, body.source or body.object) if finding.reason == "orphan" else mesh, (finding, mesh))
     meshes = dict(jobs.values())
-    each(lambda review, finding: refit(review, finding, meshes[finding]))(mending, list(meshes))
+    for number, (finding, mesh) in enumerate(meshes.items()):
+        try:
+            yield from part(refit(mending.review, finding, mesh), number / len(meshes), (number + 1) / len(meshes))
+            mending.touched = True
+        except CheckError as error:
+            mending.refused[finding.a.body.object] = str(error)
 
 
-def _planned(how: Callable[[Plan, Sequence[Finding]], None]) -> Callable[[Mending, Sequence[Finding]], None]:
+def _planned(how: Planner) -> Apply:
     return lambda mending, findings: _Mover(mending).carry_out(how, findings)
 
 
@@ -111,17 +118,23 @@ class _Mover:
         self.by_uid = {obj.session_uid: obj for obj in self.review.subject.scene.objects}
         self.unit = metres_per_unit(self.review.subject.scene)
 
-    def carry_out(self, how: Callable[[Plan, Sequence[Finding]], None], findings: Sequence[Finding]) -> None:
+    def carry_out(self, how: Planner, findings: Sequence[Finding]) -> Task[None]:
         mending, review = self.mending, self.review
         plan = Plan(review.level, review.options, review.judge.store, self._veto)
-        how(plan, findings)
+        for tried, _ in enumerate(how(plan, findings)):
+            yield Progress(STAGE, _PLANNING * min(tried / len(findings) / _TRIES, 1))
         mending.refused |= {name: tr(str(reason)) for name, reason in plan.refused.items()}
         moves = [(step, shifts(self._objects(step.objects), step.move / self.unit)) for step in plan.steps]
         homes = {obj: obj.location.copy() for _, own in moves for obj, _ in own}
         origins = {body.label: pose[:3, 3].copy() for body, pose in zip(*self._level(), strict=True)}
         known = {_key(finding) for finding in (*review.measured.findings, *review.result.findings) if finding.is_fault}
         while homes:
-            self._place(homes, (shift for _, own in moves for shift in own))
+            _place(homes, (shift for _, own in moves for shift in own))
+            try:
+                yield from part(watch.settling(review, live=True), _PLANNING, 1)
+            except GeneratorExit:
+                _place(homes, ())
+                raise
             failed = self._astray([step for step, _ in moves], origins)
             failed |= {
                 side.body.object: tr("It would make another fault")
@@ -135,6 +148,7 @@ class _Mover:
             mending.refused |= undone
             moves = [move for move in moves if move[0].name not in undone]
         mending.moved |= dict.fromkeys(step.name for step, _ in moves)
+        mending.touched |= bool(moves)
         mending.animated += [obj.name for _, own in moves for obj, _ in own if is_animated(obj)]
 
     def _level(self) -> tuple[Sequence[Body], Floats]:
@@ -153,13 +167,6 @@ class _Mover:
             return str(error)
         return None
 
-    def _place(self, homes: dict[bpy.types.Object, Vector], moves: Iterable[tuple[bpy.types.Object, Vector]]) -> None:
-        for obj, home in homes.items():
-            obj.location = home
-        for obj, shift in moves:
-            obj.location += shift
-        watch.settle(self.review, live=True)
-
     def _astray(self, steps: Sequence[Step], origins: dict[str, Floats]) -> dict[str, str]:
         """The objects that a constraint or a driver has kept from where they were sent."""
         planned: dict[str, Floats] = {}
@@ -173,6 +180,13 @@ class _Mover:
                 pose[:3, 3], origins[body.label] + planned[body.object], 1e-6, self.review.options.tolerance
             )
         }
+
+
+def _place(homes: dict[bpy.types.Object, Vector], moves: Iterable[tuple[bpy.types.Object, Vector]]) -> None:
+    for obj, home in homes.items():
+        obj.location = home
+    for obj, shift in moves:
+        obj.location += shift
 
 
 _DELETE = Fix("Delete the copy, and give its children to the one that stays", _delete)

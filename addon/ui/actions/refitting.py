@@ -10,6 +10,7 @@ from ....core.level.findings import Finding, Kind
 from ....core.level.options import Geometry
 from ....core.level.prop import corners
 from ....core.shapes.bounds import local_boxes, world_boxes
+from ....core.tasks import Task
 from ...scene.placements import object_namer
 from ...scene.roles import RoleReader
 from ..results.review import Review
@@ -39,7 +40,7 @@ def mesh_of(review: Review, finding: Finding) -> str | None:
     return (best.source or best.object) if overlaps.max() >= _LEAST_OVERLAP else None
 
 
-def refit(review: Review, finding: Finding, mesh: str | None) -> None:
+def refit(review: Review, finding: Finding, mesh: str | None) -> Task[None]:
     """Name an orphan after its mesh. For any other fault, make the mesh's colliders again, well within the fit."""
     if mesh is None:
         raise CheckError(tr("No mesh is where it is"))
@@ -49,7 +50,7 @@ def refit(review: Review, finding: Finding, mesh: str | None) -> None:
     elif body.collider and mesh == (body.source or body.object):
         _collide_as_drawn(review, owner)
     else:
-        remake_colliders(current_context(), owner, review.options.fit / 2)
+        yield from remake_colliders(current_context(), owner, review.options.fit / 2)
 
 
 def _object(review: Review, name: str) -> bpy.types.Object:

@@ -13,7 +13,7 @@ from ....core.level.standins import stand_ins
 from ....core.tasks import finish
 from .buffers import PagedBuffers, StrokeBuffer
 from .outlines import outline_of, placed
-from .strokes import LAYER, PLAYABLE, STAND_IN, active_strokes, ghost_strokes, with_color_keys
+from .strokes import LAYER, LAYER_PENS, STAND_IN, active_strokes, ghost_strokes, with_color_keys
 
 SWEPT_KINDS = [kind for kind in reversed(Kind) if kind.traits.swept]
 
@@ -66,8 +66,7 @@ class Picture:
         if layers is not self._layers:
             self._layers = layers
             self.layers = StrokeBuffer(
-                (color, (PLAYABLE if name == "reached" else LAYER, triangles))
-                for name, (color, triangles) in layers.items()
+                (color, (LAYER_PENS.get(name, LAYER), triangles)) for name, (color, triangles) in layers.items()
             )
 
     def _trusted(self, findings: Sequence[Finding], doubtful: Set[str]) -> Sequence[Finding]:

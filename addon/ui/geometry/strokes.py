@@ -31,8 +31,11 @@ GHOST = Pen(1.6, 0.9, 0.3)
 GHOST_FACES = Pen(0, 0.2, 0.08)
 TINT = Pen(0, 0.45, 0.1)
 LAYER = Pen(0, 0.3)
+VOLUME = Pen(0, 0.07)  # Many of a swept volume's faces lie behind each other.
 PLAYABLE = Pen(0, 0.38, 0.14)  # The floor that is reached also shows through roofs.
 STAND_IN = Pen(1.2, 0.8, 0.12)
+VOLUME_LAYER = "swept_volume"
+LAYER_PENS = {"reached": PLAYABLE, VOLUME_LAYER: VOLUME}
 
 # Only the active finding gets a finer outline than this; thousands of them would slow the viewport.
 MAX_OUTLINE_EDGES = 1500

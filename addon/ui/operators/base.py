@@ -42,9 +42,12 @@ class Operator:
         try:
             self.run(context)
         except CheckError as error:
-            self.report({"ERROR"}, tr(message_of(error)))
-            return {"CANCELLED"}
+            return self.refuse(error)
         return {"FINISHED"}
+
+    def refuse(self, error: CheckError) -> Outcome:
+        self.report({"ERROR"}, tr(message_of(error)))
+        return {"CANCELLED"}
 
 
 class ReviewOperator(Operator):

@@ -17,17 +17,19 @@ from ..actions import navigation
 from ..actions.mending import Mending, fix_for
 from ..results.review import Review, names_of, review_of
 from ..running import watch
-from ..stubs import Context
+from ..running.jobs import Job
+from ..stubs import Context, current_context
 from ..text import summary, wording
 from ..text.wording import tr
-from .base import ReviewOperator, current_review, unless_object_mode
+from .base import Outcome, ReviewOperator, current_review, unless_object_mode
+from .stepping import JobOperator
 
 
 def mendable(findings: list[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.status is Status.NEW and fix_for(finding)]
 
 
-class COLLISION_CHECK_OT_mend(ReviewOperator, bpy.types.Operator):
+class COLLISION_CHECK_OT_mend(ReviewOperator, JobOperator, bpy.types.Operator):
     """Apply the right fix to each finding of the chosen rows, and say what is left"""
 
     bl_idname = "collision_check.mend"
@@ -37,6 +39,8 @@ class COLLISION_CHECK_OT_mend(ReviewOperator, bpy.types.Operator):
     selected: option(
         BoolProperty, "Selected Objects", "Mend the faults of the selected objects, not the rows", options={"SKIP_SAVE"}
     )
+
+    _mending: Mending
 
     @classmethod
     def description(cls, context: Any, properties: Any) -> str:
@@ -52,13 +56,25 @@ class COLLISION_CHECK_OT_mend(ReviewOperator, bpy.types.Operator):
             return reason
         return tr("Mend works on what Check finds") if current_review(context).options.sweep else None
 
-    def run(self, context: Context) -> None:
+    def invoke(self, context: Any, event: bpy.types.Event) -> Outcome:
+        return self.execute(context) if bpy.app.background else self.run_in_steps(context)
+
+    def start(self, context: Context) -> Job:
         review = current_review(context)
         findings = mendable(_of_selected(context, review) if self.selected else review.listed(context).chosen)
         if not findings:
             raise CheckError(tr("Choose rows or select objects with a fault that Mend has a fix for"))
-        mending = Mending(review, lambda obj: navigation.is_shown(context, obj))
-        mending.run(findings)
+        self._mending = Mending(review, lambda obj: navigation.is_shown(current_context(), obj))
+        return Job(context, task=self._mending.run(findings), edits=True)
+
+    def stopped(self, context: Context) -> Outcome:
+        if not self._mending.touched:
+            return super().stopped(context)
+        self.report({"WARNING"}, tr("Stopped. What was already mended stays, until you undo it"))
+        return {"FINISHED"}
+
+    def conclude(self, context: Context) -> None:
+        mending, review = self._mending, self._mending.review
         words = list(_outcome(mending))
         if not (mending.mended or mending.moved or mending.deleted):
             raise CheckError(". ".join(words))

@@ -19,13 +19,12 @@ from ...scene.placements import object_namer
 from ...settings.properties import option
 from ...units import metres_per_unit
 from ..actions import navigation
+from ..geometry.strokes import VOLUME_LAYER
 from ..results.review import names_of, review_of
 from ..screen import redraw
 from ..stubs import Context
 from ..text.wording import tr
 from .base import FindingOperator, Operator, active_row, current_review, take_up_settings, unless_object_mode
-
-VOLUME_LAYER = "swept_volume"
 
 
 class COLLISION_CHECK_OT_go_to_deepest(FindingOperator, bpy.types.Operator):

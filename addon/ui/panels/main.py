@@ -112,8 +112,13 @@ def _draw_status(layout: bpy.types.UILayout, context: Context, review: Review) -
     else:
         clean = result.clean and not advice and bool(result.level.bodies) and not outdated
         say(row, summary.verdict(result), "CHECKMARK" if clean else "ERROR" if result.unchecked or advice else "NONE")
+    view = view_of(context)
+    if VERDICT in result.summaries:
+        row.prop(view, "verdict", text="", icon="DOWNARROW_HLT" if view.verdict else "RIGHTARROW", emboss=False)
     row.operator("collision_check.clear", text="", icon="X", emboss=False)
     if VERDICT in result.summaries:
+        if not view.verdict:
+            return
         draw_verdict(layout, context, result)
     elif advice:
         paragraph(layout, context, advice)
@@ -151,12 +156,13 @@ def _draw_walked(layout: bpy.types.UILayout, context: Context, review: Review) -
         paragraph(layout, context, tr("It began at the 3D cursor."))
     elif not review.options.start and all(marker.is_goal for marker in walked.level.markers):
         paragraph(layout, context, tr("There is no start, so it began on the largest floor."))
+        layout.operator("collision_check.add_start", icon="ADD")
 
 
 def _draw_counts(layout: bpy.types.UILayout, context: Context, review: Review, listing: Listing) -> None:
     """Each count is also the switch that shows or hides what it counts."""
     view = view_of(context)
-    grid = layout.grid_flow(row_major=True, columns=1 if is_narrow(context) else 2, even_columns=True, align=True)
+    grid = layout.grid_flow(row_major=True, columns=1 if is_narrow(context) else 2, align=True)
     for kind in Kind:
         if count := listing.counts[kind]:
             _switch(grid, view.kinds, kind.value, f"{count:,} {wording.kind_name(kind)}", icon_value=icon_of(kind))

@@ -119,11 +119,14 @@ def _right_of(line: Any) -> Any:
 
 def _names(row: Row) -> tuple[str, str]:
     group, (prop, other) = row.group, prop_first(row.finding)
+    if other and other.body is prop.body and not (group and group.parts):  # The kind says more than its name again.
+        return group.names[0] if group else prop.body.label, ""
     if group is None:
         return prop.body.label, other.body.label if other else ""
     if group.parts:
         return tr("{count} assets", count=len(group.parts)), group.b
-    return (group.a, group.b) if prop is row.finding.a else (group.b, group.a)
+    a, b = group.names
+    return (a, b) if prop is row.finding.a else (b, a)
 
 
 def _figure(finding: Finding, scene: bpy.types.Scene) -> str:

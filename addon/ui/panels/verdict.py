@@ -23,17 +23,19 @@ def draw_verdict(layout: bpy.types.UILayout, context: Context, result: Result) -
         for line in skipped:
             row = with_side_button(box, context)
             say(row, tr(line["title"]))
-            _draw_remedy(row, line, result)
+            _draw_remedy(row, context, line, result)
             why = box.column()
             why.active = False
             paragraph(why, context, tr(line["why"]))
 
 
-def _draw_remedy(layout: bpy.types.UILayout, line: dict[str, Any], result: Result) -> None:
+def _draw_remedy(layout: bpy.types.UILayout, context: Context, line: dict[str, Any], result: Result) -> None:
     def button(name: str, text: str) -> Any:
         return layout.operator(f"collision_check.{name}", text=text, translate=False)
 
-    if line["why"] == NO_COLLIDERS:
+    if line["why"] == NO_COLLIDERS and not any(obj.type == "MESH" for obj in context.selected_objects):
+        layout.operator("object.select_all", text=tr("Select All"), translate=False).action = "SELECT"
+    elif line["why"] == NO_COLLIDERS:
         button("create_colliders", tr("Create"))
     elif line["why"] == NO_PROJECTILE:
         button("check_all", tr("Look")).turn_on = "PROJECTILE"
@@ -41,7 +43,7 @@ def _draw_remedy(layout: bpy.types.UILayout, line: dict[str, Any], result: Resul
         button("check_all", tr("Look")).turn_on = "SCENE"
     elif line["check"] == WALK:
         button("add_start", tr("Add Start"))
-    elif line["check"] == SWEEP:
+    elif line["check"] == SWEEP and line["how"]:
         button("sweep", tr("Sweep"))
     elif line["check"] == "pairs" and line["how"] and NOT_COMPARED in result.summaries:
         button("check_all", tr("Look")).turn_on = "WITHIN" if line["how"] == WITHIN else "PARTS"

@@ -27,6 +27,7 @@ class CollisionCheckKinds(bpy.types.PropertyGroup):
 
 class CollisionCheckView(bpy.types.PropertyGroup):
     live: option(BoolProperty, "Live", "Check again whatever changes, while you drag it")
+    verdict: option(BoolProperty, "Verdict", "Show what is fine, what is not, and what was not looked at", default=True)
 
     search: option(StringProperty, "Search", "Show only the findings with these words", options={"TEXTEDIT_UPDATE"})
     order: option(EnumProperty, "Sort", "The order of the list", items=ORDER_ITEMS)

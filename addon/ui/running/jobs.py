@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 import bpy
@@ -31,8 +32,9 @@ _BEFORE_UNDO = bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre
 class Job:
     running: ClassVar["Job | None"] = None
 
-    def __init__(self, context: Context, *, task: Task[None] | None = None, **how: Any) -> None:
-        """Without a task, it makes a review, and `how` is for `review_scene`."""
+    def __init__(self, context: Context, *, task: Task[None] | None = None, edits: bool = False, **how: Any) -> None:
+        """Without a task, it makes a review, and `how` is for `review_scene`. `edits` are changes that last."""
+        self._edits = edits
         self.progress = Progress("", 0.0)
         self.review: Review | None = None  # Once it has finished.
         self.found: list[Finding] = []  # The first few new faults, while it runs.
@@ -47,7 +49,7 @@ class Job:
         """Work for about so long. Afterwards the job is still `running`, or has ended."""
         deadline = time.monotonic() + seconds
         try:
-            with watch.muted(self._subject):
+            with self._muted():
                 for self.progress in self._task:  # noqa: B020
                     if time.monotonic() > deadline:
                         return
@@ -61,10 +63,13 @@ class Job:
     def cancel(self) -> None:
         """Stop, and put back whatever the check had changed in the scene."""
         try:
-            with watch.muted(self._subject):
+            with self._muted():
                 self._task.close()
         finally:
             self._end()
+
+    def _muted(self) -> AbstractContextManager[None]:
+        return nullcontext() if self._edits else watch.muted(self._subject)
 
     def _note_found(self, findings: list[Finding]) -> None:
         if len(self.found) < FIRST_ROWS:

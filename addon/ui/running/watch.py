@@ -101,9 +101,18 @@ def _evaluate(subject: Subject) -> None:
 
 def settle(review: Review, *, live: bool) -> None:
     """Catch up at once, as an operator must before and after it acts. With `live`, check again what has changed."""
+    finish(settling(review, live=live))
+
+
+def settling(review: Review, *, live: bool) -> Task[None]:
+    """The same as a task, for a job that edits the scene."""
     _drop_work()
-    with muted(review.subject):
-        finish(_guarded(review, live=live))
+    try:
+        with muted(review.subject):
+            yield from _guarded(review, live=live)
+    except GeneratorExit:
+        review.changes.by_time = True  # So that it is taken up again.
+        raise
     redraw()
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, groups
+from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, groups, mask_of
 from ...base.vectors import length
 from ...mesh.instances import MeshInstances
 from ...mesh.refinement import SurfaceCells, refine
@@ -18,6 +18,8 @@ from ...tasks import Task
 ACCURACY, RELATIVE_ACCURACY = 1 / 40, 0.01  # Of the limit, and of the distance found. The two add up.
 # As fractions of a body's size: the largest cell that is tinted whole, and the largest on the border of a tint.
 _WHOLE, _BORDER = 1 / 3, 1 / 16
+# Once so many bodies are off, one that is off and has had so many cells is searched only around its few worst cells.
+MANY_OFF, _ENOUGH_CELLS, _BEAM = 16, 200, 4
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ class Deviations:
     """How far each of some surfaces is from another, where that is more than a limit.
 
     `distance` is never too great, and unless `gave_up` it is too small by no more than the accuracy.
+    When more than `MANY_OFF` are off, a beam search measures them, which may stop at a lesser peak.
     """
 
     def __init__(self, surfaces: MeshInstances, measure: Measure, limit: float) -> None:
         self._surfaces, self._measure, self._limit = surfaces, measure, limit
-        self._sizes = 2 * surfaces.radius()
+        self._sizes, self._cells_seen = 2 * surfaces.radius(), np.zeros(len(surfaces), dtype=np.intp)
         self.gave_up: Bools = np.zeros(len(surfaces), dtype=bool)
         self._tints: list[tuple[Ints, Floats]] = [(np.zeros(0, dtype=np.intp), np.zeros((3, 3, 0)))]
         self.distance: Floats = np.full(len(surfaces), limit)
@@ -94,6 +97,9 @@ class Deviations:
         doubtful = some | ((upper > limit + slack) & (middle.counted + around > limit))
 
         finest = np.maximum(self._sizes[cells.row] * np.where(every, _WHOLE, _BORDER), 1.5 * limit)
+        self._cells_seen += np.bincount(cells.row, minlength=len(self._cells_seen))
+        hurried = (self.off & (self._cells_seen > _ENOUGH_CELLS) & (self.off.sum() > MANY_OFF))[cells.row]
+        finest = np.where(hurried, np.maximum(finest, size), finest)
         tint = some & (size <= finest) & ~cells.marked
         # Where only the centre is off, the whole cell shows it.
         excess = np.where(off[:3].any(axis=0), np.maximum(counted, 0) - limit, 1)
@@ -103,5 +109,15 @@ class Deviations:
 
         worst = self.distance[cells.row]
         worse = upper > worst + slack + RELATIVE_ACCURACY * worst * (worst > limit)
+        worse &= ~hurried | _highest(
+            cells.row, np.where(worse, np.vstack([counted, middle.counted]).mean(axis=0), -np.inf)
+        )
         split = doubtful & (size > slack) & (worse | ((size > finest) & ~cells.marked))
         return replace(cells, marked=cells.marked | tint)[split].bisected(np.where(worse, size / 6, finest)[split])
+
+
+def _highest(rows: Ints, values: Floats) -> Bools:
+    """Which values are among the `_BEAM` highest of their row."""
+    order = np.lexsort([-values, rows])
+    place = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
+    return mask_of(order[place < _BEAM], len(order))
