@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from collision_check import core
+from collision_check.core.decomposition import solid
 from collision_check.core.decomposition.colliders import Fitting, fit_collider
 from collision_check.core.decomposition.solid import Solid
 from collision_check.core.tasks import finish
@@ -171,3 +172,22 @@ def test_each_piece_is_the_simplest_shape_that_fits():
     collider = finish(fit_collider(*unwelded(soup), Fitting()))
     assert sorted(part.form for part in collider.parts) == ["box", "capsule", "hull", "sphere"]
     assert collider.error <= 0.05
+
+
+def test_a_measurement_that_would_pass_the_limit_is_refused_early(monkeypatch):
+    """A flat sheet of large triangles takes about 50,000 cells, along their edges."""
+    x, y = np.mgrid[:41, :41] * 100.0
+    first = (np.arange(40)[:, None] * 41 + np.arange(40)).reshape(-1, 1)
+    sheet = (
+        np.stack([x, y, 0 * x], axis=-1).reshape(-1, 3),
+        np.vstack([first + row for row in [[0, 41, 42], [0, 42, 1]]]),
+    )
+    spent, spend = [], Solid._spend
+    monkeypatch.setattr(Solid, "_spend", lambda self, cells: spent.append(cells) or spend(self, cells))
+    monkeypatch.setattr(solid, "ESTIMATE_AFTER", 1000)
+    assert len(core.decompose(*sheet, 0.05).pieces) == 1
+    total, spent[:] = sum(spent), []
+    monkeypatch.setattr(solid, "MAX_CELLS", total // 2)
+    with pytest.raises(ValueError, match="allow a larger error"):
+        core.decompose(*sheet, 0.05)
+    assert sum(spent) < total / 10
