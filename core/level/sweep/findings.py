@@ -20,8 +20,8 @@ from .overlaps import OverlapRun
 from .samples import MEMORY_BUDGET, Samples
 from .snapshots import Snapshots
 
-# Where in a stretch its depth is bounded first. Each later round looks to both sides of the deepest, half as far.
-_DEPTH_FRACTIONS = np.array([0.5, 0.25, 0.75])
+# Where in a stretch its depth is measured first. Each later round looks to both sides of the deepest, half as far.
+_DEPTH_FRACTIONS = np.array([0.25, 0.5, 0.75])
 _DEPTH_ROUNDS = 2
 _FINDINGS_AT_ONCE = 64
 _PATH_POINTS = 17
@@ -77,30 +77,26 @@ def first_findings(samples: Samples, snapshots: Snapshots, bodies: Ints, times: 
 
 
 def greatest_depths(samples: Samples, snapshots: Snapshots, overlaps: list[OverlapRun]) -> Work[tuple[Floats, Floats]]:
-    """The greatest depth among the latest snapshots of each overlap and a few moments between them, and its time.
-
-    Of the moments at which a deep point shows the overlap, only the middle and the deepest by that point are measured.
-    """
+    """The greatest depth among the latest snapshots of each overlap and a few moments between them, and its time."""
     bodies = np.reshape([overlap.bodies for overlap in overlaps], (-1, 2)).T.astype(np.intp)
     summaries = [(o.times[0], o.times[-1], o.times[o.depths.argmax()], o.depths.max()) for o in overlaps]
-    start, end, sampled, least = np.reshape(summaries, (-1, 4)).T
-    columns, step = np.arange(len(overlaps)), (end - start) / 4
-    known = np.empty((3, 0, len(overlaps)))
-    more = np.vstack([start + _DEPTH_FRACTIONS[:, None] * (end - start), sampled])
+    start, end, best, least = np.reshape(summaries, (-1, 4)).T
+    columns, depths, step = np.arange(len(overlaps)), np.zeros(len(overlaps)), (end - start) / 4
+    sampled = best
+    times = np.vstack([best, start + _DEPTH_FRACTIONS[:, None] * (end - start)])
     for _ in range(_DEPTH_ROUNDS):
-        more = np.clip(_onto_samples(samples, more, step / 4), start, end)
-        bounds = yield from snapshots.bounds(np.tile(bodies, len(more)), more.ravel())
-        times, lower, upper = known = np.hstack([known, np.reshape([more.ravel(), *bounds], (3, *more.shape))])
-        best, step = lower.argmax(axis=0), step / 2
-        more = times[best, columns] + np.array([-step, step])
-
-    wanted = lower == 0
-    wanted[0] = wanted[best, columns] = True
-    wanted &= upper > inclusive(np.maximum(least, lower.max(axis=0)))
-    found = yield from snapshots.collide(bodies[:, np.nonzero(wanted)[1]], times[wanted])
-    lower[wanted] = np.fmax(lower[wanted], found.depth)
-    depths, best = lower.max(axis=0), lower.argmax(axis=0)
-    return np.maximum(depths, least), np.where(inclusive(depths) >= least, times[best, columns], sampled)
+        times = np.clip(_onto_samples(samples, times, step / 4), start, end)
+        pairs = np.tile(bodies, len(times))
+        found, upper = yield from snapshots.bounds(pairs, times.ravel())
+        least = np.maximum(least, np.maximum(depths, found.reshape(times.shape).max(axis=0)))
+        # Only a moment that may be deeper than the deepest so far is worth measuring.
+        rows = np.flatnonzero(upper > inclusive(np.tile(least, len(times))))
+        found[rows] = np.nan_to_num((yield from snapshots.collide(pairs[:, rows], times.ravel()[rows])).depth)
+        found = np.vstack([depths, found.reshape(times.shape)])
+        deepest = found.argmax(axis=0)
+        best, depths, step = np.vstack([best, times])[deepest, columns], found[deepest, columns], step / 2
+        times = np.array([best - step, best + step])
+    return np.maximum(depths, least), np.where(inclusive(depths) >= least, best, sampled)
 
 
 def completed(samples: Samples, ticks: Ticks, finding: Finding, overlap: OverlapRun, *, deep: bool) -> Work[Finding]:
