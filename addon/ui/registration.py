@@ -6,7 +6,7 @@ import bpy
 
 from . import keymap, preferences
 from .drawing.icons import icons
-from .operators import checking, colliders, editing, files, fixing, mending, navigating, sweeping, triaging, walking
+from .operators import checking, colliders, faces, files, mending, navigating, pushing, sweeping, triaging, walking
 from .panels import details, main, rows
 from .results import view
 from .running import jobs, watch
@@ -21,8 +21,8 @@ _MODULES = (
     walking,
     navigating,
     sweeping,
-    editing,
-    fixing,
+    faces,
+    pushing,
     mending,
     colliders,
     triaging,

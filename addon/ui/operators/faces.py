@@ -1,4 +1,4 @@
-"""Going into a mesh."""
+"""The Select Faces operator."""
 
 from typing import Any
 
