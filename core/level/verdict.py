@@ -75,6 +75,7 @@ def joined(result: Result, parts: Mapping[str, Result]) -> Result:
                 own = [f for f in own if f.check not in ("pairs", "floating") or not _moves(f, outcome)]
             result = replace(result, frames=other.frames)
             outcome = replace(outcome, unchecked=list(set(other.unchecked) - set(result.unchecked)))
+            outcome = replace(outcome, unchecked=list(set(other.unchecked) - set(result.unchecked)))
         result = replace(
             result,
             findings=sorted(own + added, key=rank),
@@ -124,7 +125,7 @@ def _line(topic: Topic, result: Result, faults: int) -> dict[str, Any]:
         why, how = ONE_OBJECT if whole["object"] else NO_MESHES, whole["option"] or ""
     elif topic.name in ("floating", SWEEP) and len(result.level.bodies) < 2 and not faults:
         why, how = NO_MESHES, ""
-    elif any(outcome.unchecked for outcome in outcomes):
+    elif any(not set(outcome.unchecked).isdisjoint(result.unchecked) for outcome in outcomes):  # Rules hide some.
         why, how = PARTLY, ""
     else:
         return line

@@ -56,3 +56,15 @@ def test_an_uncovered_mesh_that_is_listed_as_its_invisible_wall_is_not_fixed(sce
     assert api.check(all=True, walk=False, baseline=baseline).summaries["fixed"] == []
     collider.location.x = 0
     assert len(api.check(all=True, walk=False, baseline=baseline).summaries["fixed"]) == 2
+
+
+def test_an_animation_with_an_undecided_pair_is_not_called_fine(scene):
+    floor()
+    wall = box("Wall", (1, 1, 1), (0, 0, 0.5))
+    wall.modifiers.new("Build", "BUILD").frame_duration = 6
+    scene.frame_end = 8
+    scene.frame_set(8)
+    result = api.check(all=True, walk=False)
+    (line,) = (line for line in result.summaries["verdict"] if line["check"] == "sweep")
+    assert any(entry.other for entry in result.unchecked)
+    assert line["state"] == "not_looked_at" and "checked" in line["why"]
