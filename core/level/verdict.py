@@ -75,7 +75,6 @@ def joined(result: Result, parts: Mapping[str, Result]) -> Result:
                 own = [f for f in own if f.check not in ("pairs", "floating") or not _moves(f, outcome)]
             result = replace(result, frames=other.frames)
             outcome = replace(outcome, unchecked=list(set(other.unchecked) - set(result.unchecked)))
-            outcome = replace(outcome, unchecked=list(set(other.unchecked) - set(result.unchecked)))
         result = replace(
             result,
             findings=sorted(own + added, key=rank),
