@@ -105,6 +105,22 @@ def test_what_moves_is_swept_and_is_not_called_floating(scene):
     assert "verdict" not in api.check().summaries and scene.frame_current == 1
 
 
+def test_all_checks_take_every_clip(scene):
+    ground(), walls(), start(), box("Target", (1, 2, 2), (0, 0, 1))
+    cart = box("Cart", at=(-3, 0, 0.5))
+    for name, end in ("Crash", 0), ("Idle", -2):
+        animate(cart, "location", {1: (-3, 0, 0.5), 9: (end, 0, 0.5)})
+        cart.animation_data.action.name = name
+        track = cart.animation_data.nla_tracks.new()
+        track.strips.new(name, 1, cart.animation_data.action)
+        track.mute, cart.animation_data.action = True, None
+    cart.location.x = -3
+    assert api.check(all=True).clean
+    result = api.check(all=True, all_clips=True)
+    assert [(f.kind.value, f.clip) for f in result.findings] == [("collision", "Crash")]
+    assert states(result)["sweep"] == "faults" and "in 2 clips" in file_summary(file_record("yard", result))
+
+
 def test_explicit_options_win_but_an_exported_config_turns_nothing_off(scene, tmp_path):
     ground(), walls(), start(), box("Lamp", at=(0, 0, 3))
     assert states(api.check(all=True, floating=False, walk=False))["floating"] == "it is turned off"

@@ -1,5 +1,7 @@
 """The audit of colliders and the search for thin walls, without Blender, against dense sampling and closed forms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial import ConvexHull
@@ -114,6 +116,14 @@ def test_many_colliders_that_are_off_are_all_found_with_less_work(monkeypatch):
     monkeypatch.setattr(hausdorff, "MANY_OFF", 99)
     thorough = {f.a.body.label: f.distance for f in found(level)}
     assert len(thorough) == 20 and hurried == pytest.approx(thorough, rel=0.02) and 2 * work < sum(points) - work
+
+
+def test_many_round_colliders_are_measured_to_the_accuracy():
+    sizes = 1 + np.arange(18) / 9
+    level = level_of(*[[(CUBE, pose((9 * k, 0, 0), size)) for k, size in enumerate(sizes)]] * 2)
+    level.other.bodies[:] = [replace(body, stand_in=StandIn.SPHERE) for body in level.other.bodies]
+    distances = sorted(each.distance for each in found(level))
+    assert distances == pytest.approx(sizes * (3**0.5 - 1) / 2, abs=0.02)
 
 
 def test_copies_that_fit_are_measured_once(monkeypatch):
