@@ -190,7 +190,7 @@ def _find_duplicates(pairs: MeshPairs, contact: SurfaceContact) -> Work[Bools]:
 def _classify(
     found: Collisions, pairs: MeshPairs, contact: SurfaceContact, same: Bools, deep: Bools, buried: Bools
 ) -> None:
-    """Write the found that are faults, the milder first."""
+    """Write the verdicts that are faults, the milder first."""
     patches = contact.patches
     fights = patches.fights(pairs.tolerance)
     found.verdict[fights] = Verdict.Z_FIGHTING

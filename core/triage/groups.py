@@ -16,6 +16,7 @@ from .rules import SINKING_KINDS, allowance_needed
 ANY = "*"
 SCREEN_ROWS = 20
 _FEWEST_TO_FOLD = 3
+_MOST_PLACES = 8  # Of one kind, that get a row each.
 _MOST_NAMES = 2  # Of an asset that goes by many.
 NOTHING = ""  # The asset of a `b` that is None.
 
@@ -81,12 +82,13 @@ class Grouper:
 
     def group(self, findings: Sequence[Finding]) -> list[Group]:
         self._follow(set(findings))
-        members: dict[_Key, list[Finding]] = defaultdict(list)
+        apart = _few_places(findings)
+        members: dict[tuple[_Key, Finding | None], list[Finding]] = defaultdict(list)
         for finding in findings:
-            members[self._keys[finding]].append(finding)
+            members[self._keys[finding], finding if finding in apart else None].append(finding)
         aliases, groups = self._assets.aliases, []
         excused: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
-        for (kind, status, _, _, must_fix, excuse), own in members.items():
+        for ((kind, status, _, _, must_fix, excuse), _), own in members.items():
             groups.append(Group(kind, status, *_assets(own[0], aliases), own, aliases=aliases))
             if excuse and not must_fix:
                 excused[kind, status, excuse].append(groups[-1])
@@ -109,8 +111,10 @@ class Grouper:
 def fold_groups(groups: Sequence[Group], rows: int = SCREEN_ROWS) -> list[Group]:
     """While there are more groups than rows, merge those of one kind that share an asset, most often the ground."""
     sharing: dict[tuple[Kind, Status, str], list[Group]] = defaultdict(list)
+    apart = _few_places(finding for group in groups if group.kind.traits.local for finding in group.findings)
     for group in groups:
-        for asset in () if group.worst.must_fix or group.worst.is_meant else dict.fromkeys((group.b, group.a)):
+        kept = group.worst.must_fix or group.worst.is_meant or group.worst in apart
+        for asset in () if kept else dict.fromkeys((group.b, group.a)):
             sharing[group.kind, group.status, asset].append(group)
     counts = Counter(group.status for group in groups)
     merged: dict[Group, Group] = {}
@@ -157,6 +161,15 @@ def rule_for(findings: Sequence[Finding], effect: Effect | None = None, *, asset
     return Rule(effect, a, b, _next_centimetre(depth), frozenset() if usual else kinds)
 
 
+def _few_places(findings: Iterable[Finding]) -> set[Finding]:
+    """Those that keep a row each. A hole in the floor is not one problem with the level's edge, though of one asset."""
+    places: dict[tuple[Kind, Status], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        if finding.kind.traits.local:
+            places[finding.kind, finding.status].append(finding)
+    return {finding for own in places.values() if len(own) <= _MOST_PLACES for finding in own}
+
+
 def _key(finding: Finding, a: str, b: str) -> _Key:
     return finding.kind, finding.status, min(a, b), max(a, b), finding.must_fix, _excuse(finding)
 
@@ -199,7 +212,8 @@ def _selectors(findings: Sequence[Finding], assets: bool) -> tuple[Selector, Sel
     patterns: tuple[dict[str, None], dict[str, None]] = {}, {}
     for finding in findings:
         sides = (finding.a, finding.b) if _asset(finding.b) == common else (finding.b, finding.a)
-        copies = assets and not finding.is_alone  # Those of a parked piece that are in the level must not float.
+        # The copies of a parked piece must not float, nor those of a tile at the level's edge border a hole.
+        copies = assets and not finding.is_alone and not finding.kind.traits.local
         for side, found in zip(sides, patterns, strict=True):
             found[ANY if side is None else f"{escape(_asset(side))}.*" if copies else escape(_name(side))] = None
     a, b = (Selector(ANY if ANY in found else ", ".join(sorted(found))) for found in patterns)

@@ -1,4 +1,5 @@
 import fnmatch
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -203,6 +204,21 @@ def test_a_long_list_folds_around_the_asset_that_most_share():
     *apart, fold = fold_groups(groups)
     assert (len(apart), fold.label, set(fold.findings)) == (4, "* \u00d7 Ground.001", set(props))
     assert set(rules.apply_rules(result, Options(rules=(rule_for(fold.findings),))).findings) == set(others)
+
+
+def falls(count):
+    return [replace(finding(f"Tile.{n:03}", kind=Kind.FALL), b=None, length=n + 1.0) for n in range(count)]
+
+
+def test_a_hole_keeps_its_own_row_beside_the_edge_of_the_level():
+    others = [finding(f"Prop{letter}", f"Wall{letter}") for letter in "abcdefghijklmnopqrstu"]
+    rows = fold_groups(group_findings(result_of(*falls(4), *others).findings))
+    assert [row.label for row in rows[:4]] == ["Tile.003", "Tile.002", "Tile.001", "Tile.000"]
+    assert left(falls(2), rule_for(falls(1))) == ["Tile.001"]
+
+
+def test_many_falls_are_grouped_by_asset():
+    assert [group.label for group in group_findings(result_of(*falls(9)).findings)] == ["Tile.*"]
 
 
 def test_a_rule_from_a_sunk_prop_allows_the_next_centimetre():
