@@ -8,7 +8,7 @@ from ..base.arrays import Bools, Floats, Ints, columns, gather, offsets
 from ..convex.primitives import boxes_meet
 from .casts import box_distances, entry_times, nearest_first
 from .traverse import Groups, dive, query, query_pairs
-from .tree import build_bvh, gathered
+from .tree import build_bvh
 
 # Up to this many comparisons, making them all is quicker than building a tree.
 _ALL_AT_ONCE = 400_000
@@ -99,9 +99,3 @@ def candidate_pairs(low: Floats, high: Floats, focus: Bools | None = None) -> It
 
     for items in query_pairs(tree, tree, tree.siblings(), test):
         yield np.sort(tree.order[items[1:]], axis=0)
-
-
-def overlapping_boxes(low: Floats, high: Floats, focus: Bools | None = None) -> Ints:
-    """All of `candidate_pairs` at once, in order, as (k, 2)."""
-    pairs = gathered(candidate_pairs(low, high, focus), 2)
-    return pairs[:, np.lexsort(pairs[::-1])].T

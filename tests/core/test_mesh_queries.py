@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from collision_check import core
 from collision_check.core.base.arrays import components
-from collision_check.core.bvh.broad_phase import overlapping_boxes
+from collision_check.core.bvh.broad_phase import candidate_pairs
 from collision_check.core.mesh.queries import closest_point
 from collision_check.core.mesh.solids import contains
 from collision_check.core.mesh.store import MeshStore
@@ -50,7 +50,8 @@ def test_the_broad_phase_finds_what_brute_force_finds(layout, share):
     low, high = centres - halves, centres + halves
     meets = ((low[:, None] <= high) & (high[:, None] >= low)).all(axis=2) & (focus[:, None] | focus)
     assert meets.sum() > focus.sum()
-    assert np.array_equal(overlapping_boxes(low, high, focus), np.argwhere(np.triu(meets, 1)))
+    pairs = np.hstack(list(candidate_pairs(low, high, focus)))
+    assert sorted(pairs.T.tolist()) == np.argwhere(np.triu(meets, 1)).tolist()
 
 
 @given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=40))
