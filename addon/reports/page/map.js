@@ -7,11 +7,7 @@ class LevelMap {
 
   constructor(canvas, choose) {
     Object.assign(this, { canvas, findings: [], lit: null, chosen: null, images: [], storey: 0 });
-    this.buttons = make("div", { id: "storeys", role: "group", ariaLabel: "Storey" });
-    this.buttons.style.cssText = "display: flex; flex-wrap: wrap; gap: 4px; padding: 8px 12px 0";
-    this.legend = make("p", { id: "map-legend", className: "quiet" });
-    this.legend.style.cssText = "padding: 6px 12px 0; font-size: 12px";
-    canvas.after(this.buttons, this.legend);
+    Object.assign(this, { buttons: $("storeys"), legend: $("map-legend") });
     new ResizeObserver(() => this.draw()).observe(canvas);
     makePickable(canvas, (x, y) => this.findingAt(x, y), choose);
     let last = null;
@@ -59,10 +55,7 @@ class LevelMap {
 
   showStorey(storey) {
     this.storey = storey;
-    [...this.buttons.children].forEach((button, each) => {
-      button.setAttribute("aria-pressed", each === storey);
-      button.style.cssText = each === storey ? "border-color: var(--accent); background: var(--chosen)" : "";
-    });
+    [...this.buttons.children].forEach((button, each) => button.setAttribute("aria-pressed", each === storey));
     this.draw();
   }
 
