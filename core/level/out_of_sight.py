@@ -48,12 +48,21 @@ class _Enclosure(NamedTuple):
     @classmethod
     def of(cls, shells: MeshInstances, rows: Ints, triangles: Ints) -> "_Enclosure":
         store = shells.store
-        once = unique_inverse(rows * store.shell_count + store.shell[triangles])[0]
+        once, shell = unique_inverse(store.shell[triangles])
         owner, edges = expand(*store.shell_rims[:, store.shell[triangles[once]]])
-        rows = np.concatenate([np.tile(rows, 3), rows[once][owner]])
-        points = store.vertices[:, np.concatenate([store.corners[:, triangles].ravel(), store.rim_fans[1, edges]])]
-        low, high = (np.array([max_by_group(rows, axis, len(shells)) for axis in side]) for side in (-points, points))
-        return cls(shells, -low, high)
+        rims, corners = store.vertices[:, store.rim_fans[1, edges]], store.vertices[:, store.corners[:, triangles]]
+
+        def farthest(sign: int) -> Floats:
+            of_rims = np.array([max_by_group(owner, axis, len(once)) for axis in sign * rims])
+            own = np.maximum(of_rims[:, shell], (sign * corners).max(axis=1))
+            return sign * np.array([max_by_group(rows, axis, len(shells)) for axis in own])
+
+        return cls(shells, farthest(-1), farthest(1))
+
+    @classmethod
+    def whole(cls, shells: MeshInstances) -> "_Enclosure":
+        """That of all the triangles, which holds any other."""
+        return cls(shells, shells.store.low[:, shells.mesh], shells.store.high[:, shells.mesh])
 
     @property
     def may_hide(self) -> Bools:
@@ -82,12 +91,10 @@ def bury_out_of_sight(world: World, pairs: Ints, found: Collisions) -> Ints:
         rows = np.flatnonzero((found.verdict <= Verdict.TOUCHING) & _box_within(world, inner, outer))
         if not len(rows := rows[~world.store.convex[world.instances(outer[rows]).mesh]]):
             continue
-        shells, from_behind = world.instances(outer[rows]), ~_is_inside_out_prop(world, outer[rows])
-        owner, eyes = _eyes(world.instances(inner[rows]), 1)
-        glance = Rays.all_round(eyes, _GLANCE)
-        walls = _shell_hits(shells, owner[glance.eye], glance, from_behind)[0]
-        inside = _Enclosure.of(shells, owner[glance.eye[walls.ray]], walls.triangle).may_hide
-        rows, from_behind = columns(np.flatnonzero(inside), rows, from_behind)
+        from_behind = ~_is_inside_out_prop(world, outer[rows])
+        inside, doubtful = _glance(world, inner[rows], outer[rows], from_behind)
+        watched.append(inner[rows[inside & ~doubtful]])
+        rows, from_behind = columns(np.flatnonzero(doubtful), rows, from_behind)
         for part in chunks(len(rows), _PAIRS_AT_ONCE):
             own = rows[part]
             enclosed, place, points = _hidden(world, inner[own], outer[own], from_behind[part])
@@ -139,6 +146,27 @@ def _shell_hits(shells: MeshInstances, rows: Ints, rays: Rays, from_behind: Bool
     return hits[within], hits[~within]
 
 
+def _glance(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple[Bools, Bools]:
+    """By a few rays: which bodies may lie within their shell, and which of those may also be hidden by it."""
+    shells = world.instances(outer)
+    rows, eyes = _eyes(world.instances(inner), 1)
+    rays = Rays.all_round(eyes, _GLANCE)
+    own = rows[rays.eye]
+    walls = _shell_hits(shells, own, rays, from_behind)[0]
+    inside = _Enclosure.of(shells, own[walls.ray], walls.triangle).may_hide
+    rest = inside[own] & ~mask_of(walls.ray, len(rays))
+    doubtful = inside & ~_escapes(world, inner, _Enclosure.whole(shells), own[rest], rays[rest])
+    doubtful[doubtful] = ~_in_a_smaller_solid(world, inner[doubtful], outer[doubtful])
+    return inside, doubtful
+
+
+def _in_a_smaller_solid(world: World, inner: Ints, outer: Ints) -> Bools:
+    """Which bodies are hidden by something smaller than their shell, as a pebble in a rock under a terrain is."""
+    rows, eyes = _eyes(world.instances(inner), _EYES)
+    holders, sizes = world.contains(eyes.T, ignore=inner[rows]), (world.high - world.low).sum(axis=1)
+    return ~mask_of(rows[(holders < 0) | (sizes[holders] >= sizes[outer[rows]])], len(inner))
+
+
 def _hidden(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple[Bools, Ints, Floats]:
     """Which bodies lie within their shell; and the eyes, with their rows, of those from which no ray gets out."""
     shells = world.instances(outer)
@@ -154,10 +182,14 @@ def _hidden(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple
 
     # Something else must stop each of the other rays before it leaves the enclosure.
     rest = enclosed[own] & ~mask_of(walls.ray, len(rays))
-    rays, own = rays[rest], own[rest]
-    runs = rays.clear_run(world, enclosure.exits(own, rays), ignore=inner[own])
-    hidden = (enclosed & ~mask_of(own[~np.isnan(runs)], len(inner)))[rows]
+    hidden = (enclosed & ~_escapes(world, inner, enclosure, own[rest], rays[rest]))[rows]
     return enclosed, rows[hidden], eyes[:, hidden]
+
+
+def _escapes(world: World, inner: Ints, enclosure: _Enclosure, rows: Ints, rays: Rays) -> Bools:
+    """Which bodies have a ray that nothing stops before it leaves their enclosure."""
+    runs = rays.clear_run(world, enclosure.exits(rows, rays), ignore=inner[rows])
+    return mask_of(rows[~np.isnan(runs)], len(inner))
 
 
 def _toward_holes(shells: MeshInstances, rows: Ints, eyes: Floats) -> Rays:

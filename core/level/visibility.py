@@ -23,23 +23,39 @@ from ..tasks import Progress, Task, part
 from ..world import World
 from .findings import Finding
 from .sight import in_sight
+from .swallowed import Boxes
 
 _SAMPLE_AREA = 0.04
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 512  # Of one patch.
 _LARGE = 0.9  # A triangle of this fraction of its plane's average area is always sampled.
 _INSET = 0.04  # Of a triangle: how far from its corner a sample is put.
 _SAMPLES_AT_ONCE = 30_000
+# Each ray in a pile meets every layer, so that measuring all its patches takes the cube of its size.
+_MOST_LAYERS = 8
 _GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def with_visible_areas(world: World, findings: Sequence[Finding]) -> Task[list[Finding]]:
-    """The findings, with the `visible_area` of each that z-fights."""
+    """The findings, with the `visible_area` of each that z-fights. In a pile, all of the area counts as visible."""
     findings = list(findings)
     rows = [row for row, finding in enumerate(findings) if finding.area and len(finding.marks.patch)]
-    fractions = yield from visible_fractions(world, [findings[row].marks.patch for row in rows])
+    if not rows:
+        return findings
+    fractions, measured = np.ones(len(rows)), np.flatnonzero(~_in_a_pile([findings[row] for row in rows]))
+    fractions[measured] = yield from visible_fractions(world, [findings[rows[k]].marks.patch for k in measured])
     for row, fraction in zip(rows, fractions.tolist(), strict=True):
         findings[row] = replace(findings[row], visible_area=fraction * (findings[row].area or 0.0))
     return findings
+
+
+def _in_a_pile(findings: Sequence[Finding]) -> Bools:
+    """Which have a body whose patches would cover the box around it more than `_MOST_LAYERS` times."""
+    sides = [side for finding in findings for side in (finding.a, finding.b or finding.a)]
+    firsts, bodies = unique_inverse(np.array([id(side.body) for side in sides]))
+    halves = Boxes.of([sides[first] for first in firsts]).halves
+    covered = np.bincount(bodies, np.repeat([finding.area or 0.0 for finding in findings], 2))
+    piled: Bools = covered > _MOST_LAYERS * 8 * dot(halves, np.roll(halves, 1, axis=0))
+    return piled[bodies[::2]] | piled[bodies[1::2]]
 
 
 def visible_fractions(world: World, patches: Sequence[Floats]) -> Task[Floats]:

@@ -195,3 +195,34 @@ def test_checking_again_follows_the_lid_of_a_bucket():
         seen.append([(found.kind, found.labels) for found in result.findings])
     buried = [(Kind.CONTAINED, ["Bucket", "Coin"])]
     assert seen == [buried, buried, [], buried, []]
+
+
+@pytest.mark.parametrize(("copies", "fraction"), [(4, 0.75), (60, 1)])
+def test_a_pile_of_copies_is_not_measured_and_counts_as_visible(copies, fraction):
+    far_tiles = {"A": (sheet(2), pose((6, 0, 1))), "B": (sheet(2), pose((7.5, 0, 1))), "Lid": (COVER, pose((6, 0, 1)))}
+    result = checked(level_of(Floor=FLOOR, **far_tiles, **{f"Crate{k}": COVER for k in range(copies)}))
+    shown = [found.visible_area / found.area for found in result.findings if found.kind is Kind.DUPLICATE]
+    assert shown == pytest.approx([fraction] * (copies * (copies - 1) // 2), abs=0.04)
+    assert between(result, "A", "B").visible_area == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_floor_under_many_decals_is_no_pile():
+    decals = {f"Decal{k}": (sheet(0.5), pose((k % 10 - 5, k // 10 - 5, 0))) for k in range(100)}
+    result = checked(level_of(Floor=FLOOR, Rug=(sheet(15), pose((0, 0, 0.005))), **decals))
+    assert [found.visible_area for found in result.findings] == [0] * 100
+
+
+def test_a_pebble_under_a_terrain_is_buried_only_in_what_holds_it():
+    terrain = sheet(40, cuts=8, height=lambda x, y: np.where(np.hypot(x, y) < 8, 1.0, -1.0))
+
+    def level(x):
+        return level_of(Terrain=terrain, Pebble=box(0.1, 0.1, 0.1), Rock=(box(), pose((x, 0, 0))))
+
+    assert [found.labels for found in checked(level(0)).findings] == [["Pebble", "Rock"]]
+    assert not checked(level(2)).findings
+
+
+def test_a_cover_hides_a_coin_within_a_larger_volume_too():
+    coin = box(0.1, 0.1, 0.1), pose((1, 1, 0.3))
+    result = checked(level_of(Floor=FLOOR, Cover=bottomless(COVER), Coin=coin, Trigger=box(8, 8, 8)))
+    assert between(result, "Coin", "Cover").kind is Kind.CONTAINED
