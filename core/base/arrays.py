@@ -86,6 +86,13 @@ def argmax_by_group(rows: Ints, values: Floats, count: int) -> Ints:
     return places[places >= 0]
 
 
+def rank_in_group(rows: Ints, values: Floats) -> Ints:
+    """For each value, how many that name the same row come before it in rising order."""
+    order, ranks = np.lexsort([values, rows]), np.empty(len(rows), dtype=np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
+    return ranks
+
+
 def sort_keys(keys: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """The order that sorts the keys, and the sorted keys."""
     if keys.dtype.kind not in "iu" or len(keys) not in _RADIX_COUNTS or keys.min() < 0:

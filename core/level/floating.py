@@ -5,14 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, Table, argmax_by_group, components, mask_of, max_by_group, run_starts
+from ..base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Table,
+    argmax_by_group,
+    chunks,
+    components,
+    mask_of,
+    max_by_group,
+    rank_in_group,
+    unique_inverse,
+)
 from ..bvh.broad_phase import candidate_pairs
 from ..bvh.tree import gathered
 from ..mesh.collisions import Verdict
 from ..mesh.extremes import Region
 from ..mesh.instances import MeshInstances
 from ..mesh.queries import first_hits, ray_cast
-from ..tasks import Task, part
+from ..tasks import Progress, Task, part
 from ..world import World
 from .findings import Finding, Kind, Marks, Outcome, as_point
 from .kinds import HOVERING, MOVING
@@ -21,7 +33,8 @@ from .world import LevelWorld, Subset
 
 _UP = np.array([[0.0], [0.0], [1.0]])
 _UNTESTED, _APART, _MEETING = range(3)
-_TRIED_AT_ONCE = 2, 8, np.inf  # In each round, so many of each cluster's neighbours are tested.
+_TRIED_AT_ONCE = 2, 8, np.inf  # In each round, so many pairs of each cluster or body are tested.
+_PAIRS_AT_ONCE = 2000
 _SUPPORTING = 1 / 4  # A broad cluster does not hover over one that covers less than this fraction as much.
 _ALOFT = 1.0  # Most of a level, this high over something, is a level over water or under a sky, and not a mistake.
 # Copies hover by design if so many do, and such a fraction of them: by so many metres, and this much of their height.
@@ -61,7 +74,7 @@ def check_floating(scene: LevelWorld, subset: Subset) -> Task[Outcome]:
     cluster, count = of_object[owner], len(numbers)
     boxes = Boxes.around(world.shapes, world.poses)
     covered = np.bincount(cluster[world.enabled], boxes.footprint[world.enabled], count).astype(float)
-    drops = yield from part(_drops(scene, _one_over_another(scene, cluster, covered), known), 0.8, 1)
+    drops = yield from part(_drops(scene, cluster, _one_over_another(scene, cluster, covered), known), 0.8, 1)
     memory, drops = _Memory(neighbours, drops), drops[np.isfinite(drops.gap)]
 
     ground = _is_ground(cluster, covered, np.bincount(of_object, minlength=count), drops)
@@ -129,10 +142,7 @@ def _clusters(scene: LevelWorld, owner: Ints, neighbours: _Neighbours) -> Task[I
         shared = world.high[pairs].min(axis=0) - world.low[pairs].max(axis=0)
         likely = np.sort(shared, axis=1)[:, 1:].prod(axis=1)
         ends = cluster[objects[:, rows]].ravel()
-        order = np.lexsort([-np.tile(likely, 2), ends])
-        starts = run_starts(ends[order])
-        place = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
-        rows = rows[mask_of(order[place < most] % len(rows), len(rows))]
+        rows = rows[(rank_in_group(ends, -np.tile(likely, 2)) < most).reshape(2, -1).any(axis=0)]
         task = scene.collide(neighbours.bodies[:, rows], touching=True)
         found = yield from part(task, done / len(_TRIED_AT_ONCE), (done + 1) / len(_TRIED_AT_ONCE))
         state[rows] = np.where(found.verdict == Verdict.CLEAR, _APART, _MEETING)
@@ -197,19 +207,36 @@ def _lowest_bodies(scene: LevelWorld, cluster: Ints, bodies: Ints) -> Task[Ints]
     return lowest
 
 
-def _drops(scene: LevelWorld, pairs: Ints, known: _Drops) -> Task[_Drops]:
-    """The vertical gap within each pair. Only those that are not `known` are measured."""
-    world = scene.world
-    keys, known_keys = _keys(pairs), _keys(known.bodies)
-    new = pairs[:, ~np.isin(keys, known_keys)]
-    found = _Drops(new, np.full(new.shape[1], np.inf), np.zeros((3, new.shape[1])))
-    if len(found):
-        yield from world.prepare(new.ravel())
-        rows, gaps, feet = _gaps(world.instances(new[0]), world.instances(new[1]))
-        least = argmax_by_group(rows, -gaps, len(found))
-        found.gap[rows[least]], found.foot[:, rows[least]] = gaps[least], feet[:, least]
-    drops = _Drops.joined([known[np.isin(known_keys, keys)], found])
+def _drops(scene: LevelWorld, cluster: Ints, pairs: Ints, known: _Drops) -> Task[_Drops]:
+    """The vertical gaps within pairs, among them each body's least to each cluster. The `known` are not measured again.
+
+    The pairs whose boxes are nearest go first, and in a tall stack rule out the rest.
+    """
+    world, keys = scene.world, _keys(pairs)
+    _, measured, kept = np.intersect1d(keys, _keys(known.bodies), return_indices=True)
+    found, rows = [known[kept]], np.delete(np.arange(len(keys)), measured)
+    group = unique_inverse(_keys(np.array([pairs[0], cluster[pairs[1]]])))[1]
+    least = -max_by_group(group[measured], -known.gap[kept], len(keys))
+    box_gaps = world.low[pairs[0], 2] - world.high[pairs[1], 2]
+    for most in _TRIED_AT_ONCE:
+        rows = rows[box_gaps[rows] <= least[group[rows]] + scene.margins[pairs[0, rows]]]
+        first = rank_in_group(group[rows], box_gaps[rows]) < most
+        now, rows = rows[first], rows[~first]
+        for some in chunks(len(now), _PAIRS_AT_ONCE):
+            found.append((yield from _measured(world, pairs[:, now[some]])))
+            np.minimum.at(least, group[now[some]], found[-1].gap)
+    drops = _Drops.joined(found)
     return drops[np.lexsort(drops.bodies)]
+
+
+def _measured(world: World, pairs: Ints) -> Task[_Drops]:
+    yield from world.prepare(pairs.ravel())
+    found = _Drops(pairs, np.full(pairs.shape[1], np.inf), np.zeros((3, pairs.shape[1])))
+    rows, gaps, feet = _gaps(world.instances(pairs[0]), world.instances(pairs[1]))
+    least = argmax_by_group(rows, -gaps, len(found))
+    found.gap[rows[least]], found.foot[:, rows[least]] = gaps[least], feet[:, least]
+    yield Progress("Testing pairs", 1)
+    return found
 
 
 def _keys(pairs: Ints) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 
+from collision_check.core.level import floating as floating_module
 from collision_check.core.level.check import recheck_level
 from collision_check.core.level.options import Options
 from collision_check.core.tasks import finish
@@ -117,3 +118,15 @@ def test_slabs_hover_as_platforms_although_others_stand_as_walls():
     walls = {f"Wall{n}": (slab, pose((4 * n - 4, 0, 1.5 if n else 1), (np.pi / 2, 0, 0))) for n in range(3)}
     result = checked(level_of(Floor=FLOOR, **platforms, **walls), floating=True)
     assert reasons(result) == {"Wall1": None, "Wall2": None} | dict.fromkeys(platforms, "hovering")
+
+
+def test_a_stack_that_hovers_over_another_has_its_least_gap_although_few_pairs_are_measured(monkeypatch):
+    ring, measured = blocks((-1, -0.8, 0.8, 1), (-1, -0.8, 0.8, 1), (0, 0.125), [(1, 1, 0)]), []
+    # The posts' boxes reach nearest to the upper stack, but they stand in its hole.
+    posts = {f"Post{k}": (box(0.1, 0.1, 6), pose((0.2 * k - 0.4, 0, 3))) for k in range(4)}
+    rings = {f"Ring{k}": (ring, pose((0, 0, k / 8 + 0.03 * (k >= 40)))) for k in range(80)}
+    gaps = floating_module._gaps
+    monkeypatch.setattr(floating_module, "_gaps", lambda a, b: measured.append(len(a)) or gaps(a, b))
+    (found,) = checked(level_of(Floor=FLOOR, **posts, **rings), floating=True).findings
+    assert (found.a.body.object, found.b.body.object, found.distance) == ("Ring40", "Ring39", pytest.approx(0.03))
+    assert sum(measured) < 40 * 40 / 3

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, groups, mask_of
+from ...base.arrays import Bools, Floats, Ints, Table, argmax_by_group, columns, groups, rank_in_group
 from ...base.vectors import length
 from ...mesh.instances import MeshInstances
 from ...mesh.refinement import SurfaceCells, refine
@@ -109,15 +109,7 @@ class Deviations:
 
         worst = self.distance[cells.row]
         worse = upper > worst + slack + RELATIVE_ACCURACY * worst * (worst > limit)
-        worse &= ~hurried | _highest(
-            cells.row, np.where(worse, np.vstack([counted, middle.counted]).mean(axis=0), -np.inf)
-        )
+        promise = np.where(worse, np.vstack([counted, middle.counted]).mean(axis=0), -np.inf)
+        worse &= ~hurried | (rank_in_group(cells.row, -promise) < _BEAM)
         split = doubtful & (size > slack) & (worse | ((size > finest) & ~cells.marked))
         return replace(cells, marked=cells.marked | tint)[split].bisected(np.where(worse, size / 6, finest)[split])
-
-
-def _highest(rows: Ints, values: Floats) -> Bools:
-    """Which values are among the `_BEAM` highest of their row."""
-    order = np.lexsort([-values, rows])
-    place = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-    return mask_of(order[place < _BEAM], len(order))
