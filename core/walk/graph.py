@@ -42,14 +42,16 @@ class Arcs:
         return self._order[expand(starts, np.searchsorted(self._sources, nodes, side="right") - starts)[1]]
 
 
-def spread(marks: Bools, sources: Ints, targets: Ints) -> None:
+def spread(marks: Bools, sources: Ints, targets: Ints) -> Work[None]:
     """Mark all that the links lead to from what is marked."""
-    useful = np.flatnonzero(~marks[targets])
+    useful = np.flatnonzero(~marks[targets] & (sources != targets))
     sources, targets = sources[useful], targets[useful]
     front = targets[marks[sources]]
+    yield
     arcs = Arcs(sources if len(front) else NO_NODES)
     while len(front := np.unique(front[~marks[front]])):
         marks[front] = True
+        yield
         front = targets[arcs.leaving(front)]
 
 
@@ -139,9 +141,9 @@ class Graph:
         """Which nodes are in a set."""
         return self.padded(marks)[self.region[: self.lattice.count]]
 
-    def flood(self, marks: Bools, extra: Sequence[Moves] = ()) -> Bools:
+    def flood(self, marks: Bools, extra: Sequence[Moves] = ()) -> Work[Bools]:
         """What the known moves lead to from a set."""
-        spread(marks := self.padded(marks), *self._arcs(extra))
+        yield from spread(marks := self.padded(marks), *self._arcs(extra))
         return marks
 
     def _arcs(self, extra: Sequence[Moves]) -> tuple[Ints, Ints]:
@@ -149,18 +151,17 @@ class Graph:
         moves = Moves.joined([self.moves, *extra]) if extra else self.moves
         return self.region.take(moves.source), self.region.take(moves.target)
 
-    def stuck(self, marks: Bools, exits: Ints, extra: Sequence[Moves] = ()) -> Bools:
+    def stuck(self, marks: Bools, exits: Ints, extra: Sequence[Moves] = ()) -> Work[Bools]:
         """The part of a flooded set from which no moves lead to these nodes."""
         free, (sources, targets) = ~self.padded(marks) | self.marks(exits), self._arcs(extra)
-        spread(free, targets, sources)
+        yield from spread(free, targets, sources)
         return ~free
 
     def explore(self, marks: Bools, extra: Sequence[Moves] = ()) -> Work[Bools]:
         """Flood, and on the way build the tiles and find the jumps that are needed."""
         lattice, player = self.lattice, self.player
         while True:
-            marks = self.flood(marks, extra)
-            yield
+            marks = yield from self.flood(marks, extra)
             if len(edge := self.unfinished[marks[self.region[self.unfinished]]]):
                 yield from self.add_around(edge)
                 continue

@@ -10,7 +10,7 @@ import numpy as np
 from ..base.arrays import Bools, Floats, Ints, chunks, groups, mask_of, max_by_group
 from ..base.messages import Message
 from ..shapes import Capsule
-from ..tasks import Work
+from ..tasks import Work, finish
 from .floors import tint
 from .graph import NODES_AT_ONCE, Graph, spread
 from .lattice import ROUNDING, most_central
@@ -128,9 +128,11 @@ def _on_foot(graph: Graph, reached: Bools, goals: Ints, reason: str, better: Pla
     moves = Moves.joined([graph.moves, *extra])
     excess = _excess(graph, moves, reason)
     excess[: len(graph.moves)] = 0
+    yield
     source, target = graph.region[moves.source], graph.region[moves.target]
     useful = np.flatnonzero(marks[source] & ~reached[target] & ~lattice.is_void(moves.target))
     found = []
+    yield
     for beyond in _parts(graph, marks & ~reached, extra, goals):
         names, number = np.unique(graph.region[beyond.nodes], return_inverse=True)
         rows = useful[np.isin(target[useful], names)]
@@ -164,7 +166,7 @@ def _least_miss(
 
     def opened(allowed: Bools) -> Bools:
         marks = mask_of(np.array([count]), count + 1)
-        spread(marks, first[allowed], second[allowed])
+        finish(spread(marks, first[allowed], second[allowed]))
         return marks
 
     values = np.unique(excess)
@@ -179,7 +181,7 @@ def _least_miss(
     # Of the moves that need so much, those that lead to the largest region that they open.
     gain = np.bincount(number, beyond.areas + _LOST_FLOOR * beyond.is_goal, count + 1) * (after & ~before)
     leading, allowed = mask_of(np.array([gain.argmax()]), count + 1), excess <= miss
-    spread(leading, second[allowed & ~before[second]], first[allowed & ~before[second]])
+    finish(spread(leading, second[allowed & ~before[second]], first[allowed & ~before[second]]))
     worst = np.flatnonzero(allowed & before[first] & ~before[second] & leading[second])
     if not len(worst):
         return None
@@ -221,7 +223,8 @@ def _too_narrow(reach: Reach, goals: Ints) -> Work[list[_NearMiss]]:
                 options.append((width, body, line, crossing))
             yield
         for width, body, line, crossing in sorted(options, key=lambda option: -option[0])[:_MAX_MEASURED]:
-            behind = graph.flood(reached | graph.marks(np.array([crossing.target])))[graph.region[beyond.nodes]]
+            opened = yield from graph.flood(reached | graph.marks(np.array([crossing.target])))
+            behind = opened[graph.region[beyond.nodes]]
             if beyond.matters(behind):
                 area, point = float(beyond.areas[behind].sum()), line.mean(axis=0)
                 needed, nodes = 2 * player.radius, beyond.nodes[behind]

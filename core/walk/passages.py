@@ -151,7 +151,7 @@ class Passages:
             if falls is not None:
                 out = np.flatnonzero(void & (lookup(falls, pack(cells)) < 0))
                 stops[out], twin[out] = True, coarse.find(coarse.column_at(cells[out]), fine.lattice.floor[out])
-            ends = np.flatnonzero(fine.members(fine.flood(fine.marks(roots))) & stops)
+            ends = np.flatnonzero(fine.members((yield from fine.flood(fine.marks(roots)))) & stops)
             if not len(ends):
                 continue
             search = Search(fine, fine.moves)

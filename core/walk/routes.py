@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..base.arrays import Bools, Floats, Ints, expand, offsets
+from ..base.arrays import Bools, Floats, Ints, expand, offsets, weighted_chunks
 from ..base.vectors import closest_fraction, length
 from ..tasks import Work
 from .graph import Arcs, Graph
@@ -16,6 +16,7 @@ SKIN = 0.045  # Of the radius. A route cuts the corners between columns by less 
 _DELAYS = 3  # A node at a border is left this much later, so that routes keep off walls and edges.
 # In columns walked. A route goes some 40 m round rather than jump, so that each jump that it shows is needed.
 _SCRAMBLE_DELAY, _JUMP_DELAY = 40, 400
+_COLUMNS_AT_ONCE = 100_000
 
 
 class Search:
@@ -123,16 +124,24 @@ def straightened(lattice: Lattice, player: Player, routes: list[Floats]) -> Work
     """Leave out the points that a straight line over free columns can do without."""
     points = np.concatenate([np.zeros((0, 3)), *routes])
     owner = np.repeat(np.arange(len(routes)), [len(route) for route in routes])
+    needed = np.zeros(len(points), dtype=bool)  # Between the neighbours that it has now.
     turn = idle = 0
     while idle < 2:
         rows = np.arange(1 + turn % 2, len(points) - 1, 2)
-        rows = rows[owner[rows - 1] == owner[rows + 1]]
+        rows = rows[(owner[rows - 1] == owner[rows + 1]) & ~needed[rows]]
         start, line = points[rows - 1].T, (points[rows + 1] - points[rows - 1]).T
         offset = points[rows].T - start
         aside = length(offset - line * closest_fraction(offset, line))
-        free, grounded = _over_columns(lattice, player, start.T, line.T)
-        gone = rows[(aside < 1e-4) | (free & (grounded | (aside < lattice.cell)))]
-        points, owner = np.delete(points, gone, axis=0), np.delete(owner, gone)
+        needed[rows] = aside >= 1e-4
+        bent = np.flatnonzero(needed[rows])
+        for part in weighted_chunks((length(line[:, bent]) / lattice.cell).astype(np.intp) + 1, _COLUMNS_AT_ONCE):
+            own = bent[part]
+            free, grounded = _over_columns(lattice, player, start.T[own], line.T[own])
+            needed[rows[own]] = ~(free & (grounded | (aside[own] < lattice.cell)))
+            yield
+        gone = rows[~needed[rows]]
+        needed[gone - 1] = needed[gone + 1] = False
+        points, owner, needed = (np.delete(each, gone, axis=0) for each in (points, owner, needed))
         turn, idle = turn + 1, 0 if len(gone) else idle + 1
         yield
     return [points[start:stop] for start, stop in pairwise(np.searchsorted(owner, np.arange(len(routes) + 1)))]
@@ -155,8 +164,6 @@ def _over_columns(lattice: Lattice, player: Player, starts: Floats, lines: Float
         floor += weight * np.maximum(lattice.floor[nodes], z - player.height)
     free &= floor <= z + SKIN / 3 * player.radius
     stands &= floor >= z - player.radius / 2
-    if not len(counts):
-        return free, stands
     firsts = offsets(counts)[:-1]
     return np.logical_and.reduceat(free, firsts), np.logical_and.reduceat(stands, firsts)
 

@@ -44,8 +44,8 @@ def _without_way_out(reach: Reach) -> Work[Bools]:
     graph, lattice, passages, player = reach.graph, reach.graph.lattice, reach.passages, reach.graph.player
     exits = np.concatenate([reach.starts, reach.goal_nodes, reach.falls().target])
     tried: set[tuple[int, int, int]] = set()
-    effort = 0
-    while (stuck := graph.stuck(reach.marks, exits)).any() and effort < 4:
+    effort, stuck = 0, reach.marks
+    while (stuck := (yield from graph.stuck(stuck, exits))).any() and effort < 4:
         rim, out = graph.border[graph.chooser(stuck)(graph.border)], NO_NODES
         # A way out counts from where the player comes to rest, not from the slide that leads in.
         sliding = rim[~lattice.stands(rim, player) & ~is_wedged(lattice, player, rim)]
@@ -54,6 +54,7 @@ def _without_way_out(reach: Reach) -> Work[Bools]:
         traps = [rim[own] for _, own in groups(graph.clusters(stuck)[graph.region[rim]])]
         traps = [own for own in traps if (effort, own[0], len(own)) not in tried]
         tried |= {(effort, own[0], len(own)) for own in traps}
+        yield
         if effort == 0 and player.jump:
             small = np.concatenate([NO_NODES, *(own for own in traps if len(own) <= _MAX_RIM)])
             moves = yield from jumps(lattice, player, small, graph.links, everywhere=True)
@@ -80,7 +81,8 @@ def _escapes(reach: Reach, traps: list[Ints], factor: int, is_stuck: Chooser, is
         fine, _, twin = yield from reach.passages.patch(batch, player, factor)
         shared = np.flatnonzero(twin >= 0)
         roots, exits = shared[is_stuck(twin[shared])], shared[is_free(twin[shared])]
-        stuck = yield from _stuck(fine, fine.flood(fine.marks(roots)), exits)
+        entered = yield from fine.flood(fine.marks(roots))
+        stuck = yield from _stuck(fine, entered, exits)
         found.append(twin[roots[~stuck[fine.region[roots]]]])
     return np.concatenate(found)
 
@@ -88,7 +90,7 @@ def _escapes(reach: Reach, traps: list[Ints], factor: int, is_stuck: Chooser, is
 def _stuck(fine: Graph, marks: Bools, exits: Ints) -> Work[Bools]:
     """As `Graph.stuck`, with jumps and scrambles that are steered at will, since a tight way out is seldom straight."""
     lattice, player, extra = fine.lattice, fine.player, list[Moves]()
-    before, stuck = np.zeros_like(marks), fine.stuck(marks, exits)
+    before, stuck = np.zeros_like(marks), (yield from fine.stuck(marks, exits))
     while stuck.any() and (stuck != before).any():
         nodes = np.flatnonzero(fine.members(stuck))
         wedged, standing = nodes[is_wedged(lattice, player, nodes)], nodes[lattice.stands(nodes, player)]
@@ -97,8 +99,8 @@ def _stuck(fine: Graph, marks: Bools, exits: Ints) -> Work[Bools]:
         extra.append(moves[lower | lattice.stands(moves.target, player)])
         if player.jump:
             extra.append((yield from hops(lattice, player, standing, player.jump, leap_of(player) / 2)))
-        marks = fine.flood(marks, extra)
-        before, stuck = stuck, fine.stuck(marks, exits, extra)
+        marks = yield from fine.flood(marks, extra)
+        before, stuck = stuck, (yield from fine.stuck(marks, exits, extra))
     return stuck
 
 
@@ -110,7 +112,8 @@ def _slots(reach: Reach) -> Work[list[Candidate]]:
     for batch in passages.batches(gaps, THIRD):
         fine, cells, twin = yield from passages.patch(batch, thinner(player, player.radius, cell / THIRD), THIRD)
         shared = np.flatnonzero(twin >= 0)
-        likely.append(cells[_sunken(reach, fine, cells, fine.flood(fine.marks(shared[reach.holds(twin[shared])])))])
+        entered = yield from fine.flood(fine.marks(shared[reach.holds(twin[shared])]))
+        likely.append(cells[_sunken(reach, fine, cells, entered)])
     keys = pack(dilated(np.concatenate(likely), 1))
     gaps = [gap for gap in gaps if lookup(keys, pack(gap.cells[:1]))[0] >= 0]
 
@@ -119,8 +122,8 @@ def _slots(reach: Reach) -> Work[list[Candidate]]:
         lattice, shared = fine.lattice, np.flatnonzero(twin >= 0)
         roots, void = shared[reach.holds(twin[shared])], np.flatnonzero(lattice.is_void(np.arange(len(twin))))
         exits = np.concatenate([roots, shared[reach.is_room(twin[shared])], void, fine.unfinished])
-        entered = fine.flood(fine.marks(roots))
-        if not len(nodes := _sunken(reach, fine, cells, fine.stuck(entered, exits))):
+        entered = yield from fine.flood(fine.marks(roots))
+        if not len(nodes := _sunken(reach, fine, cells, (yield from fine.stuck(entered, exits)))):
             continue
         stuck = entered & (yield from _stuck(fine, entered, exits))
         nodes = nodes[stuck[fine.region[nodes]]]
