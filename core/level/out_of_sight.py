@@ -157,6 +157,11 @@ def _glance(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple
     rest = inside[own] & ~mask_of(walls.ray, len(rays))
     doubtful = inside & ~_escapes(world, inner, _Enclosure.whole(shells), own[rest], rays[rest])
     doubtful[doubtful] = ~_in_a_smaller_solid(world, inner[doubtful], outer[doubtful])
+    # One eye may be in a neighbour that the others are clear of.
+    left = np.flatnonzero(doubtful)
+    rows, eyes = _eyes(world.instances(inner[left]), _EYES)
+    rays = Rays.all_round(eyes, _GLANCE)
+    doubtful[left] = ~_escapes(world, inner[left], _Enclosure.whole(shells[left]), rows[rays.eye], rays)
     return inside, doubtful
 
 
