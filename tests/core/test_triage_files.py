@@ -160,8 +160,8 @@ def test_the_reason_in_a_baseline_is_one_of_its_kind(tmp_path):
     assert read("blocked", " NARROW ") == "narrow"
     with pytest.raises(CheckError, match=r'finding 1: reason cannot be "narow"; did you mean "narrow"\?'):
         read("blocked", "narow")
-    with pytest.raises(CheckError, match='"crack" has no reason'):
-        read("crack", "narrow")
+    with pytest.raises(CheckError, match='"trap" has no reason'):
+        read("trap", "narrow")
 
 
 def test_a_baseline_serves_another_checkout(tmp_path):
