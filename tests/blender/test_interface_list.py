@@ -220,6 +220,7 @@ def test_nothing_is_called_clean_that_was_not_checked(scene):
         ("METRIC", 0.01, 0.0099999, "1 cm"),
         ("IMPERIAL", 1, 0.0508, '2"'),
         ("NONE", 1, 0.05, "0.05"),
+        ("NONE", 1, 1240, "1,240"),
     ],
 )
 def test_lengths_are_in_the_scenes_units(scene, system, scale, metres, text):

@@ -72,7 +72,7 @@ def _in_system(value: float, category: str, scene: bpy.types.Scene) -> str:
     # Unrounded, a depth a hair under 1 cm would read "10 mm".
     rounded = float(f"{value:.{SIGNIFICANT_DIGITS + 1}g}")
     if system == "NONE":
-        return f"{rounded:.{SIGNIFICANT_DIGITS}g}"
+        return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:.{SIGNIFICANT_DIGITS}g}"
     return bpy.utils.units.to_string(system, category, rounded, precision=SIGNIFICANT_DIGITS)
 
 
