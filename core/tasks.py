@@ -1,7 +1,7 @@
 """Long work as generators, so that a window can show progress and cancel without threads."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import NamedTuple, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -41,6 +41,19 @@ def part(task: Task[T], start: float, end: float) -> Task[T]:
         return result
     finally:
         task.close()
+
+
+def until(stopped: Callable[[], bool], task: Task[T]) -> Task[T | None]:
+    """Run a task, but cancel it and give None once `stopped` says so."""
+    try:
+        while not stopped():
+            yield next(task)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    finally:
+        task.close()
+    return None
 
 
 def paced(work: Work[T], stage: str, start: float, end: float) -> Task[T]:

@@ -1,6 +1,7 @@
 """The walk and the sweep that complete a check of everything. Each has a result of its own, to be `joined`."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import bpy
@@ -12,8 +13,8 @@ from ...core.level.check import WALKING, check_level
 from ...core.level.errors import CheckError, LimitError
 from ...core.level.findings import Result
 from ...core.level.options import Options, Within
-from ...core.level.verdict import ONE_FRAME, STILL, SWEEP, WALK, Skipped, Swept
-from ...core.tasks import Task, part
+from ...core.level.verdict import ONE_FRAME, STILL, STOPPED, SWEEP, WALK, Skipped, Swept
+from ...core.tasks import Task, part, until
 from .hidden import colliders_shown
 from .meshes import MeshPool
 from .outline import has_geometry
@@ -32,8 +33,9 @@ def measure_slow(
     *,
     judge: WorldCache | None = None,
     meshes: MeshPool | None = None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Task[dict[str, Result]]:
-    """By the check's name. `level` is the scene as it was read with these options."""
+    """By the check's name. `level` is the scene as read with these options. Once `stopped`, the rest are skipped."""
     tasks = {}
     if options.walks:
         tasks[WALK] = check_level(level, options, judge=judge, checks=[WALKING])
@@ -42,7 +44,8 @@ def measure_slow(
     results = {}
     for number, (name, task) in enumerate(tasks.items()):
         began = time.perf_counter()
-        results[name] = yield from part(task, number / len(tasks), (number + 1) / len(tasks))
+        result = yield from until(stopped, part(task, number / len(tasks), (number + 1) / len(tasks)))
+        results[name] = result or Result(level=level, outcomes={name: Skipped(why=STOPPED)})
         results[name].seconds = time.perf_counter() - began
     return results
 

@@ -20,6 +20,7 @@ ONE_OBJECT = "most of the level is one object"
 ONLY_A_PART = "only a part of the level is checked"
 PARTLY = "some of it could not be checked"
 STILL = "nothing moves"
+STOPPED = "it was stopped"
 TURNED_OFF = "it is turned off"
 
 _ALIKE = 3  # Two distances within this factor may measure the same offset.

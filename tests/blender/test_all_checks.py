@@ -194,3 +194,30 @@ def test_the_demo_has_each_fault_and_is_mended_with_the_buttons(scene):
     assert kinds(review().result) == unmendable and not mendable(review().result.findings)
     ops.tick_all(), ops.accept()
     assert review().result.clean and not review().outdated
+
+
+def stopped_during(stage):
+    job = Job(bpy.context, everything=True)
+    while job.progress.stage != stage:
+        job.advance(-1)
+        assert Job.running
+    job.stop()
+    assert not Job.running
+    return job.review
+
+
+def test_stopping_check_all_keeps_the_checks_that_have_finished(scene):
+    shooting_range()
+    box("Sunk", (1, 1, 1), (3, 3, 0.3))
+    scene.frame_set(2)
+    assert stopped_during("Reading the scene") is None
+
+    lines = states(stopped_during("Finding the floor").result)
+    assert (lines["pairs"], lines["walk"], lines["sweep"]) == ("faults", "it was stopped", "it was stopped")
+    lines = states(stopped_during("Sweeping").result)
+    assert (lines["pairs"], lines["walk"], lines["sweep"]) == ("faults", "fine", "it was stopped")
+    # Only a sweep shows that the bullet is in flight.
+    assert (kinds(review().result), scene.frame_current) == ({"intersecting", "floating"}, 2)
+
+    ops.sweep()
+    assert kinds(stopped_during("Sweeping").result) == {"intersecting", "tunneling"}

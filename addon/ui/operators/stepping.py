@@ -79,8 +79,14 @@ class JobOperator(Operator):
         if Job.running is not self._job:
             return {"CANCELLED"}
         if event.type == "ESC" and event.value == "PRESS":
-            self._job.cancel()
-            return self.stopped(context)
+            try:
+                self._job.stop()
+            except CheckError as error:
+                return self.refuse(error)
+            if self._job.review is None:
+                return self.stopped(context)
+            self.conclude(context)
+            return {"FINISHED"}
         if event.type == "TIMER":
             return self._advance(context)
         plain_zoom = event.type in ZOOM_EVENTS and not (event.alt or event.ctrl)

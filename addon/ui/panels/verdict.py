@@ -6,7 +6,7 @@ import bpy
 
 from ....core.level.coverage import NOT_COMPARED, WITHIN
 from ....core.level.findings import Result
-from ....core.level.verdict import FAULTS, FINE, NO_COLLIDERS, NO_PROJECTILE, ONLY_A_PART, SWEEP, VERDICT, WALK
+from ....core.level.verdict import FAULTS, FINE, NO_COLLIDERS, NO_PROJECTILE, ONLY_A_PART, STOPPED, SWEEP, VERDICT, WALK
 from ..layout import paragraph, say, with_side_button
 from ..stubs import Context
 from ..text.wording import tr
@@ -41,6 +41,8 @@ def _draw_remedy(layout: bpy.types.UILayout, context: Context, line: dict[str, A
         button("check_all", tr("Look")).turn_on = "PROJECTILE"
     elif line["why"] == ONLY_A_PART:
         button("check_all", tr("Look")).turn_on = "SCENE"
+    elif line["check"] == WALK and line["why"] == STOPPED:
+        button("walk", tr("Walk"))
     elif line["check"] == WALK:
         button("add_start", tr("Add Start"))
     elif line["check"] == SWEEP and line["how"]:

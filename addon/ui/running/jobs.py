@@ -40,7 +40,10 @@ class Job:
         self.found: list[Finding] = []  # The first few new faults, while it runs.
         self.on_end: Callable[[], None] | None = None
         self._subject = Subject.chosen(context.scene, context.view_layer)
-        self._task = task or self._run(review_scene(self._subject, on_found=self._note_found, **how))
+        self._can_end_early, self._stopped = bool(how.get("everything")), False
+        self._task = task or self._run(
+            review_scene(self._subject, on_found=self._note_found, stopped=lambda: self._stopped, **how)
+        )
         Job.running = self
         for handlers in _BEFORE_UNDO:
             handlers.append(cancel_job)
@@ -59,6 +62,14 @@ class Job:
                 raise CheckError(tr("Part of the scene was deleted during the check")) from error
             raise
         self._end()
+
+    def stop(self) -> None:
+        """As `cancel`, but a Check All that has got to the walk or the sweep ends with the `review` of the rest."""
+        if self._can_end_early:
+            self._stopped = True
+            self.advance(0)
+        if Job.running is self:
+            self.cancel()
 
     def cancel(self) -> None:
         """Stop, and put back whatever the check had changed in the scene."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from ....core.level.findings import Finding, Point
-from ....core.level.verdict import SWEEP, WALK
+from ....core.level.verdict import STOPPED, SWEEP, WALK
 from ....core.tasks import Task, part
 from ...scene.slow_checks import QUICK_FRACTION, measure_slow
 from ..results.review import Part, Review, make_review, reviews
@@ -22,6 +22,7 @@ def review_scene(
     cursor: Point | None = None,
     keep_sweep: bool = False,
     on_found: Callable[[list[Finding]], None] | None = None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Task[Review]:
     """The scene's last review with this check's result in it, or a new one with what still belongs beside that."""
     last = reviews.get(subject.scene_uid)
@@ -51,10 +52,15 @@ def review_scene(
     if everything:
         scene, view_layer = subject.scene, subject.view_layer
         slow = measure_slow(
-            scene, view_layer, review.options, subject.scope, review.level, judge=review.judge, meshes=review.meshes
-        )
+            scene, view_layer, review.options, subject.scope, review.level,
+            judge=review.judge, meshes=review.meshes, stopped=stopped,
+        )  # fmt: skip
         results = yield from part(slow, share, 1)
-        review.set_parts({name: Part(result, Part.conditions_for(scene, name)) for name, result in results.items()})
+        parts = {name: Part(result, Part.conditions_for(scene, name)) for name, result in results.items()}
+        for name, earlier in (last.as_parts() if last else {}).items():
+            if name in results and getattr(results[name].outcomes[name], "why", None) == STOPPED:
+                parts[name] = earlier
+        review.set_parts(parts)
     return review
 
 
