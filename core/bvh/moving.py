@@ -79,10 +79,10 @@ def moving_pairs(
     """
 
     def test(own: Groups, other: Groups, pairs: Ints) -> tuple[Bools, Floats, Floats]:
-        boxes, rows = (a.boxes(*own), b.boxes(*other)), own.rows.take(pairs[0])
+        boxes, rows = (a.boxes(own.rows, own.nodes), b.boxes(other.rows, other.nodes)), own.rows.take(pairs[0])
         first, second = gather(boxes[0], pairs[0])[..., None, :], gather(boxes[1], pairs[1])[..., None, :, :]
         enter, leave = overlap_interval(first, second, margin.take(rows))
-        meet = enter <= leave
+        meet = (enter <= leave) & gather(own.distinct, pairs[0])[:, None] & gather(other.distinct, pairs[1])
         meet[meet] = wanted(np.broadcast_to(rows, meet.shape)[meet], enter[meet])
         size_a, size_b = ((box[0, 1] - box[0, 0]).sum(axis=0) for box in boxes)
         return meet, size_a, size_b

@@ -28,6 +28,7 @@ class Groups(NamedTuple):
 
     rows: Ints  # (n,)
     nodes: Ints  # (k, n)
+    distinct: Bools  # (k, n) The others only fill up their group, and what a test says of them is ignored.
 
 
 # Takes groups of each tree, and pairs of them, (2, m). Says which nodes overlap, (k, k, m), and how large each is.
@@ -128,22 +129,22 @@ class _Front(NamedTuple):
         sizes = [np.hstack(both) for both in zip(self.sizes, other.sizes, strict=True)]
         return _Front(nodes, sizes, np.hstack([self.pairs, other.pairs + [[len(own)] for own in self.sizes]]))
 
-    def opened(self, side: int, tree: Bvh, levels: int) -> tuple[Groups, Bools]:
+    def opened(self, side: int, tree: Bvh, levels: int) -> Groups:
         """What is under each node of one tree, as `_descendants` gives it. A node that waits stands for itself."""
         (rows, own), partner = self.nodes[side], np.empty_like(self.sizes[side])
         partner[self.pairs[side]] = self.sizes[1 - side].take(self.pairs[1 - side])
         (waiting,) = (self.sizes[side] * _OUTGROWN < partner).nonzero()
         below, distinct = _descendants(tree, own, levels)
         below[0, waiting], distinct[1:, waiting] = own[waiting], False
-        return Groups(rows, below), distinct
+        return Groups(rows, below, distinct)
 
 
 def _descend_pairs(a: Bvh, b: Bvh, roots: Ints, test: PairTest) -> Iterator[Ints]:
     def step(front: _Front, levels: int) -> tuple[Ints, _Front]:
-        (of_a, distinct_a), (of_b, distinct_b) = front.opened(0, a, levels), front.opened(1, b, levels)
+        of_a, of_b = front.opened(0, a, levels), front.opened(1, b, levels)
         overlap, size_a, size_b = test(of_a, of_b, front.pairs)
-        overlap &= gather(distinct_a, front.pairs[0])[:, None]
-        overlap &= gather(distinct_b, front.pairs[1])
+        overlap &= gather(of_a.distinct, front.pairs[0])[:, None]
+        overlap &= gather(of_b.distinct, front.pairs[1])
         # Pair by pair, which keeps the rows in runs.
         found, width = np.flatnonzero(overlap.reshape(4**levels, -1).T), 1 << levels
         pairs = gather(front.pairs << levels, found >> 2 * levels)

@@ -154,8 +154,10 @@ class SpanSearch:
         if not len(motion):
             return
         # A short traversal first: where it gives up, snapshots may show an overlap, and spare the rest of it.
-        thorough = motion.deformed | self._is_simple(motion) & (motion.travel <= _SHORT_TRAVEL_IF_SIMPLE * motion.size)
-        cases = [motion.spans.clear, thorough, motion.spans.overlapping]
+        short = self._is_simple(motion) & (motion.travel <= _SHORT_TRAVEL_IF_SIMPLE * motion.size)
+        # Only a whole traversal shows an overlap between clear ends, or a gap in a span that is not cut again.
+        final = motion.spans.clear | short & motion.spans.overlapping
+        cases = [final, motion.deformed | short, motion.spans.overlapping]
         visits = np.select(cases, [np.inf, _MANY_VISITS, _VISITS], _FIRST_VISITS)
         found = yield from contact_intervals(self._samples, motion, visits)
 
