@@ -49,10 +49,10 @@ def with_visible_areas(world: World, findings: Sequence[Finding]) -> Task[list[F
 
 
 def _in_a_pile(findings: Sequence[Finding]) -> Bools:
-    """Which have a body whose patches would cover the box around it more than `_MOST_LAYERS` times."""
+    """Which have a body whose patches would cover its own box more than `_MOST_LAYERS` times."""
     sides = [side for finding in findings for side in (finding.a, finding.b or finding.a)]
     firsts, bodies = unique_inverse(np.array([id(side.body) for side in sides]))
-    halves = Boxes.of([sides[first] for first in firsts]).halves
+    halves = length(Boxes.of([sides[first] for first in firsts]).edges)
     covered = np.bincount(bodies, np.repeat([finding.area or 0.0 for finding in findings], 2))
     piled: Bools = covered > _MOST_LAYERS * 8 * dot(halves, np.roll(halves, 1, axis=0))
     return piled[bodies[::2]] | piled[bodies[1::2]]

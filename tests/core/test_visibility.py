@@ -226,3 +226,9 @@ def test_a_cover_hides_a_coin_within_a_larger_volume_too():
     coin = box(0.1, 0.1, 0.1), pose((1, 1, 0.3))
     result = checked(level_of(Floor=FLOOR, Cover=bottomless(COVER), Coin=coin, Trigger=box(8, 8, 8)))
     assert between(result, "Coin", "Cover").kind is Kind.CONTAINED
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_ten_copies_are_a_pile_however_the_level_is_turned(world):
+    result = checked(placed(world, Floor=FLOOR, **{f"Crate{k}": COVER for k in range(10)}))
+    assert [found.visible_area / found.area for found in result.findings] == [1] * 45
