@@ -154,20 +154,21 @@ def _glance(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple
     own = rows[rays.eye]
     walls = _shell_hits(shells, own, rays, from_behind)[0]
     inside = _Enclosure.of(shells, own[walls.ray], walls.triangle).may_hide
-    rest = inside[own] & ~mask_of(walls.ray, len(rays))
-    doubtful = inside & ~_escapes(world, inner, _Enclosure.whole(shells), own[rest], rays[rest])
-    doubtful[doubtful] = ~_in_a_smaller_solid(world, inner[doubtful], outer[doubtful])
+    rest, whole = inside[own] & ~mask_of(walls.ray, len(rays)), _Enclosure.whole(shells)
+    doubtful = inside & ~_escapes(world, inner, whole, own[rest], rays[rest])
+
     # One eye may be in a neighbour that the others are clear of.
     left = np.flatnonzero(doubtful)
     rows, eyes = _eyes(world.instances(inner[left]), _EYES)
+    rows = left[rows]
+    doubtful &= ~_in_a_smaller_solid(world, inner, outer, rows, eyes)
     rays = Rays.all_round(eyes, _GLANCE)
-    doubtful[left] = ~_escapes(world, inner[left], _Enclosure.whole(shells[left]), rows[rays.eye], rays)
-    return inside, doubtful
+    rays = rays[doubtful[rows[rays.eye]]]
+    return inside, doubtful & ~_escapes(world, inner, whole, rows[rays.eye], rays)
 
 
-def _in_a_smaller_solid(world: World, inner: Ints, outer: Ints) -> Bools:
-    """Which bodies are hidden by something smaller than their shell, as a pebble in a rock under a terrain is."""
-    rows, eyes = _eyes(world.instances(inner), _EYES)
+def _in_a_smaller_solid(world: World, inner: Ints, outer: Ints, rows: Ints, eyes: Floats) -> Bools:
+    """Which bodies have all these eyes in solids smaller than their shell, as a pebble in a rock under a terrain."""
     holders, sizes = world.contains(eyes.T, ignore=inner[rows]), (world.high - world.low).sum(axis=1)
     return ~mask_of(rows[(holders < 0) | (sizes[holders] >= sizes[outer[rows]])], len(inner))
 
