@@ -199,7 +199,7 @@ def test_the_address_holds_the_view_through_a_rebuild(show, dock):
     page.click("#kind-intersecting")
     page.click(".group summary")
     page.click(".group tr:has-text('path_A.002')")
-    address, shown = page.url, page.inner_text("#list")
+    address, shown = page.evaluate("location.href"), page.inner_text("#list")
     show(level, paths("new.glb"), dock).goto(address)
     page.reload()
     assert (page.inner_text("#title"), page.inner_text("#list"), page.url) == (level["path"], shown, address)
@@ -212,6 +212,20 @@ def test_the_address_holds_the_view_through_a_rebuild(show, dock):
         assert gone in page.inner_text(".notice:has-text('out of date')")
     page.goto(address.partition("#")[0] + "#1")
     page.wait_for_url("**#file=dock.blend")
+
+
+def test_a_link_keeps_its_address_while_its_view_is_restored(show):
+    """A reload can come at any moment, and takes whatever address was written last."""
+    page = show(paths())
+    for summary in page.locator(".group summary").all():
+        summary.click()
+    page.click(".group tr:has-text('path_A.002')")
+    address = page.evaluate("location.href")
+    assert "cards=" in address and "finding=" in address
+    page.add_init_script("window.written = []; history.replaceState = (state, title, url) => written.push(url);")
+    page.reload()
+    assert page.inner_text("tr.chosen").startswith("path_A.002")
+    assert page.evaluate("written") == []
 
 
 def test_a_groups_worst_stays_in_any_order(show):

@@ -94,13 +94,19 @@ const pairOf = (finding) => pair(label(finding.a), label(finding.b));
 /** An address's fragment, without the values that are empty. */
 const fragment = (values) => `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
 
+let wantedFragment = null;
+
 /** Puts the view in the address, without a step in the browser's history. */
 function rememberView(values) {
-  try {
-    if (fragment(values) !== (location.hash || "#")) history.replaceState(null, "", fragment(values));
-  } catch {
-    // A sandboxed frame may not, and Safari limits how often. The page works without it.
-  }
+  wantedFragment = fragment(values);
+  // Only once the view is whole: a reload would keep an address that was written halfway.
+  queueMicrotask(() => {
+    try {
+      if (wantedFragment !== (location.hash || "#")) history.replaceState(null, "", wantedFragment);
+    } catch {
+      // A sandboxed frame may not, and Safari limits how often. The page works without it.
+    }
+  });
 }
 
 /** The greatest of 1, 2, 5, 10, 20... that is at most `limit`. */
