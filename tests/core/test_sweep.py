@@ -194,6 +194,22 @@ def test_a_bar_that_shrinks_through_nothing_leaves_the_post_for_a_while():
     assert np.array(stretches(result)) == pytest.approx(np.array([(1, 2.5995 / 2.1), (3.6005 / 2.1, 2)]), abs=0.001)
 
 
+@pytest.mark.parametrize("deforms", [False, True])
+def test_a_fine_pawl_that_is_in_a_fine_rack_on_every_frame_leaves_it_between_them(deforms):
+    """A step is too short for its size to be cut, and has too many triangles near each other for a first look."""
+    tooth = surfaces.subdivided(box(0.02, 0.5, 0.5), 2)
+    rack = surfaces.joined(*(surfaces.moved(tooth, pose((0.1 * k, 0, 0))) for k in range(12)))
+    pawl = surfaces.joined(surfaces.subdivided(box(0.02, 0.4, 0.4), 2), surfaces.moved(box(), pose((0, 0, 1))))
+
+    def bent(frame):
+        return (pawl.vertices * (1, 0.99 + 0.01 * frame, 1) + (0.1 * (frame - 1), 0, 0)).astype(np.float32)
+
+    mover = (pawl, pose(), bent) if deforms else (pawl, lambda frame: pose((0.1 * (frame - 1), 0, 0)))
+    result = Scripted((1, 4), Rack=(rack, pose()), Pawl=mover).swept()
+    expected = np.array([(1, 1.19), (1.81, 2.19), (2.81, 3.19), (3.81, 4)])
+    assert np.array(stretches(result)) == pytest.approx(expected, abs=0.005)
+
+
 def test_a_single_frame_is_a_check_at_rest():
     result = Scripted((5.43, 5.43), Wall=WALL, Bullet=(box(0.3, 0.1, 0.1), shot)).swept()
     assert [finding.kind for finding in result.findings] == [Kind.INTERSECTING]

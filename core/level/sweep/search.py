@@ -155,9 +155,7 @@ class SpanSearch:
             return
         # A short traversal first: where it gives up, snapshots may show an overlap, and spare the rest of it.
         short = self._is_simple(motion) & (motion.travel <= _SHORT_TRAVEL_IF_SIMPLE * motion.size)
-        # Only a whole traversal shows an overlap between clear ends, or a gap in a span that is not cut again.
-        final = motion.spans.clear | short & motion.spans.overlapping
-        cases = [final, motion.deformed | short, motion.spans.overlapping]
+        cases = [self._needs_whole_traversal(motion), motion.deformed | short, motion.spans.overlapping]
         visits = np.select(cases, [np.inf, _MANY_VISITS, _VISITS], _FIRST_VISITS)
         found = yield from contact_intervals(self._samples, motion, visits)
 
@@ -170,14 +168,19 @@ class SpanSearch:
 
         yield from self._test_ends(motion)
         self.flush.append(motion.spans[found.flush | found.incomplete])
-        overlapping, clear = motion.may_separate, motion.spans.clear
+        again = found.incomplete & self._needs_whole_traversal(motion)
+        overlapping, clear = motion.may_separate & ~again, motion.spans.clear & ~again
         yield from self._find_gaps(motion[overlapping], found[overlapping])
-        yield from self._find_overlaps(motion[clear & ~found.incomplete], found[clear & ~found.incomplete])
-        yield from self._search_meshes(motion[clear & found.incomplete])
+        yield from self._find_overlaps(motion[clear], found[clear])
+        yield from self._search_meshes(motion[again])
+
+    def _needs_whole_traversal(self, motion: PairMotion) -> Bools:
+        """Nothing else shows an overlap between clear ends, or a gap in a span that is too short to be cut again."""
+        return motion.spans.clear | motion.may_separate & _is_short(motion, self._short_travel(motion))
 
     def _find_gaps(self, motion: PairMotion, found: ContactIntervals) -> Work[None]:
         """Between overlapping ends, test the times at which no triangles pierce: the bodies may have parted."""
-        spans, fraction = motion.spans, np.where(self._is_simple(motion), _SHORT_TRAVEL_IF_SIMPLE, _SHORT_TRAVEL)
+        spans, fraction = motion.spans, self._short_travel(motion)
         short = _is_short(motion, fraction)
         # The intervals are exact for a translation, and nearly so in a short span.
         exact = ~found.incomplete & (short | motion.translating)
@@ -241,6 +244,9 @@ class SpanSearch:
         spans = motion.spans[apart]
         self._snapshots.note(spans.bodies, spans.times.mean(axis=0), np.zeros(len(spans)))
         return motion[~apart]
+
+    def _short_travel(self, motion: PairMotion) -> Floats:
+        return np.where(self._is_simple(motion), _SHORT_TRAVEL_IF_SIMPLE, _SHORT_TRAVEL)
 
     def _is_simple(self, motion: PairMotion) -> Bools:
         fewest = self._samples.animated.triangle_counts[motion.spans.bodies].min(axis=0)
