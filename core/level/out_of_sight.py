@@ -169,8 +169,10 @@ def _glance(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple
 
 def _in_a_smaller_solid(world: World, inner: Ints, outer: Ints, rows: Ints, eyes: Floats) -> Bools:
     """Which bodies have all these eyes in solids smaller than their shell, as a pebble in a rock under a terrain."""
-    holders, sizes = world.contains(eyes.T, ignore=inner[rows]), (world.high - world.low).sum(axis=1)
-    return ~mask_of(rows[(holders < 0) | (sizes[holders] >= sizes[outer[rows]])], len(inner))
+    holders = world.contains(eyes.T, ignore=inner[rows])
+    held = holders >= 0
+    held[held] = world.instances(holders[held]).radius() < world.instances(outer[rows[held]]).radius()
+    return ~mask_of(rows[~held], len(inner))
 
 
 def _hidden(world: World, inner: Ints, outer: Ints, from_behind: Bools) -> tuple[Bools, Ints, Floats]:

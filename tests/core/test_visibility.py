@@ -222,6 +222,14 @@ def test_a_pebble_under_a_terrain_is_buried_only_in_what_holds_it():
     assert not checked(level(2)).findings
 
 
+@pytest.mark.parametrize("turn", [0, np.pi / 4])
+def test_a_solid_that_is_smaller_than_the_cover_is_so_however_the_level_is_turned(turn):
+    """Along the world's axes, the box around the rock is the larger until both are turned."""
+    rock, coin = (box(1.7, 1.7, 0.9), pose((1, 1, 0.45), (0, 0, np.pi / 4))), (box(0.1, 0.1, 0.1), pose((1, 1, 0.3)))
+    level = placed(pose(turn=(0, 0, turn)), Floor=FLOOR, Cover=bottomless(COVER), Coin=coin, Rock=rock)
+    assert [found.labels for found in checked(level).findings if "Coin" in found.labels] == [["Coin", "Rock"]]
+
+
 def test_a_cover_hides_a_coin_within_a_larger_volume_too():
     coin = box(0.1, 0.1, 0.1), pose((1, 1, 0.3))
     result = checked(level_of(Floor=FLOOR, Cover=bottomless(COVER), Coin=coin, Trigger=box(8, 8, 8)))
