@@ -27,6 +27,9 @@ _MOST_BOXES = 40
 _ON_THE_EDGE = 1e-3
 # A snapshot of a deforming body costs as much as the feature pairs of this many pairs of triangles.
 _PAIRS_A_SNAPSHOT = 60
+# A traversal that only samples a span follows about this many of the pairs of nodes that meet in each step.
+_SAMPLED_PAIRS = 80
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly over 0..1.
 
 
 @dataclass
@@ -80,12 +83,25 @@ def contact_intervals(samples: Samples, motion: PairMotion, visits: Floats) -> W
     return ContactIntervals(contact, piercing, Crossings.joined(crossings), may_cross, flush, visits < 0)
 
 
+def pierces_throughout(samples: Samples, motion: PairMotion) -> Work[Bools]:
+    """In which spans a mere sample of the triangles leaves no time without piercing, so that all would leave none."""
+    piercing = Intervals.none()
+    for batch in _near_triangles(samples, motion, np.full(len(motion), np.inf), _SAMPLED_PAIRS):
+        if batch is not None:
+            rows, _, a, b = batch
+            tolerance = motion.tolerance[rows]
+            (deep,) = TrianglePairs(a, b, CONTACT_BAND * tolerance).intervals(-PIERCING * tolerance)
+            piercing = piercing.merged_with(Intervals(rows, *deep))
+        yield
+    return ~piercing.gaps(np.arange(len(motion))).any(len(motion))
+
+
 def _near_triangles(
-    samples: Samples, motion: PairMotion, visits: Floats
+    samples: Samples, motion: PairMotion, visits: Floats, width: float = np.inf
 ) -> Iterator[tuple[Ints, Ints, MovingTriangles, MovingTriangles] | None]:
     """Yield the span, the (2, m) numbers and the motion of triangles whose boxes meet; or None, to offer a pause.
 
-    Counts `visits` down, and leaves a span alone once they run out.
+    Counts `visits` down, and leaves a span alone once they run out. Each step follows about `width` pairs of a span.
     """
     for batch in _batches(samples, motion):
         own = motion[batch]
@@ -100,8 +116,9 @@ def _near_triangles(
         (a, b), left = sides, visits[batch]
 
         def wanted(rows: Ints, _: Floats, left: Floats = left) -> Bools:
-            left -= np.bincount(rows, minlength=len(left))
-            return left[rows] >= 0
+            counts = np.bincount(rows, minlength=len(left))
+            left -= counts
+            return np.arange(len(rows)) * _GOLDEN % 1 < np.where(left < 0, 0, width / counts.clip(1))[rows]
 
         for items in moving_pairs(a.trees, b.trees, (CONTACT_BAND * own.tolerance).astype(np.float32), wanted):
             rows, leaves_a, leaves_b = items.compress(left[items[0]] >= 0, axis=1)

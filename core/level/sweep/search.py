@@ -12,7 +12,7 @@ from ...base.arrays import Bools, Floats, chunks, expand, mask_of
 from ...base.tolerances import PIERCING, SHORTEST_SPAN, THIN
 from ...tasks import Work
 from .bisection import Changes, bisect_contact_time
-from .contacts import ContactIntervals, contact_intervals
+from .contacts import ContactIntervals, contact_intervals, pierces_throughout
 from .convex import ball_misses, cast_interval, convex_pairs, max_depth, min_depth
 from .lasting import lasting_overlaps
 from .motion_bounds import indivisible, too_brief
@@ -150,8 +150,10 @@ class SpanSearch:
 
     def _search_meshes(self, motion: PairMotion) -> Work[None]:
         """Find when triangles are in contact, test the ends of the spans that have any, and look between those."""
-        motion = motion[~motion.spans.overlapping | motion.may_separate]
-        if not len(motion):
+        lasting = motion.spans.overlapping & ~motion.may_separate
+        doubtful = motion.may_separate & self._needs_whole_traversal(motion)
+        lasting[doubtful] = yield from pierces_throughout(self._samples, motion[doubtful])
+        if not len(motion := motion[~lasting]):
             return
         # A short traversal first: where it gives up, snapshots may show an overlap, and spare the rest of it.
         short = self._is_simple(motion) & (motion.travel <= _SHORT_TRAVEL_IF_SIMPLE * motion.size)
