@@ -182,8 +182,9 @@ class Sampler:
         """A number for each thing listed that stays the same from frame to frame; 0 where none tells it apart."""
         self._count = len(depsgraph.object_instances)
         numbers = np.zeros(self._count, dtype=np.uint32)
-        if self._scatters:
-            depsgraph.object_instances.foreach_get("random_id", numbers)
+        if not self._scatters:
+            return numbers
+        depsgraph.object_instances.foreach_get("random_id", numbers)
         ranked = np.sort(numbers)
         distinct: Ints = np.where(np.isin(numbers, ranked[1:][ranked[1:] == ranked[:-1]]), 0, numbers.astype(np.int64))
         return distinct

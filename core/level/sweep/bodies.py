@@ -64,7 +64,7 @@ class AnimatedBodies:
         self._plain = all(kind is StandIn.MESH for kind in self._kinds)
         self._upright = [column for column, kind in enumerate(self._kinds) if kind is StandIn.AABB]
         self._radii = length(np.abs(self.centres) + self.halves)
-        self._solvers: dict[Mesh, Floats | None] = {}
+        self._solvers: dict[tuple[Mesh, int], Floats | None] = {}
         self._templates: dict[Mesh, list[Mesh]] = {}
 
         self.poses = shapes.poses.copy()  # On the first frame.
@@ -153,22 +153,19 @@ class AnimatedBodies:
         """The (4, 4) map that takes the mesh to the surface, if there is one."""
         if surface.triangles is not mesh.triangles:
             return None
-        if mesh not in self._solvers:
-            offsets = mesh.vertices - mesh.vertices.mean(axis=0)
-            spread = np.linalg.eigvalsh(offsets.T @ offsets)
-            self._solvers[mesh] = np.linalg.pinv(offsets) if spread[0] > _FLAT**2 * spread[2] else None
-        if (solver := self._solvers[mesh]) is None:
-            return None
-        motion = np.eye(4)
-        motion[:3, :3] = (solver @ surface.vertices).T
-        allowed = 2 * _SKINNING_ERROR * np.abs(surface.vertices).max()
         # A few of the vertices show that most poses bend.
         for step in 1 + len(mesh.vertices) // _FEW_VERTICES, 1:
-            shifts = surface.vertices[::step].T - motion[:3, :3] @ mesh.vertices[::step].T
-            if np.ptp(shifts, axis=1).max() > allowed:
-                return None
-        motion[:3, 3] = shifts.mean(axis=1)
-        return motion
+            before, after = mesh.vertices[::step], surface.vertices[::step]
+            if (mesh, step) not in self._solvers:
+                self._solvers[mesh, step] = _affine_solver(before)
+            motion = np.eye(4)
+            if (solver := self._solvers[mesh, step]) is not None:
+                motion[:3, :3] = (solver @ after).T
+                shifts = after.T - motion[:3, :3] @ before.T
+                motion[:3, 3] = shifts.mean(axis=1)
+                if np.ptp(shifts, axis=1).max() > 2 * _SKINNING_ERROR * np.abs(after).max():
+                    return None
+        return None if solver is None else motion
 
     def _apply_stand_ins(self, poses: Floats, surfaces: dict[int, Surface]) -> tuple[Floats, dict[int, Surface]]:
         placed, kept = poses @ self._offsets, {}
@@ -187,6 +184,13 @@ class AnimatedBodies:
             centre, half = _box(local @ pose[:3, :3].T)
             placed[column, :3] = np.column_stack([np.diag(half), centre + pose[:3, 3]])
         return placed, kept
+
+
+def _affine_solver(points: Floats) -> Floats | None:
+    """Times the moved points, it gives the linear map that fits best. None if these (n, 3) points lie in a plane."""
+    offsets = points - points.mean(axis=0)
+    spread = np.linalg.eigvalsh(offsets.T @ offsets)
+    return np.linalg.pinv(offsets) if spread[0] > _FLAT**2 * spread[2] else None
 
 
 def _box(points: Floats) -> tuple[Floats, Floats]:
