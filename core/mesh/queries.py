@@ -20,6 +20,7 @@ from ..bvh.casts import box_distances, entry_times, within_limit
 from ..bvh.traverse import NodeTest, dive, query, query_subtrees
 from ..bvh.tree import FLOAT32_STEP
 from .instances import MeshInstances
+from .slender import Capsules, lines_meet
 from .triangles import nearest_on_triangles, ray_hits
 
 _EDGE_SLACK = 1e-9  # A ray along the border of two triangles must hit one of them.
@@ -87,9 +88,16 @@ def cast_locally(
     parts = [RayHits(rows[:0], reach[:0], rows[:0], np.zeros(0, dtype=bool))]
     if not len(rows):
         return parts[0]
-    for rays, triangles in within_limit(
-        store.tree, instances.root[rows], entry_times(store.tree, starts, directions), reach
-    ):
+    meshes, entry = instances.mesh[rows], entry_times(store.tree, starts, directions)
+    capsules = Capsules(store) if store.slender[meshes].any() else None
+
+    def bound(rays: Ints, nodes: Ints) -> Floats:
+        times = entry(rays, nodes)
+        if capsules:
+            times[~lines_meet(capsules.local(meshes[rays], nodes), *columns(rays, starts, directions))] = np.inf
+        return times
+
+    for rays, triangles in within_limit(store.tree, instances.root[rows], bound, reach):
         corners = store.vertices.take(store.corners.take(triangles, axis=1), axis=1)
         hit, distance, from_behind = ray_hits(corners, starts.take(rays, axis=1), directions.take(rays, axis=1), slack)
         parts.append(RayHits(rays, distance, triangles, from_behind)[hit & (distance >= 0) & (distance <= reach[rays])])

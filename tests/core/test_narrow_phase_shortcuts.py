@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from collision_check.core.base.tolerances import FLUSH
-from collision_check.core.base.vectors import length
+from collision_check.core.base.vectors import length, unit
 from collision_check.core.mesh.pairs import MeshPairs
+from collision_check.core.mesh.queries import ray_cast
 from collision_check.core.mesh.triangle_pairs import triangle_pairs
-from collision_check.core.mesh.triangles import nearest_between
+from collision_check.core.mesh.triangles import nearest_between, ray_hits
 from collision_check.core.world import World
 from support.surfaces import blocks, box, checked, flipped, joined, lathe, level_of, moved, pose, random_pose, sheet
 
@@ -70,7 +71,11 @@ def bundle(rng, strands):
     return joined(*(moved(cable, askew @ pose(at, turn)) for at, turn in zip(offsets, turns, strict=True)))
 
 
-@pytest.mark.parametrize("at", [pose((0.02, 0, 0)), pose((0.05, 0, 0), (0, 0, 0.2), (1, 1.3, -0.8))])
+SHEARED = pose(scale=(2.5, 1, 0.7)) @ pose((0.01, 0, 0), (0, 0.1, 0.5))
+BUNDLE_POSES = [pose((0.02, 0, 0)), pose((0.05, 0, 0), (0, 0, 0.2), (1, 1.3, -0.8)), SHEARED]
+
+
+@pytest.mark.parametrize("at", BUNDLE_POSES)
 def test_capsules_keep_every_near_pair_of_strands_and_few_others(at):
     cables = bundle(np.random.default_rng(2), 20)
     pairs, count = pairs_of(cables, at, cables, np.eye(4)), len(cables.triangles)
@@ -80,6 +85,23 @@ def test_capsules_keep_every_near_pair_of_strands_and_few_others(at):
     _, of_a, of_b = np.hstack(list(triangle_pairs(pairs.a, pairs.b, np.array([0.001]))))
     assert near and near <= set((of_a * count + of_b).tolist())
     assert len(of_a) < count**2 / 4
+
+
+@pytest.mark.parametrize("at", BUNDLE_POSES)
+def test_capsules_keep_every_hit_of_a_ray_on_strands(at):
+    rng = np.random.default_rng(4)
+    cables = World([bundle(rng, 20)], [at]).instances(np.array([0]))
+    assert cables.store.slender[0]
+    count, rows = cables.store.triangle_count, np.zeros(300, dtype=np.intp)
+    corners = cables.corners(np.zeros(count, dtype=np.intp), np.arange(count))
+    aimed_at = corners[..., rng.integers(count, size=len(rows))]
+    # From right across the strands to almost along them.
+    ways = unit(aimed_at[:, 1] - aimed_at[:, 0] + rng.normal(size=(3, len(rows))) * np.geomspace(1e-3, 100, len(rows)))
+    starts = aimed_at.mean(axis=1) - 10 * ways
+    ray, triangle = np.indices((len(rows), count)).reshape(2, -1)
+    every = np.flatnonzero(ray_hits(corners[..., triangle], starts[:, ray], ways[:, ray], 0.0)[0])
+    hits = ray_cast(cables, rows, starts, ways, np.full(len(rows), np.inf))
+    assert len(every) > len(rows) and sorted(hits.ray * count + hits.triangle) == every.tolist()
 
 
 def test_bundles_that_cross_are_no_deeper_than_they_are_thick():
