@@ -229,6 +229,13 @@ def test_lengths_are_in_the_scenes_units(scene, system, scale, metres, text):
 
 
 @pytest.mark.parametrize(
+    ("area", "text"), [(0.005, "50 cm²"), (0.7854, "0.785 m²"), (11.04, "11 m²"), (31_900, "31,900 m²")]
+)
+def test_areas_change_their_unit_where_the_reports_do(scene, area, text):
+    assert wording.quantity(area, "m2", scene) == text
+
+
+@pytest.mark.parametrize(
     ("system", "unit", "metres", "text"),
     [
         ("METRIC", "CENTIMETERS", 1.094, "109 cm"),

@@ -56,7 +56,7 @@ def quantity(value: float, unit: str, scene: bpy.types.Scene) -> str:
     if unit in ("m", "m/s"):
         return length(value, scene) + unit[1:]
     if unit == "m2":
-        return _in_system(value, "AREA", scene)
+        return _area(value, scene)
     return f"{math.ceil(value):,} Hz" if unit == "Hz" else f"{value:.{SIGNIFICANT_DIGITS}g}\N{DEGREE SIGN}"
 
 
@@ -65,6 +65,14 @@ def floor_area(square_metres: float, scene: bpy.types.Scene) -> str:
     if scene.unit_settings.system == "IMPERIAL":
         return f"{square_metres / FOOT**2:,.0f} sq ft"
     return f"{square_metres:,.0f} m\N{SUPERSCRIPT TWO}"
+
+
+def _area(square_metres: float, scene: bpy.types.Scene) -> str:
+    """In square metres wherever the reports use them. Blender would write 7854 cm² for a trap."""
+    rounded = float(f"{square_metres:.{SIGNIFICANT_DIGITS}g}")
+    if scene.unit_settings.system == "METRIC" and rounded >= 0.01:
+        return f"{rounded:,.12g} m\N{SUPERSCRIPT TWO}"
+    return _in_system(square_metres, "AREA", scene)
 
 
 def _in_system(value: float, category: str, scene: bpy.types.Scene) -> str:
