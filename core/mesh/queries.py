@@ -20,7 +20,7 @@ from ..bvh.casts import box_distances, entry_times, within_limit
 from ..bvh.traverse import NodeTest, dive, query, query_subtrees
 from ..bvh.tree import FLOAT32_STEP
 from .instances import MeshInstances
-from .slender import Capsules, lines_meet
+from .slender import lines_meet
 from .triangles import nearest_on_triangles, ray_hits
 
 _EDGE_SLACK = 1e-9  # A ray along the border of two triangles must hit one of them.
@@ -89,12 +89,12 @@ def cast_locally(
     if not len(rows):
         return parts[0]
     meshes, entry = instances.mesh[rows], entry_times(store.tree, starts, directions)
-    capsules = Capsules(store) if store.slender[meshes].any() else None
+    slender = store.slender[meshes].any()
 
     def bound(rays: Ints, nodes: Ints) -> Floats:
         times = entry(rays, nodes)
-        if capsules:
-            times[~lines_meet(capsules.local(meshes[rays], nodes), *columns(rays, starts, directions))] = np.inf
+        if slender:
+            times[~lines_meet(store, meshes[rays], nodes, *columns(rays, starts, directions))] = np.inf
         return times
 
     for rays, triangles in within_limit(store.tree, instances.root[rows], bound, reach):

@@ -6,7 +6,7 @@ from ..base.arrays import Bools, Floats, Ints, chunks, expand, gather, offsets
 from ..base.validation import LARGEST
 from ..base.vectors import cross, dot, length, mul, rejection, unit
 from ..bvh.traverse import Groups
-from ..bvh.tree import ITEMS_AT_ONCE
+from ..bvh.tree import ITEMS_AT_ONCE, with_room
 from .instances import MeshInstances
 from .store import MeshStore
 from .triangles import edges_of, pick
@@ -16,38 +16,15 @@ _PARALLEL = 1e-3  # Radians. At less, rounding may turn the axis across two stra
 _ROUNDING = 1e-8  # As a fraction of the coordinates. It also covers the slack that rays give a triangle.
 
 
-class Capsules:
-    """Those around the nodes of a store. Each is fitted once, when it is first asked for."""
-
-    def __init__(self, store: MeshStore) -> None:
-        self._store = store
-        self._places = np.zeros(2 * store.triangle_count, dtype=np.intp)  # Each node's among the fitted.
-        self._fitted: Floats = np.array([[0.0]] * 6 + [[LARGEST]])  # The first serves every node that is no strand.
-
-    def local(self, meshes: Ints, nodes: Ints) -> Floats:
-        """Each node's centre, half axis and radius in its mesh's frame: (7, k, n) for (k, n) nodes."""
-        first, end = self._store.tree.span_of(nodes)
-        missing = (end - first <= _MOST_LEAVES) & self._store.slender[meshes] & (self._places[nodes] == 0)
-        if len(new := np.unique(nodes[missing])):
-            self._places[new] = self._fitted.shape[1] + np.arange(len(new))
-            self._fitted = np.hstack([self._fitted, _fit(self._store, new)])
-        return gather(self._fitted, self._places[nodes])
-
-    def placed(self, instances: MeshInstances, groups: Groups) -> Floats:
-        """The same in the world."""
-        local, linear = self.local(instances.mesh[groups.rows], groups.nodes), gather(instances.linear, groups.rows)
-        middle, half = instances.to_world(groups.rows, local[:3]), mul(linear, local[3:6])
-        stretch = np.sqrt(np.abs(dot(linear[:, :, None], linear[:, None])).sum(axis=0).max(axis=0))  # At most.
-        return np.vstack([middle, half, [local[6] * stretch + _ROUNDING * (length(middle) + length(half))]])
-
-
-def lines_meet(capsules: Floats, starts: Floats, directions: Floats) -> Bools:
-    """False where an endless line is sure to miss its capsule."""
+def lines_meet(store: MeshStore, meshes: Ints, nodes: Ints, starts: Floats, directions: Floats) -> Bools:
+    """For a test of `query`: False where an endless line, in its mesh's frame, is sure to miss a node."""
+    capsules = _local(store, meshes, nodes)
     return _within_reach(capsules[:3] - starts, capsules[3:6], directions, capsules[6])
 
 
-def capsules_meet(of_a: Floats, of_b: Floats, pairs: Ints, margin: Floats) -> Bools:
-    """For a test of `query_pairs`: False where two nodes are sure to be farther apart than their pair's margin."""
+def capsules_meet(a: MeshInstances, b: MeshInstances, own: Groups, other: Groups, pairs: Ints, margin: Floats) -> Bools:
+    """For a test of `query_pairs`: False where two nodes are sure to be farther apart than their row's margin."""
+    of_a, of_b, margin = _placed(a, own), _placed(b, other), margin[own.rows.take(pairs[0])]
     meet = np.empty((of_a.shape[1], of_b.shape[1], len(margin)), dtype=bool)
     for part in chunks(len(margin), ITEMS_AT_ONCE // (2 * len(meet) ** 2) + 1):
         first, second = gather(of_a, pairs[0, part])[:, :, None], gather(of_b, pairs[1, part])[:, None]
@@ -67,6 +44,29 @@ def _within_reach(between: Floats, along_a: Floats, along_b: Floats, reach: Floa
     size = dot(across, across)
     near: Bools = (dot(across, between) ** 2 <= reach**2 * size) | (size <= (_PARALLEL * dot(along_a, along_b)) ** 2)
     return near
+
+
+def _placed(instances: MeshInstances, groups: Groups) -> Floats:
+    """As `_local`, in the world."""
+    local = _local(instances.store, instances.mesh[groups.rows], groups.nodes)
+    linear = gather(instances.linear, groups.rows)
+    middle, half = instances.to_world(groups.rows, local[:3]), mul(linear, local[3:6])
+    stretch = np.sqrt(np.abs(dot(linear[:, :, None], linear[:, None])).sum(axis=0).max(axis=0))  # At most.
+    return np.vstack([middle, half, [local[6] * stretch + _ROUNDING * (length(middle) + length(half))]])
+
+
+def _local(store: MeshStore, meshes: Ints, nodes: Ints) -> Floats:
+    """The centre, half axis and radius of (k, n) nodes in their mesh's frame, (7, k, n). The store keeps them."""
+    store.node_capsule = with_room(store.node_capsule, 2 * store.triangle_count)
+    first, end = store.tree.span_of(nodes)
+    new = np.unique(nodes[(end - first <= _MOST_LEAVES) & store.slender[meshes] & (store.node_capsule[nodes] == 0)])
+    store.capsules = with_room(store.capsules, 1 + store.capsule_count + len(new))
+    store.capsules[6, 0] = LARGEST  # Number zero serves the nodes that get none, and meets everything.
+    if len(new):
+        numbers = 1 + store.capsule_count + np.arange(len(new))
+        store.capsules[:, numbers], store.node_capsule[new] = _fit(store, new), numbers
+        store.capsule_count += len(new)
+    return gather(store.capsules, store.node_capsule[nodes])
 
 
 def _fit(store: MeshStore, nodes: Ints) -> Floats:

@@ -98,6 +98,11 @@ class MeshStore:
         self.room: Bools = _empty(bool)  # Its closed shells face inward, on the whole.
         self.convex: Bools = _empty(bool)  # It is one convex solid.
 
+        # Around the nodes of slender meshes, fitted as they are needed. Each node has its capsule's number, or zero.
+        self.capsules: Floats = _empty(np.float64, 7)
+        self.node_capsule: Ints = _empty(np.int32)
+        self.capsule_count = 0
+
     @property
     def root(self) -> Ints:
         return self.tree.roots
@@ -142,6 +147,8 @@ class MeshStore:
         try:
             yield
         finally:
+            if self.slender[known : len(self.meshes)].any():
+                self.node_capsule, self.capsule_count = _empty(np.int32), 0
             for mesh in self.meshes[known:]:
                 self._numbers.pop(mesh, None)
             del self.meshes[known:]

@@ -13,7 +13,7 @@ from ..bvh.traverse import Groups, query_pairs
 from ..bvh.tree import ITEMS_AT_ONCE
 from .instances import MeshInstances
 from .queries import ROUNDING
-from .slender import Capsules, capsules_meet
+from .slender import capsules_meet
 from .triangles import nearest_between
 
 _RUN, _PERIOD = 8, 128  # A sample is the first triangles of each period. Being in tree order, they are neighbours.
@@ -63,7 +63,7 @@ def triangle_pairs(
     views = _view(a, b, 0 if nearest else margin), _view(b, a, 0 if nearest else margin)
     scales = [length(side.linear).max(axis=0).astype(np.float32) for side in (a, b)]
     shears = (a.shear_bound, b.shear_bound) if nearest else ()
-    capsules = Capsules(a.store) if (a.store.slender[a.mesh] & b.store.slender[b.mesh]).any() else None
+    slender = (a.store.slender[a.mesh] & b.store.slender[b.mesh]).any()
 
     def test(own: Groups, other: Groups, pairs: Ints) -> tuple[Bools, Floats, Floats]:
         boxes_a, boxes_b = gather(tree.boxes, own.nodes), gather(tree.boxes, other.nodes)
@@ -86,9 +86,8 @@ def triangle_pairs(
             overlap = np.maximum(*least) <= margin[rows]
         else:
             overlap = reduce(iand, map(np.less_equal, near, far))
-        if capsules:
-            of_a, of_b = capsules.placed(a, own), capsules.placed(b, other)
-            overlap &= capsules_meet(of_a, of_b, pairs, margin[own.rows.take(pairs[0])])
+        if slender:
+            overlap &= capsules_meet(a, b, own, other, pairs, margin)
         return overlap, boxes_a[3:].max(axis=0) * scales[0][own.rows], boxes_b[3:].max(axis=0) * scales[1][other.rows]
 
     return query_pairs(tree, tree, np.array([a.root, b.root]), test)

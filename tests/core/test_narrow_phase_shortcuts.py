@@ -5,8 +5,10 @@ import pytest
 
 from collision_check.core.base.tolerances import FLUSH
 from collision_check.core.base.vectors import length, unit
+from collision_check.core.mesh.instances import MeshInstances
 from collision_check.core.mesh.pairs import MeshPairs
 from collision_check.core.mesh.queries import ray_cast
+from collision_check.core.mesh.store import MeshStore
 from collision_check.core.mesh.triangle_pairs import triangle_pairs
 from collision_check.core.mesh.triangles import nearest_between, ray_hits
 from collision_check.core.world import World
@@ -102,6 +104,15 @@ def test_capsules_keep_every_hit_of_a_ray_on_strands(at):
     every = np.flatnonzero(ray_hits(corners[..., triangle], starts[:, ray], ways[:, ray], 0.0)[0])
     hits = ray_cast(cables, rows, starts, ways, np.full(len(rows), np.inf))
     assert len(every) > len(rows) and sorted(hits.ray * count + hits.triangle) == every.tolist()
+
+
+def test_a_mesh_that_takes_the_room_of_a_forgotten_one_does_not_take_its_capsules():
+    store, rows, cables = MeshStore(), np.zeros(1, dtype=np.intp), bundle(np.random.default_rng(5), 1)
+    for shift in 0, 0.5:
+        with store.scratch():
+            placed = MeshInstances.at(store, store.add([moved(cables, pose((shift, 0, 0)))]), np.eye(4)[None])
+            start = placed.box()[0] + [[0], [0], [5]]
+            assert store.slender[0] and len(ray_cast(placed, rows, start, np.array([[0], [0], [-1.0]]), 9 + rows)) >= 2
 
 
 def test_bundles_that_cross_are_no_deeper_than_they_are_thick():
