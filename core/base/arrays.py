@@ -12,6 +12,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
+GOLDEN = (5**0.5 - 1) / 2  # The fractional parts of its multiples spread evenly over 0..1.
+
 _WORTH_RUNS, _SHORTEST_RUN = 2000, 6
 _RADIX_COUNTS = range(1000, 1_000_000)
 

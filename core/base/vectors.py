@@ -54,6 +54,13 @@ def mul_transposed(matrices: Floats, vectors: Floats) -> Floats:
     return mul(matrices.swapaxes(0, 1), vectors)
 
 
+def largest_stretch(matrices: Floats) -> Floats:
+    """At least the largest singular value, by Gershgorin's bound; exactly that where there is no shear."""
+    gram = mul(matrices.transpose(1, 0, 2), matrices)
+    stretch: Floats = np.sqrt(np.abs(gram).sum(axis=0).max(axis=0))
+    return stretch
+
+
 def closest_fraction(offsets: Floats, edges: Floats) -> Floats:
     """The closest point on each edge, as a fraction of it, to a point at this offset from its start."""
     return np.minimum(np.maximum(ratio(dot(offsets, edges), dot(edges, edges)), 0.0), 1.0)

@@ -11,7 +11,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from ..base.arrays import Floats, Ints, expand, offsets, weighted_chunks
-from ..base.vectors import cross, dot, length, ratio, unit
+from ..base.vectors import cross, dot, largest_stretch, length, ratio, unit
 from ..bvh.moving import CarriedTrees, MovingTrees, RefitTrees, moving_pairs, overlap_interval
 from ..bvh.tree import ITEMS_AT_ONCE, Bvh, build_bvh
 from ..mesh.convexity import surfaces_of
@@ -19,7 +19,7 @@ from ..mesh.store import MeshStore
 from ..shapes import Convex, Hull, Mesh
 from ..shapes.results import Impacts
 from .features import carried_triangle_times, triangle_times
-from .moving_shapes import MovingShapes, box_corners, largest_stretch
+from .moving_shapes import MovingShapes, box_corners
 from .paths import Paths
 from .triangles import MovingTriangles, TrianglePairs, projection
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints
-from ..base.vectors import cross, dot, length, mul
+from ..base.vectors import cross, dot, largest_stretch, length, mul
 from ..convex.difference import CURVED_PRECISION, PRECISION
 from ..convex.surface import CORNERS
 from ..shapes import Capsule, Cone, Cylinder, Sphere
@@ -158,10 +158,3 @@ def _unrotated(moving: MovingShapes, idle: Bools) -> MovingShapes:
 def box_corners(lower: Floats, upper: Floats) -> Floats:
     """The (3, 8, n) corners of (3, n) boxes."""
     return np.where(CORNERS.T[..., None] < 0, lower[:, None], upper[:, None])
-
-
-def largest_stretch(matrices: Floats) -> Floats:
-    """At least the largest singular value, by Gershgorin's bound; exactly that where there is no shear."""
-    gram = mul(matrices.transpose(1, 0, 2), matrices)
-    stretch: Floats = np.sqrt(np.abs(gram).sum(axis=0).max(axis=0))
-    return stretch

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..base.arrays import (
+    GOLDEN,
     Bools,
     Floats,
     Ints,
@@ -32,7 +33,6 @@ _INSET = 0.04  # Of a triangle: how far from its corner a sample is put.
 _SAMPLES_AT_ONCE = 30_000
 # Each ray in a pile meets every layer, so that measuring all its patches takes the cube of its size.
 _MOST_LAYERS = 8
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 def with_visible_areas(world: World, findings: Sequence[Finding]) -> Task[list[Finding]]:
@@ -85,7 +85,7 @@ def _visible_fractions(world: World, owner: Ints, corners: Floats, count: int) -
         seen = np.zeros(len(triangle), dtype=bool)
         for rows in chunks(len(triangle), _SAMPLES_AT_ONCE):
             own, normal, tangent = columns(triangle[rows], corners, normals, tangents)
-            outward, across = np.sqrt((step[rows] + 0.5) / counts[triangle[rows]]), (step[rows] * _GOLDEN + 0.5) % 1
+            outward, across = np.sqrt((step[rows] + 0.5) / counts[triangle[rows]]), (step[rows] * GOLDEN + 0.5) % 1
             first = at_corner[triangle[rows]] & (step[rows] == 0)
             outward[first], across[first] = 1 - _INSET, _INSET
             a, b, c = own.swapaxes(0, 1)

@@ -23,6 +23,7 @@ from ..base.arrays import (
     mask_of,
     max_by_group,
     offsets,
+    rank_in_group,
     run_starts,
     unique_inverse,
 )
@@ -129,8 +130,7 @@ class DepthRays:
 
         tolerance = self.pairs.tolerance[rows[place]]
         sunk = np.flatnonzero((heights < rays.high - tolerance / 2) & (heights >= floor[side] - tolerance))
-        sunk = sunk[np.lexsort((heights[sunk], side[sunk]))]
-        lowest = np.arange(len(sunk)) - np.searchsorted(side[sunk], side[sunk]) < _FIRST_RAYS
+        lowest = rank_in_group(side[sunk], heights[sunk]) < _FIRST_RAYS
         return rays[sunk[lowest]], rays[sunk[~lowest]]
 
     def _steepness(self, chosen: Ints, directions: Floats) -> Floats:

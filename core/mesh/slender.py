@@ -4,7 +4,7 @@ import numpy as np
 
 from ..base.arrays import Bools, Floats, Ints, chunks, expand, gather, offsets
 from ..base.validation import LARGEST
-from ..base.vectors import cross, dot, length, mul, rejection, unit
+from ..base.vectors import cross, dot, largest_stretch, length, mul, rejection, unit
 from ..bvh.traverse import Groups
 from ..bvh.tree import ITEMS_AT_ONCE, with_room
 from .instances import MeshInstances
@@ -51,8 +51,8 @@ def _placed(instances: MeshInstances, groups: Groups) -> Floats:
     local = _local(instances.store, instances.mesh[groups.rows], groups.nodes)
     linear = gather(instances.linear, groups.rows)
     middle, half = instances.to_world(groups.rows, local[:3]), mul(linear, local[3:6])
-    stretch = np.sqrt(np.abs(dot(linear[:, :, None], linear[:, None])).sum(axis=0).max(axis=0))  # At most.
-    return np.vstack([middle, half, [local[6] * stretch + _ROUNDING * (length(middle) + length(half))]])
+    radius = local[6] * largest_stretch(linear) + _ROUNDING * (length(middle) + length(half))
+    return np.vstack([middle, half, [radius]])
 
 
 def _local(store: MeshStore, meshes: Ints, nodes: Ints) -> Floats:

@@ -154,7 +154,7 @@ class AnimatedBodies:
         if surface.triangles is not mesh.triangles:
             return None
         # A few of the vertices show that most poses bend.
-        for step in 1 + len(mesh.vertices) // _FEW_VERTICES, 1:
+        for step in dict.fromkeys([1 + len(mesh.vertices) // _FEW_VERTICES, 1]):
             before, after = mesh.vertices[::step], surface.vertices[::step]
             if (mesh, step) not in self._solvers:
                 self._solvers[mesh, step] = _affine_solver(before)

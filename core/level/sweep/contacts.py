@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...base.arrays import Bools, Floats, Ints, groups, weighted_chunks
+from ...base.arrays import GOLDEN, Bools, Floats, Ints, groups, weighted_chunks
 from ...base.tolerances import CONTACT_BAND, CROSSING, PARALLEL, PIERCING, THIN
 from ...base.vectors import cross, dot, length, mul, ratio, unit
 from ...bvh.moving import CarriedTrees, RefitTrees, moving_pairs, overlap_interval
@@ -29,7 +29,6 @@ _ON_THE_EDGE = 1e-3
 _PAIRS_A_SNAPSHOT = 60
 # A traversal that only samples a span follows about this many of the pairs of nodes that meet in each step.
 _SAMPLED_PAIRS = 80
-_GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread evenly over 0..1.
 
 
 @dataclass
@@ -118,7 +117,7 @@ def _near_triangles(
         def wanted(rows: Ints, _: Floats, left: Floats = left) -> Bools:
             counts = np.bincount(rows, minlength=len(left))
             left -= counts
-            return np.arange(len(rows)) * _GOLDEN % 1 < np.where(left < 0, 0, width / counts.clip(1))[rows]
+            return np.arange(len(rows)) * GOLDEN % 1 < np.where(left < 0, 0, width / counts.clip(1))[rows]
 
         for items in moving_pairs(a.trees, b.trees, (CONTACT_BAND * own.tolerance).astype(np.float32), wanted):
             rows, leaves_a, leaves_b = items.compress(left[items[0]] >= 0, axis=1)

@@ -5,9 +5,9 @@ import numpy as np
 from ... import dispatch
 from ...base.arrays import Bools, Floats
 from ...base.tolerances import THIN
-from ...base.vectors import dot, length, mul, mul_transposed
+from ...base.vectors import dot, largest_stretch, length, mul, mul_transposed
 from ...ccd.methods import first_impacts
-from ...ccd.moving_shapes import MovingShapes, largest_stretch
+from ...ccd.moving_shapes import MovingShapes
 from ...ccd.paths import Paths
 from ...ccd.swept_shapes import swept_volumes
 from ...mesh.convexity import as_convex, is_convex

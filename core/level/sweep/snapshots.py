@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ... import dispatch
-from ...base.arrays import Floats, Ints
+from ...base.arrays import Floats, Ints, rank_in_group
 from ...base.batching import Batches
 from ...mesh.collide import in_batches
 from ...mesh.collisions import Collisions
@@ -78,10 +78,7 @@ class Snapshots:
 
             def run(batch: Ints) -> Work[None]:
                 segments = (yield from sampled_contact(pairs[batch], _MOST_CLOSE))[0].segments
-                segments = segments[np.lexsort([-segments.straddle, segments.row])]
-                segments = segments[
-                    np.arange(len(segments)) - np.searchsorted(segments.row, segments.row) < _MOST_CROSSING
-                ]
+                segments = segments[rank_in_group(segments.row, -segments.straddle) < _MOST_CROSSING]
                 found.append(np.vstack([rows[batch[segments.row]], a.store.source[segments.triangles]]))
 
             finish(in_batches(pairs, np.arange(len(rows)), run))
