@@ -194,8 +194,9 @@ def test_a_bar_that_shrinks_through_nothing_leaves_the_post_for_a_while():
     assert np.array(stretches(result)) == pytest.approx(np.array([(1, 2.5995 / 2.1), (3.6005 / 2.1, 2)]), abs=0.001)
 
 
+@pytest.mark.parametrize("world", [None, *WORLDS.values()], ids=["plain", *WORLDS])
 @pytest.mark.parametrize("deforms", [False, True])
-def test_a_fine_pawl_that_is_in_a_fine_rack_on_every_frame_leaves_it_between_them(deforms):
+def test_a_fine_pawl_that_is_in_a_fine_rack_on_every_frame_leaves_it_between_them(deforms, world):
     """A step is too short for its size to be cut, and has too many triangles near each other for a first look."""
     tooth = surfaces.subdivided(box(0.02, 0.5, 0.5), 2)
     rack = surfaces.joined(*(surfaces.moved(tooth, pose((0.1 * k, 0, 0))) for k in range(12)))
@@ -205,7 +206,7 @@ def test_a_fine_pawl_that_is_in_a_fine_rack_on_every_frame_leaves_it_between_the
         return (pawl.vertices * (1, 0.99 + 0.01 * frame, 1) + (0.1 * (frame - 1), 0, 0)).astype(np.float32)
 
     mover = (pawl, pose(), bent) if deforms else (pawl, lambda frame: pose((0.1 * (frame - 1), 0, 0)))
-    result = Scripted((1, 4), Rack=(rack, pose()), Pawl=mover).swept()
+    result = Scripted((1, 4), world=world, Rack=(rack, pose()), Pawl=mover).swept()
     expected = np.array([(1, 1.19), (1.81, 2.19), (2.81, 3.19), (3.81, 4)])
     assert np.array(stretches(result)) == pytest.approx(expected, abs=0.005)
 
